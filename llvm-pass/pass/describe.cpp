@@ -1,0 +1,176 @@
+// Writes a unit's functions, blocks, calls and sites as JSON.
+#include "../ir.h"
+#include "unit.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringMap.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/xxhash.h"
+
+using namespace llvm;
+
+namespace bayzzer {
+namespace {
+
+// Each name and path is written once, and referred to by its index.
+class Strings {
+public:
+  unsigned indexOf(StringRef Text) {
+    const auto [Entry, IsNew] = Indices.try_emplace(Text, Texts.size());
+    if (IsNew)
+      Texts.push_back(json::isUTF8(Text) ? Text.str() : json::fixUTF8(Text));
+    return Entry->second;
+  }
+  const std::vector<std::string> &all() const { return Texts; }
+
+private:
+  StringMap<unsigned> Indices;
+  std::vector<std::string> Texts;
+};
+
+std::string pathOf(const DIScope &Scope) {
+  SmallString<256> Path;
+  if (!sys::path::is_absolute(Scope.getFilename()))
+    Path = Scope.getDirectory();
+  sys::path::append(Path, Scope.getFilename());
+  sys::path::remove_dots(Path, /*remove_dot_dot=*/true);
+  return std::string(Path);
+}
+
+std::string sourceOf(const Module &Module) {
+  for (const DICompileUnit *Source : Module.debug_compile_units())
+    return pathOf(*Source);
+  return Module.getSourceFileName();
+}
+
+// The function whose source holds the access, which may have been inlined.
+std::string sourceFunction(const Access &Access, const Function &Holder) {
+  if (!Access.Location || !Access.Location.getInlinedAt())
+    return demangle(Holder.getName().str());
+  const DISubprogram *Inlined = Access.Location->getScope()->getSubprogram();
+  if (Inlined->getLinkageName().empty())
+    return Inlined->getName().str();
+  return demangle(Inlined->getLinkageName().str());
+}
+
+// Names an access within its function. Lines count from the start of each
+// enclosing function, so that edits elsewhere in the file change nothing.
+std::string positionOf(const Access &Access) {
+  std::string Position = Access.Kind;
+  for (const DILocation *At = Access.Location.get(); At;
+       At = At->getInlinedAt()) {
+    const DISubprogram *Scope = At->getScope()->getSubprogram();
+    const int Line = int(At->getLine()) - int(Scope->getLine());
+    Position += (" " + Scope->getName() + ":" + Twine(Line) + ":" +
+                 Twine(At->getColumn()))
+                    .str();
+  }
+  return Position;
+}
+
+class Writer {
+public:
+  explicit Writer(raw_ostream &Stream) : Json(Stream) {}
+
+  void unit(const Unit &Unit, const Module &Module) {
+    Json.object([&] {
+      text("source", sourceOf(Module));
+      Json.attribute("probe_count", Unit.ProbeCount);
+      texts("address_taken", Unit.AddressTaken);
+      Json.attributeArray("functions", [&] {
+        for (const Body &Body : Unit.Bodies)
+          Json.object([&] { function(Body); });
+      });
+      Json.attributeArray("aliases", [&] {
+        for (const GlobalAlias &Alias : Module.aliases())
+          alias(Alias);
+      });
+      Json.attribute("strings", json::Array(Table.all()));
+    });
+  }
+
+private:
+  void text(StringRef Key, StringRef Text) {
+    Json.attribute(Key, Table.indexOf(Text));
+  }
+
+  void texts(StringRef Key, const std::vector<std::string> &Texts) {
+    if (Texts.empty())
+      return;
+    Json.attributeArray(Key, [&] {
+      for (const std::string &Text : Texts)
+        Json.value(Table.indexOf(Text));
+    });
+  }
+
+  // C++ constructors and destructors are often called by another name.
+  void alias(const GlobalAlias &Alias) {
+    const Value *Target = Alias.getAliasee()->stripPointerCastsAndAliases();
+    if (isa<Function>(Target) && !Alias.hasLocalLinkage())
+      Json.object([&] {
+        text("name", Alias.getName());
+        text("target", Target->getName());
+      });
+  }
+
+  void function(const Body &Body) {
+    const Function &Function = *Body.Function;
+    text("name", Function.getName());
+    text("signature", signatureOf(*Function.getFunctionType()));
+    Json.attribute("local", Function.hasLocalLinkage());
+    Json.attributeArray("blocks", [&] {
+      for (const Block &Block : Body.Blocks)
+        Json.object([&] { block(Block); });
+    });
+    StringMap<unsigned> Repeats;
+    Json.attributeArray("sites", [&] {
+      for (const Access &Access : Body.Accesses)
+        if (Access.isSite())
+          Json.object([&] { site(Access, Function, Repeats); });
+    });
+  }
+
+  void block(const Block &Block) {
+    if (Block.Probe >= 0)
+      Json.attribute("probe", Block.Probe);
+    if (!Block.Successors.empty())
+      Json.attribute("next", json::Array(Block.Successors));
+    texts("calls", Block.Callees);
+    texts("indirect", Block.IndirectSignatures);
+  }
+
+  void site(const Access &Access, const Function &Function,
+            StringMap<unsigned> &Repeats) {
+    // Macros and unrolled loops put several accesses at one position.
+    std::string Position = positionOf(Access);
+    Position += '#' + std::to_string(Repeats[Position]++);
+    Json.attribute("position", int64_t(xxHash64(Position) >> 1));
+    Json.attribute("access", Access.Number);
+    Json.attribute("block", Access.Block);
+    text("kind", Access.Kind);
+    text("function", sourceFunction(Access, Function));
+    const DILocation *At = Access.Location.get();
+    const DISubprogram *Whole = Function.getSubprogram();
+    text("file", At      ? pathOf(*At->getScope())
+                 : Whole ? pathOf(*Whole)
+                         : sourceOf(*Function.getParent()));
+    Json.attribute("line", At ? At->getLine() : Whole ? Whole->getLine() : 0);
+  }
+
+  json::OStream Json;
+  Strings Table;
+};
+
+} // namespace
+
+std::string describe(const Unit &Unit, const Module &Module) {
+  std::string Text;
+  raw_string_ostream Stream(Text);
+  Writer(Stream).unit(Unit, Module);
+  return Text;
+}
+
+} // namespace bayzzer

@@ -1,0 +1,197 @@
+// Adds our code and data to a unit. This comes after AddressSanitizer, which
+// therefore neither checks the probes nor pads the record.
+#include "../layout.h"
+#include "unit.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/Mangler.h"
+#include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+#include <cstddef>
+
+using namespace llvm;
+
+namespace bayzzer {
+namespace {
+
+// After ASan's constructors, and before AFL++'s earliest fork server (5).
+constexpr int ConstructorPriority = 2;
+
+PointerType *bytePointer(LLVMContext &Context) {
+  return PointerType::getUnqual(Type::getInt8Ty(Context));
+}
+
+GlobalVariable *addRecord(Module &Module, uint64_t Id, size_t DescriptionSize,
+                          StringRef Payload) {
+  const bayzzer_record Header{BAYZZER_RECORD_MAGIC, BAYZZER_FORMAT, Id,
+                              DescriptionSize,
+                              Payload.size() - DescriptionSize};
+  std::string Bytes(reinterpret_cast<const char *>(&Header), sizeof Header);
+  Bytes += Payload;
+  Constant *Data = ConstantDataArray::getString(Module.getContext(), Bytes,
+                                                /*AddNull=*/false);
+  auto *Record =
+      new GlobalVariable(Module, Data->getType(), /*isConstant=*/true,
+                         GlobalValue::PrivateLinkage, Data, "bayzzer.record");
+  Record->setSection(BAYZZER_RECORD_SECTION);
+  Record->setAlignment(Align(BAYZZER_RECORD_ALIGNMENT));
+  return Record;
+}
+
+// Hidden, so that each shared library sees its own labels; weak, because a
+// binary may have none.
+Constant *sectionBound(Module &Module, const char *Name) {
+  auto *Bound = new GlobalVariable(
+      Module, Type::getInt8Ty(Module.getContext()),
+      /*isConstant=*/true, GlobalValue::ExternalWeakLinkage, nullptr, Name);
+  Bound->setVisibility(GlobalValue::HiddenVisibility);
+  return Bound;
+}
+
+// Every field of bayzzer_unit is one word, so it is built as an array of them.
+constexpr size_t wordAt(size_t Offset) { return Offset / sizeof(uint64_t); }
+
+GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
+                              unsigned ProbeCount) {
+  LLVMContext &Context = Module.getContext();
+  auto *HitsType = ArrayType::get(Type::getInt8Ty(Context), ProbeCount);
+  auto *PrivateHits = new GlobalVariable(
+      Module, HitsType, /*isConstant=*/false, GlobalValue::InternalLinkage,
+      Constant::getNullValue(HitsType), "bayzzer.hits");
+
+  PointerType *Word = bytePointer(Context);
+  std::vector<Constant *> Words(wordAt(sizeof(bayzzer_unit)));
+  const auto SetPointer = [&](size_t Offset, Constant *Pointer) {
+    Words[wordAt(Offset)] = ConstantExpr::getPointerCast(Pointer, Word);
+  };
+  const auto SetNumber = [&](size_t Offset, uint64_t Number) {
+    Words[wordAt(Offset)] = ConstantExpr::getIntToPtr(
+        ConstantInt::get(Type::getInt64Ty(Context), Number), Word);
+  };
+  SetNumber(offsetof(bayzzer_unit, format), BAYZZER_FORMAT);
+  SetPointer(offsetof(bayzzer_unit, record), Record);
+  SetPointer(offsetof(bayzzer_unit, hits), PrivateHits);
+  SetNumber(offsetof(bayzzer_unit, probe_count), ProbeCount);
+  SetPointer(offsetof(bayzzer_unit, labels_begin),
+             sectionBound(Module, "__start_" BAYZZER_LABEL_SECTION));
+  SetPointer(offsetof(bayzzer_unit, labels_end),
+             sectionBound(Module, "__stop_" BAYZZER_LABEL_SECTION));
+
+  auto *Type = ArrayType::get(Word, Words.size());
+  return new GlobalVariable(Module, Type, /*isConstant=*/false,
+                            GlobalValue::InternalLinkage,
+                            ConstantArray::get(Type, Words), "bayzzer.unit");
+}
+
+// A function that calls Hook with the descriptor. Hook is weak, so that our
+// objects also link into programs that lack the run-time.
+Function *addHookCaller(Module &Module, StringRef Hook,
+                        GlobalVariable *Descriptor) {
+  LLVMContext &Context = Module.getContext();
+  IRBuilder<> Builder(Context);
+  Function *Callee = Function::Create(
+      FunctionType::get(Builder.getVoidTy(), {Descriptor->getType()}, false),
+      GlobalValue::ExternalWeakLinkage, Hook, Module);
+  Function *Caller =
+      Function::Create(FunctionType::get(Builder.getVoidTy(), false),
+                       GlobalValue::InternalLinkage, Hook + ".call", Module);
+  Caller->addFnAttr(Attribute::NoUnwind);
+  auto *Entry = BasicBlock::Create(Context, "", Caller);
+  auto *Present = BasicBlock::Create(Context, "", Caller);
+  auto *Done = BasicBlock::Create(Context, "", Caller);
+  Builder.SetInsertPoint(Entry);
+  Builder.CreateCondBr(Builder.CreateIsNotNull(Callee), Present, Done);
+  Builder.SetInsertPoint(Present);
+  Builder.CreateCall(Callee, {Descriptor});
+  Builder.CreateBr(Done);
+  Builder.SetInsertPoint(Done);
+  Builder.CreateRetVoid();
+  return Caller;
+}
+
+void addProbe(const Block &Block, GlobalVariable *Descriptor) {
+  IRBuilder<> Builder(&*Block.Head->getFirstInsertionPt());
+  Value *Field = Builder.CreateConstInBoundsGEP2_32(
+      Descriptor->getValueType(), Descriptor, 0,
+      wordAt(offsetof(bayzzer_unit, hits)));
+  Value *Hits = Builder.CreateLoad(bytePointer(Builder.getContext()), Field);
+  Builder.CreateStore(Builder.getInt8(1),
+                      Builder.CreateConstInBoundsGEP1_32(Builder.getInt8Ty(),
+                                                         Hits, Block.Probe));
+}
+
+// Emits no instruction, only a bayzzer_label for the current address. The
+// section follows the function's ("o") and shares its COMDAT group ("?"): a
+// plain one would break the link when the linker discards the function.
+InlineAsm *labelEmitter(const Function &Function, uint64_t Id) {
+  SmallString<128> Symbol;
+  Mangler().getNameWithPrefix(Symbol, &Function, false);
+  std::string Text =
+      "1:\n.pushsection " BAYZZER_LABEL_SECTION ",\"ao?\",%progbits,\"";
+  for (const char Character : Symbol)
+    Text.append(Character == '$' ? 2 : 1, Character);
+  Text += "\"\n.long 1b - ., ${0:c}\n.quad 0x" + Twine::utohexstr(Id).str() +
+          "\n.popsection";
+  LLVMContext &Context = Function.getContext();
+  return InlineAsm::get(FunctionType::get(Type::getVoidTy(Context),
+                                          {Type::getInt32Ty(Context)}, false),
+                        Text, "i,~{memory}", /*hasSideEffects=*/true);
+}
+
+void addLabels(const Access &Site, InlineAsm *Emitter) {
+  const auto Label = [&](Instruction *Before, bayzzer_label_kind Kind) {
+    IRBuilder<> Builder(Before);
+    Builder
+        .CreateCall(Emitter, Builder.getInt32(
+                                 Site.Number << BAYZZER_LABEL_KIND_BITS | Kind))
+        ->setDoesNotThrow();
+  };
+  // A wild pointer faults in the check, or in the access. They are in
+  // different blocks, which the back end may move apart.
+  if (Site.Original && Site.Reporters.front() != Site.Original) {
+    Label(Site.Marker, BAYZZER_LABEL_ACCESS);
+    Label(Site.Original, BAYZZER_LABEL_ACCESS);
+  }
+  for (CallBase *Call : Site.Reporters) {
+    Label(Call, BAYZZER_LABEL_CALL);
+    if (const auto *Invoke = dyn_cast<InvokeInst>(Call))
+      Label(&*Invoke->getNormalDest()->getFirstInsertionPt(),
+            BAYZZER_LABEL_END);
+    else if (!Call->isMustTailCall() &&
+             !isa<UnreachableInst>(Call->getNextNode()))
+      Label(Call->getNextNode(), BAYZZER_LABEL_END);
+  }
+}
+
+} // namespace
+
+void instrument(Unit &Unit, Module &Module, StringRef Description) {
+  const std::string Payload = Description.str() + Unit.Bitcode;
+  const uint64_t Id = xxHash64(Payload);
+  GlobalVariable *Descriptor =
+      addDescriptor(Module, addRecord(Module, Id, Description.size(), Payload),
+                    Unit.ProbeCount);
+  appendToGlobalCtors(Module,
+                      addHookCaller(Module, "__bayzzer_load", Descriptor),
+                      ConstructorPriority);
+  appendToGlobalDtors(Module,
+                      addHookCaller(Module, "__bayzzer_unload", Descriptor),
+                      ConstructorPriority);
+
+  for (const Body &Body : Unit.Bodies) {
+    InlineAsm *Emitter = labelEmitter(*Body.Function, Id);
+    for (const Access &Access : Body.Accesses) {
+      if (Access.isSite())
+        addLabels(Access, Emitter);
+      Access.Marker->eraseFromParent();
+    }
+    for (const Block &Block : Body.Blocks)
+      if (Block.Probe >= 0)
+        addProbe(Block, Descriptor);
+  }
+}
+
+} // namespace bayzzer

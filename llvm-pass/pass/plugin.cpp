@@ -1,0 +1,58 @@
+// Places the pass's two halves around AddressSanitizer in clang's pipeline.
+#include "unit.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Passes/PassPlugin.h"
+
+#include <memory>
+
+using namespace llvm;
+
+namespace {
+
+struct BeforeSanitizer : PassInfoMixin<BeforeSanitizer> {
+  std::shared_ptr<bayzzer::Unit> Unit;
+
+  PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
+    *Unit = bayzzer::survey(Module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+struct AfterSanitizer : PassInfoMixin<AfterSanitizer> {
+  std::shared_ptr<bayzzer::Unit> Unit;
+
+  PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
+    if (!Unit->Bitcode.empty()) {
+      bayzzer::findSites(*Unit);
+      bayzzer::instrument(*Unit, Module, bayzzer::describe(*Unit, Module));
+    }
+    *Unit = {};
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+void registerCallbacks(PassBuilder &Builder) {
+  auto Unit = std::make_shared<bayzzer::Unit>();
+  Builder.registerOptimizerLastEPCallback(
+      [Unit](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(BeforeSanitizer{{}, Unit});
+      });
+  // Clang registers ASan after it has loaded the plugins, so a callback comes
+  // after ASan's only if it is registered while the pipeline is being built.
+  Builder.registerPipelineStartEPCallback(
+      [Unit, &Builder](ModulePassManager &, OptimizationLevel) {
+        Builder.registerOptimizerLastEPCallback(
+            [Unit](ModulePassManager &Passes, OptimizationLevel) {
+              Passes.addPass(AfterSanitizer{{}, Unit});
+            });
+      });
+}
+
+} // namespace
+
+extern "C" LLVM_ATTRIBUTE_WEAK PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  return {LLVM_PLUGIN_API_VERSION, "bayzzer", "1", registerCallbacks};
+}

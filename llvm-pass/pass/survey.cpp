@@ -1,0 +1,193 @@
+// Reads a unit as the optimiser left it, before AddressSanitizer rewrites it.
+#include "../ir.h"
+#include "../layout.h"
+#include "unit.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/CFG.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace bayzzer {
+namespace {
+
+bool isIntercepted(StringRef Name) {
+  // Listed at build time from this clang's ASan run-time.
+  static const StringSet<> Interceptors = {
+#include "interceptors.inc"
+  };
+  // These are intercepted only to keep ASan's own books.
+  if (hasPrefix(Name, "__cxa_") || hasPrefix(Name, "_Unwind_") ||
+      Name.contains("longjmp"))
+    return false;
+  const bool IsDelete = hasPrefix(Name, "_ZdlPv") || hasPrefix(Name, "_ZdaPv");
+  return IsDelete || Interceptors.contains(Name);
+}
+
+// False for calls such as puts("text") and printf("%d", n).
+bool canMisuseMemory(const CallBase &Call) {
+  bool HasPointer = false, HasLength = false;
+  for (const Value *Argument : Call.args()) {
+    if (!Argument->getType()->isPointerTy()) {
+      HasLength |= !isa<Constant>(Argument);
+      continue;
+    }
+    const auto *Global =
+        dyn_cast<GlobalVariable>(Argument->stripPointerCasts());
+    if (Global && Global->isConstant())
+      HasPointer = true;
+    else if (!isa<ConstantPointerNull>(Argument))
+      return true;
+  }
+  return HasPointer && HasLength && !Call.getFunctionType()->isVarArg();
+}
+
+// ASan also checks some of AFL++'s counters and guards.
+bool belongsToFuzzer(const Value *Address) {
+  const Value *Object = getUnderlyingObject(Address);
+  if (const auto *Load = dyn_cast<LoadInst>(Object))
+    return Load->getPointerOperand()->getName() == "__afl_area_ptr";
+  if (const auto *Select = dyn_cast<SelectInst>(Object))
+    return belongsToFuzzer(Select->getTrueValue());
+  // Guards are addressed by integer arithmetic on the array's address.
+  while (const auto *Expression = dyn_cast<ConstantExpr>(Object))
+    Object = Expression->getOperand(0);
+  return isa<GlobalValue>(Object) && isInstrumentation(Object->getName());
+}
+
+// Empty for a call that ASan never checks.
+std::string callKind(const CallBase &Call) {
+  if (isa<MemSetInst>(Call))
+    return "memset";
+  if (isa<MemTransferInst>(Call))
+    return isa<MemMoveInst>(Call) ? "memmove" : "memcpy";
+  const Function *Callee = directCallee(Call);
+  const StringRef Name = Callee ? Callee->getName() : "";
+  if (hasPrefix(Name, "llvm.masked."))
+    return Call.getType()->isVoidTy() ? "write" : "read";
+  if (Callee && Callee->isDeclarationForLinker() && isIntercepted(Name) &&
+      canMisuseMemory(Call))
+    return hasPrefix(Name, "_Zd") ? "delete" : Name.str();
+  for (unsigned Index = 0; Index < Call.arg_size(); ++Index)
+    if (Call.isByValArgument(Index))
+      return "read";
+  return "";
+}
+
+std::string accessKind(const Instruction &I) {
+  if (const auto *Call = dyn_cast<CallBase>(&I))
+    return callKind(*Call);
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
+    return belongsToFuzzer(I.getOperand(0)) ? "" : "write";
+  const Value *Address = getLoadStorePointerOperand(&I);
+  if (!Address || belongsToFuzzer(Address))
+    return "";
+  return isa<LoadInst>(I) ? "read" : "write";
+}
+
+// The optimiser gives line 0 to an instruction merged from several lines. Its
+// address, or else the code before it, is the best that is left.
+DebugLoc locate(const Instruction &I, const DebugLoc &Previous) {
+  if (I.getDebugLoc() && I.getDebugLoc().getLine())
+    return I.getDebugLoc();
+  const auto *Address =
+      dyn_cast_or_null<Instruction>(getLoadStorePointerOperand(&I));
+  if (Address && Address->getDebugLoc() && Address->getDebugLoc().getLine())
+    return Address->getDebugLoc();
+  return Previous;
+}
+
+void noteCall(const CallBase &Call, Block &Block) {
+  if (Call.isInlineAsm())
+    return;
+  const Function *Callee = directCallee(Call);
+  if (!Callee)
+    Block.IndirectSignatures.push_back(signatureOf(*Call.getFunctionType()));
+  else if (!Callee->isIntrinsic() && !isInstrumentation(Callee->getName()))
+    Block.Callees.push_back(Callee->getName().str());
+}
+
+Body surveyFunction(Function &Function, unsigned &AccessCount) {
+  Body Result{&Function, {}, {}};
+  DenseMap<const BasicBlock *, unsigned> Numbers;
+  for (BasicBlock &Head : Function) {
+    Numbers[&Head] = Result.Blocks.size();
+    Result.Blocks.push_back({&Head, {}, {}, {}});
+  }
+  DebugLoc Previous;
+  for (Block &Block : Result.Blocks) {
+    for (const BasicBlock *Next : successors(Block.Head))
+      Block.Successors.push_back(Numbers[Next]);
+    for (Instruction &I : *Block.Head) {
+      if (isa<DbgInfoIntrinsic>(I))
+        continue;
+      if (const auto *Call = dyn_cast<CallBase>(&I))
+        noteCall(*Call, Block);
+      Previous = locate(I, Previous);
+      std::string Kind = accessKind(I);
+      if (!Kind.empty())
+        Result.Accesses.push_back({AccessCount++,
+                                   Numbers[Block.Head],
+                                   std::move(Kind),
+                                   Previous,
+                                   nullptr,
+                                   &I,
+                                   {}});
+    }
+  }
+  return Result;
+}
+
+Constant *numberOf(const Access &Access) {
+  return ConstantInt::get(Type::getInt32Ty(Access.Original->getContext()),
+                          Access.Number);
+}
+
+void mark(Access &Access) {
+  // A call would do as a marker, but would make ASan repeat checks.
+  Access.Marker = new FreezeInst(numberOf(Access), "", Access.Original);
+  if (isa<MemIntrinsic>(Access.Original))
+    Access.Original = nullptr;
+  else if (Access.Kind != "read" && Access.Kind != "write")
+    Access.Reporters.push_back(cast<CallBase>(Access.Original));
+}
+
+} // namespace
+
+Unit survey(Module &Module) {
+  Unit Result;
+  // Bitcode from an earlier run of this pass (-emit-llvm) is complete.
+  for (const GlobalVariable &Global : Module.globals())
+    if (Global.getSection() == BAYZZER_RECORD_SECTION)
+      return Result;
+
+  unsigned AccessCount = 0;
+  for (Function &Function : Module) {
+    if (Function.isIntrinsic() || isInstrumentation(Function.getName()))
+      continue;
+    if (isAddressTaken(Function))
+      Result.AddressTaken.push_back(Function.getName().str());
+    if (!Function.isDeclarationForLinker() && Function.hasName() &&
+        !Function.hasFnAttribute(Attribute::Naked))
+      Result.Bodies.push_back(surveyFunction(Function, AccessCount));
+  }
+
+  LLVMContext &Context = Module.getContext();
+  const unsigned Tag = Context.getMDKindID(BAYZZER_ACCESS_METADATA);
+  for (Body &Body : Result.Bodies)
+    for (Access &Access : Body.Accesses)
+      Access.Original->setMetadata(
+          Tag, MDNode::get(Context, ConstantAsMetadata::get(numberOf(Access))));
+  raw_string_ostream Stream(Result.Bitcode);
+  WriteBitcodeToFile(Module, Stream);
+
+  for (Body &Body : Result.Bodies)
+    for (Access &Access : Body.Accesses)
+      mark(Access);
+  return Result;
+}
+
+} // namespace bayzzer

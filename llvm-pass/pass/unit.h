@@ -1,0 +1,64 @@
+// What the pass knows of one translation unit. It is filled in before
+// AddressSanitizer runs, and used after.
+#ifndef BAYZZER_PASS_UNIT_H
+#define BAYZZER_PASS_UNIT_H
+
+#include "llvm/IR/DebugLoc.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+
+#include <string>
+#include <vector>
+
+namespace bayzzer {
+
+// An instruction that touches memory. It is a site if ASan checks it.
+struct Access {
+  unsigned Number;
+  unsigned Block;
+  std::string Kind; // "read", "write", or the function called
+  llvm::DebugLoc Location;
+  llvm::Instruction *Marker;   // stands before the check that ASan may add
+  llvm::Instruction *Original; // null if ASan replaces it by a call
+  // Calls that can end in a report: ASan's, or the intercepted call itself.
+  std::vector<llvm::CallBase *> Reporters;
+
+  bool isSite() const { return !Reporters.empty(); }
+};
+
+struct Block {
+  llvm::BasicBlock *Head; // ASan splits blocks; this stays the first part
+  std::vector<unsigned> Successors;
+  std::vector<std::string> Callees;
+  std::vector<std::string> IndirectSignatures;
+  int Probe = -1;
+};
+
+struct Body {
+  llvm::Function *Function;
+  std::vector<Block> Blocks;
+  std::vector<Access> Accesses;
+};
+
+struct Unit {
+  std::vector<Body> Bodies;
+  std::vector<std::string> AddressTaken;
+  std::string Bitcode;
+  unsigned ProbeCount = 0;
+};
+
+// Before ASan: reads control flow and calls, takes the bitcode, leaves markers.
+Unit survey(llvm::Module &Module);
+
+// After ASan: finds the checked accesses, and numbers the probes.
+void findSites(Unit &Unit);
+
+// The JSON that src/program/description.rs reads.
+std::string describe(const Unit &Unit, const llvm::Module &Module);
+
+// Adds probes, labels, the record and the constructor; removes the markers.
+void instrument(Unit &Unit, llvm::Module &Module, llvm::StringRef Description);
+
+} // namespace bayzzer
+
+#endif

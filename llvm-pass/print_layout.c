@@ -1,0 +1,56 @@
+// Prints layout.h as Rust constants; build.rs runs it.
+#include "layout.h"
+
+#include <stddef.h>
+#include <stdio.h>
+
+#define CONSTANT(type, name, value)                                            \
+  printf("pub const %s: %s = %llu;\n", name, type, (unsigned long long)(value))
+#define NUMBER(type, name) CONSTANT(#type, #name, BAYZZER_##name)
+#define TEXT(name)                                                             \
+  printf("pub const %s: &str = \"%s\";\n", #name, BAYZZER_##name)
+#define SIZE(name, layout) CONSTANT("usize", #name, sizeof(struct layout))
+#define OFFSET(name, layout, field)                                            \
+  CONSTANT("usize", #name, offsetof(struct layout, field))
+
+int main(void) {
+  NUMBER(u64, FORMAT);
+  TEXT(RECORD_SECTION);
+  TEXT(LABEL_SECTION);
+  TEXT(RUNTIME_SECTION);
+  TEXT(MAP_VARIABLE);
+
+  NUMBER(u64, RECORD_MAGIC);
+  NUMBER(usize, RECORD_ALIGNMENT);
+  SIZE(RECORD_SIZE, bayzzer_record);
+  OFFSET(RECORD_MAGIC_AT, bayzzer_record, magic);
+  OFFSET(RECORD_FORMAT_AT, bayzzer_record, format);
+  OFFSET(RECORD_UNIT_AT, bayzzer_record, unit);
+  OFFSET(RECORD_DESCRIPTION_SIZE_AT, bayzzer_record, description_size);
+  OFFSET(RECORD_BITCODE_SIZE_AT, bayzzer_record, bitcode_size);
+
+  NUMBER(u32, LABEL_KIND_BITS);
+  SIZE(LABEL_SIZE, bayzzer_label);
+  OFFSET(LABEL_ACCESS_AT, bayzzer_label, access);
+  OFFSET(LABEL_UNIT_AT, bayzzer_label, unit);
+
+  SIZE(SLOT_SIZE, bayzzer_slot);
+  OFFSET(SLOT_UNIT_AT, bayzzer_slot, unit);
+  OFFSET(SLOT_HITS_OFFSET_AT, bayzzer_slot, hits_offset);
+  OFFSET(SLOT_PROBE_COUNT_AT, bayzzer_slot, probe_count);
+
+  NUMBER(u64, MAP_MAGIC);
+  NUMBER(u64, NO_CRASH);
+  NUMBER(u64, CRASH_AT_SITE);
+  NUMBER(usize, KIND_SIZE);
+  SIZE(MAP_SIZE, bayzzer_map);
+  OFFSET(MAP_MAGIC_AT, bayzzer_map, magic);
+  OFFSET(MAP_FORMAT_AT, bayzzer_map, format);
+  OFFSET(MAP_SLOTS_OFFSET_AT, bayzzer_map, slots_offset);
+  OFFSET(MAP_SLOT_COUNT_AT, bayzzer_map, slot_count);
+  OFFSET(MAP_OUTCOME_AT, bayzzer_map, outcome);
+  OFFSET(MAP_CRASH_UNIT_AT, bayzzer_map, crash_unit);
+  OFFSET(MAP_CRASH_ACCESS_AT, bayzzer_map, crash_access);
+  OFFSET(MAP_CRASH_KIND_AT, bayzzer_map, crash_kind);
+  return 0;
+}

@@ -1,0 +1,74 @@
+// Points each unit's probes at the map that the plugin shares.
+#include "runtime.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+// Its section tells the analysis that this binary has the run-time.
+static const volatile uint64_t format
+    __attribute__((used, section(BAYZZER_RUNTIME_SECTION))) = BAYZZER_FORMAT;
+
+static struct bayzzer_map *map;
+static uint64_t map_size;
+
+static void attach(void) {
+  const char *number = getenv(BAYZZER_MAP_VARIABLE);
+  struct stat file;
+  if (!number || fstat(atoi(number), &file) != 0 ||
+      file.st_size < (off_t)sizeof *map)
+    return;
+  struct bayzzer_map *shared = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED, atoi(number), 0);
+  if (shared == MAP_FAILED)
+    return;
+  if (shared->magic != BAYZZER_MAP_MAGIC || shared->format != format) {
+    munmap(shared, file.st_size);
+    return;
+  }
+  map = shared;
+  map_size = file.st_size;
+  __bayzzer_watch_crashes(map);
+}
+
+// An earlier run of the target may have written anything to the map.
+static bool fits(uint64_t offset, uint64_t count, uint64_t element_size) {
+  return offset <= map_size && count <= (map_size - offset) / element_size;
+}
+
+static int compare_units(const void *unit, const void *slot) {
+  const uint64_t wanted = *(const uint64_t *)unit;
+  const uint64_t found = ((const struct bayzzer_slot *)slot)->unit;
+  return (wanted > found) - (wanted < found);
+}
+
+static const struct bayzzer_slot *find_slot(uint64_t unit) {
+  if (!fits(map->slots_offset, map->slot_count, sizeof(struct bayzzer_slot)))
+    return NULL;
+  return bsearch(&unit, (char *)map + map->slots_offset, map->slot_count,
+                 sizeof(struct bayzzer_slot), compare_units);
+}
+
+// A library's constructors run before the program's, so the first unit to
+// arrive attaches the map.
+void __bayzzer_load(struct bayzzer_unit *unit) {
+  static bool tried;
+  if (!tried) {
+    tried = true;
+    attach();
+  }
+  if (!map || unit->format != format)
+    return;
+  __bayzzer_add_labels(unit);
+  // A unit that the plugin does not know keeps its private memory.
+  const struct bayzzer_slot *slot = find_slot(unit->record->unit);
+  if (slot && slot->probe_count == unit->probe_count &&
+      fits(slot->hits_offset, slot->probe_count, 1))
+    unit->hits = (uint8_t *)map + slot->hits_offset;
+}
+
+void __bayzzer_unload(struct bayzzer_unit *unit) {
+  if (map && unit->format == format)
+    __bayzzer_drop_labels(unit);
+}

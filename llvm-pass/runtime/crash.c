@@ -1,0 +1,162 @@
+// Names the site of a crash, from the stack and the labels that the pass left.
+// A run that does not crash pays nothing for this.
+#define _GNU_SOURCE
+#include "runtime.h"
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <ucontext.h>
+#include <unwind.h>
+
+// Weak, for a program linked with -fno-sanitize=address.
+__attribute__((weak)) void
+__asan_set_error_report_callback(void (*)(const char *));
+__attribute__((weak)) int __asan_report_present(void);
+__attribute__((weak)) const char *__asan_get_report_description(void);
+
+enum {
+  MAX_OBJECTS = 1024, // the binary and its instrumented libraries
+  MAX_FRAMES = 64,
+  STACK_SLACK = 1 << 16, // a fault this near the stack pointer is exhaustion
+  KIND_MASK = (1 << BAYZZER_LABEL_KIND_BITS) - 1,
+};
+
+static struct bayzzer_map *map;
+
+static struct table {
+  const struct bayzzer_label *begin, *end;
+} tables[MAX_OBJECTS];
+static size_t table_count;
+
+static struct table *table_of(const struct bayzzer_unit *unit) {
+  for (size_t index = table_count; index-- > 0;)
+    if (tables[index].begin == unit->labels_begin)
+      return &tables[index];
+  return NULL;
+}
+
+void __bayzzer_add_labels(const struct bayzzer_unit *unit) {
+  if (!table_of(unit) && table_count < MAX_OBJECTS)
+    tables[table_count++] =
+        (struct table){unit->labels_begin, unit->labels_end};
+}
+
+void __bayzzer_drop_labels(const struct bayzzer_unit *unit) {
+  struct table *table = table_of(unit);
+  if (table)
+    *table = tables[--table_count];
+}
+
+// The last label in [function, address], or null.
+static const struct bayzzer_label *label_before(uintptr_t address,
+                                                uintptr_t function) {
+  const struct bayzzer_label *nearest = NULL;
+  uintptr_t floor = function;
+  for (size_t index = 0; index < table_count; ++index)
+    for (const struct bayzzer_label *label = tables[index].begin;
+         label < tables[index].end; ++label) {
+      const uintptr_t code = (uintptr_t)label + label->code;
+      if (code >= floor && code <= address) {
+        floor = code;
+        nearest = label;
+      }
+    }
+  return nearest;
+}
+
+// The innermost frame of labelled code decides: the crash is at its site, or
+// at none.
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame,
+                                       void *frames_seen) {
+  int interrupted = 0;
+  const uintptr_t address = _Unwind_GetIPInfo(frame, &interrupted);
+  const uintptr_t function = _Unwind_GetRegionStart(frame);
+  if (!address || !function || ++*(int *)frames_seen > MAX_FRAMES)
+    return _URC_END_OF_STACK;
+  // A return address is just past its call.
+  const struct bayzzer_label *label =
+      label_before(interrupted ? address : address - 1, function);
+  if (!label)
+    return _URC_NO_REASON;
+  const uint32_t kind = label->access & KIND_MASK;
+  if (kind == BAYZZER_LABEL_CALL ||
+      (kind == BAYZZER_LABEL_ACCESS && interrupted)) {
+    map->crash_unit = label->unit;
+    map->crash_access = label->access >> BAYZZER_LABEL_KIND_BITS;
+    __atomic_store_n(&map->outcome, BAYZZER_CRASH_AT_SITE, __ATOMIC_RELEASE);
+  }
+  return _URC_END_OF_STACK;
+}
+
+// String functions are avoided: ASan intercepts them, and is mid-report.
+static bool equals(const char *left, const char *right) {
+  for (; *left && *left == *right; ++left, ++right) {
+  }
+  return *left == *right;
+}
+
+static void record(const char *kind, bool is_memory_error) {
+  // The first word counts: ASan follows its report with an abort.
+  uint64_t expected = BAYZZER_NO_CRASH;
+  if (!__atomic_compare_exchange_n(&map->outcome, &expected,
+                                   BAYZZER_CRASH_ELSEWHERE, false,
+                                   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+    return;
+  for (size_t index = 0; index < BAYZZER_KIND_SIZE; ++index)
+    map->crash_kind[index] = *kind ? *kind++ : 0;
+  int frames_seen = 0;
+  if (is_memory_error)
+    _Unwind_Backtrace(visit_frame, &frames_seen);
+}
+
+static void on_report(const char *text) {
+  (void)text;
+  const char *kind = __asan_get_report_description();
+  // "signal" is ASan's word for an abort, a trap or a division by zero.
+  record(kind, !equals(kind, "stack-overflow") && !equals(kind, "signal"));
+}
+
+static bool is_stack_exhaustion(const siginfo_t *info,
+                                const ucontext_t *context) {
+#if defined(__x86_64__)
+  const uintptr_t stack = context->uc_mcontext.gregs[REG_RSP];
+#elif defined(__aarch64__)
+  const uintptr_t stack = context->uc_mcontext.sp;
+#else
+#error "Bayzzer supports x86-64 and AArch64"
+#endif
+  return (uintptr_t)info->si_addr - (stack - STACK_SLACK) < 2 * STACK_SLACK;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+  const bool is_bad_access =
+      (number == SIGSEGV || number == SIGBUS) && info->si_code > 0;
+  if (__asan_report_present && __asan_report_present())
+    on_report(NULL); // the program replaced our callback with its own
+  else if (!is_bad_access)
+    record("signal", false);
+  else if (is_stack_exhaustion(info, context))
+    record("stack-overflow", false);
+  else
+    record(number == SIGSEGV ? "SEGV" : "BUS", true);
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
+void __bayzzer_watch_crashes(struct bayzzer_map *shared) {
+  map = shared;
+  // A callback, since the program may define __asan_on_error itself.
+  if (__asan_set_error_report_callback)
+    __asan_set_error_report_callback(on_report);
+  // AFL++ turns ASan's handlers off. Where they are on, the callback serves.
+  const int fatal[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+  const struct sigaction ours = {.sa_sigaction = on_signal,
+                                 .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  for (size_t index = 0; index < sizeof fatal / sizeof *fatal; ++index) {
+    struct sigaction current;
+    if (sigaction(fatal[index], NULL, &current) == 0 &&
+        current.sa_handler == SIG_DFL)
+      sigaction(fatal[index], &ours, NULL);
+  }
+}

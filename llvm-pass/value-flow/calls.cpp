@@ -1,0 +1,184 @@
+#include "calls.h"
+
+using namespace llvm;
+
+namespace bayzzer {
+
+void Calls::addFunction(Interface Function) {
+  Definitions[Function.Name].push_back(std::move(Function));
+}
+
+void Calls::addAlias(std::string Name, std::string Target) {
+  Aliases.emplace(std::move(Name), std::move(Target));
+}
+
+void Calls::addAddressTaken(std::string Name) {
+  AddressTaken.insert(std::move(Name));
+}
+
+void Calls::addCall(Interface Call, std::string Origin) {
+  Made.emplace_back(std::move(Call), std::move(Origin));
+}
+
+const Calls::Functions *Calls::definitionsOf(const std::string &Name) const {
+  const auto Alias = Aliases.find(Name);
+  const auto Found =
+      Definitions.find(Alias == Aliases.end() ? Name : Alias->second);
+  return Found == Definitions.end() ? nullptr : &Found->second;
+}
+
+void Calls::pass(const Operand &From, const Operand &To) {
+  Out.addFlow(From.Value, To.Value);
+  if (From.Target && To.Target)
+    Heap.alias(*From.Target, *To.Target);
+}
+
+void Calls::link(const Interface &Call, const Interface &Callee) {
+  for (size_t Index = 0; Index < Call.Arguments.size(); ++Index)
+    pass(Call.Arguments[Index], Index < Callee.Arguments.size()
+                                    ? Callee.Arguments[Index]
+                                    : Operand{Callee.Variadic, {}});
+  Out.addFlow(Call.Variadic, Callee.Variadic);
+  pass(Callee.Result, Call.Result);
+}
+
+// One stand-in for each signature, between its indirect calls and its
+// address-taken functions: their sum in edges, not their product.
+std::map<std::string, Interface> Calls::makeHubs() {
+  const auto Like = [&](const Operand &Model) {
+    return Operand{Out.addVariable("indirect-call"),
+                   Model.Target ? std::optional(Heap.fresh()) : std::nullopt};
+  };
+  std::set<std::string> Called;
+  for (const auto &[Call, Origin] : Made)
+    if (Call.Name.empty())
+      Called.insert(Call.Signature);
+
+  std::map<std::string, Interface> Hubs;
+  for (const std::string &Name : AddressTaken) {
+    const Functions *Callees = definitionsOf(Name);
+    if (!Callees || !Called.count(Callees->front().Signature))
+      continue;
+    const auto [Entry, IsNew] = Hubs.try_emplace(Callees->front().Signature);
+    Interface &Hub = Entry->second;
+    if (IsNew) {
+      for (const Operand &Parameter : Callees->front().Arguments)
+        Hub.Arguments.push_back(Like(Parameter));
+      Hub.Result = Like(Callees->front().Result);
+      Hub.Variadic = Like({}).Value;
+    }
+    for (const Interface &Callee : *Callees)
+      link(Hub, Callee);
+  }
+  return Hubs;
+}
+
+void Calls::applyModel(const Interface &Call, const std::string &Origin) {
+  using Model = LibraryModel;
+  const Model Known = modelOf(Call.Name);
+  if (Known.Effect == Model::Ignore)
+    return;
+  const auto Argument = [&](int Index) {
+    return Index >= 0 && size_t(Index) < Call.Arguments.size()
+               ? Call.Arguments[Index]
+               : Operand{};
+  };
+  const int Count = Call.Arguments.size();
+  const std::optional<Place> First = Argument(0).Target;
+  const std::optional<Place> Buffer = Argument(Known.Buffer).Target;
+  const std::optional<Place> Result = Call.Result.Target;
+  const uint64_t Length = Argument(Known.Length).Number;
+
+  if (Known.Effect == Model::Reallocate) {
+    pass(Argument(0), Call.Result);
+    return;
+  }
+
+  // What the call computes, from its arguments or from outside.
+  const Variable Data = Out.addVariable(Origin);
+  const bool Scans =
+      Known.Effect == Model::Scan || Known.Effect == Model::ScanInput;
+  if (Known.givesInput())
+    Out.addSource(Data);
+  else
+    for (int Index = 0; Index < (Scans ? 1 : Count); ++Index) {
+      if (Index == Known.Buffer && Known.Effect == Model::Copy)
+        continue;
+      Out.addFlow(Argument(Index).Value, Data);
+      if (const std::optional<Place> Source = Argument(Index).Target)
+        Heap.read({*Source, Length}, Data);
+    }
+  if (!Result || Known.Effect == Model::Search ||
+      Known.Effect == Model::Compute)
+    Out.addFlow(Data, Call.Result.Value);
+
+  switch (Known.Effect) {
+  case Model::Search:
+    if (First && Result)
+      Heap.alias(*First, *Result);
+    break;
+  case Model::Duplicate:
+  case Model::MapInput:
+    if (Result)
+      Heap.write(Data, {*Result});
+    break;
+  case Model::Copy:
+  case Model::ReadInput:
+    if (!Buffer)
+      break;
+    Heap.write(Data, {*Buffer, Length});
+    if (Result)
+      pass(Argument(Known.Buffer), Call.Result);
+    // A copy of fixed length is mostly a struct's, with pointers inside.
+    if (const std::optional<Place> Source = Argument(1 - Known.Buffer).Target;
+        Source && Known.Effect == Model::Copy && Length != Unbounded)
+      Heap.copyPointers(*Source, *Buffer, Length);
+    break;
+  case Model::ChangeText:
+  case Model::ReadLine:
+    if (Buffer)
+      Heap.write(Data, {Heap.pointee(*Buffer)});
+    break;
+  case Model::Scan:
+  case Model::ScanInput:
+    for (int Index = Known.Buffer; Index < Count; ++Index)
+      if (const std::optional<Place> Field = Argument(Index).Target)
+        Heap.write(Data, {*Field});
+    break;
+  default:
+    break;
+  }
+}
+
+void Calls::markInput(Place Buffer) {
+  const Variable Bytes = Out.addVariable("input");
+  Out.addSource(Bytes);
+  Heap.write(Bytes, {Buffer});
+}
+
+void Calls::markEntryPoints() {
+  if (const Functions *Harnesses = definitionsOf("LLVMFuzzerTestOneInput"))
+    for (const Interface &Harness : *Harnesses)
+      if (Harness.Arguments.size() == 2 && Harness.Arguments[0].Target) {
+        markInput(*Harness.Arguments[0].Target);
+        Out.addSource(Harness.Arguments[1].Value);
+      }
+}
+
+void Calls::connect() {
+  const std::map<std::string, Interface> Hubs = makeHubs();
+  for (const auto &[Call, Origin] : Made) {
+    if (Call.Name.empty()) {
+      if (const auto Hub = Hubs.find(Call.Signature); Hub != Hubs.end())
+        link(Call, Hub->second);
+    } else if (const Functions *Callees = definitionsOf(Call.Name)) {
+      for (const Interface &Callee : *Callees)
+        link(Call, Callee);
+    } else {
+      applyModel(Call, Origin);
+    }
+  }
+  markEntryPoints();
+}
+
+} // namespace bayzzer

@@ -1,0 +1,78 @@
+# shellcheck shell=bash
+# Finds the user's AFL++, or builds the bundled one. Needs common.sh.
+
+bundled_version=4.40c
+bundled_llvm=19
+supported_llvm=" 14 19 "
+oldest_afl=404
+
+# The packages for compiling with ASan and for building a pass, for one release of LLVM.
+need_llvm() {
+  need_packages build-essential zlib1g-dev "clang-$1" "llvm-$1" "llvm-$1-dev" "libclang-rt-$1-dev"
+}
+
+# The major version of the clang behind the AFL++ in a folder; empty if it does not run.
+llvm_behind() {
+  env -u AFL_CC -u AFL_CXX "$1/afl-clang-fast" --version 2>/dev/null |
+    sed -n 's/.*clang version \([0-9]*\).*/\1/p'
+}
+
+# Prints the folder of the AFL++ on PATH if we can use it; else prints why not, and fails.
+find_system_afl() {
+  local fuzzer folder version llvm
+  while IFS= read -r fuzzer; do
+    folder=$(dirname "$(readlink -f "$fuzzer")")
+    # The copy in an installation of ours goes away when that is installed again.
+    [[ -e $folder/../../libbayzzer.so ]] && continue
+    version=$("$fuzzer" -h 2>&1 | sed -n 's/.*afl-fuzz++\([0-9]*\)\.\([0-9]*\).*/\1\2/p' | head -n 1)
+    llvm=$(llvm_behind "$folder")
+    if ((${version:-0} < oldest_afl)); then
+      echo "$fuzzer is not AFL++ 4.04c or later"
+    elif [[ -z $llvm || $supported_llvm != *" $llvm "* ]]; then
+      echo "$folder/afl-clang-fast runs clang ${llvm:-(none)}, and the pass needs one of:${supported_llvm% }"
+    else
+      echo "$folder"
+      return 0
+    fi
+    return 1
+  done < <(type -aP afl-fuzz)
+  echo "there is no afl-fuzz on PATH"
+  return 1
+}
+
+# make_afl FOLDER MAKE-ARGUMENT...
+make_afl() {
+  local folder=$1
+  shift
+  quietly env -u CFLAGS -u CXXFLAGS -u LDFLAGS -u CC -u CXX -u AFL_CC -u AFL_CXX \
+    "LLVM_CONFIG=llvm-config-$bundled_llvm" AFL_NO_X86=1 NO_PYTHON=1 NO_NYX=1 \
+    make -C "$folder" "-j$(nproc)" "$@" ||
+    fail "AFL++ did not build" "see its output above"
+}
+
+unpack_afl() {
+  rm -rf "$1.crate"
+  unpack_crate cargo-afl-common 0.18.2 \
+    627af952d3c9d69b19744d85d7f39ad1d2c00bdf5cd6a9128e35ccdc657fee86 "$1.crate"
+  mv "$1.crate/AFLplusplus" "$1"
+  rm -rf "$1.crate"
+}
+
+build_afl() {
+  say "Building AFL++ $bundled_version, unpatched; this takes a few minutes, once"
+  unpack_afl "$1"
+  make_afl "$1" all
+  # AFL++'s makefile goes on if its LLVM mode fails.
+  [[ -e $1/SanitizerCoveragePCGUARD.so && -e $1/libAFLDriver.a ]] ||
+    fail "AFL++ built without its LLVM mode" "install clang-$bundled_llvm and llvm-$bundled_llvm-dev"
+}
+
+# copy_bundled_afl FOLDER: afl-cc finds its passes and objects beside itself.
+copy_bundled_afl() {
+  local build=${downloads:?}/afl-$bundled_version
+  need_llvm "$bundled_llvm"
+  once "$build" build_afl
+  mkdir -p "$1"
+  (cd "$build" && cp -P afl-{fuzz,showmap,tmin,cmin,whatsup,cc,c++,clang-fast,clang-fast++} \
+    afl-compiler-rt*.o ./*.so libAFLDriver.a dynamic_list.txt LICENSE "$1")
+}

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is missing, then checks formatting and lints, and runs every test.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
+cd "$root"
+
+need_cargo
+need_packages clang-format-19 shellcheck
+cargo fmt --version >/dev/null 2>&1 || rustup component add rustfmt
+cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
+
+say "Formatting and lints"
+cargo fmt --check
+find llvm-pass scripts tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
+  xargs -0 clang-format-19 --dry-run --Werror
+find .ci/run scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
+cargo clippy --quiet --locked --all-targets -- -D warnings
+
+say "Setting up"
+scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled >/dev/null
+tests/tool.sh all
+
+say "Tests"
+cargo test --locked

@@ -1,0 +1,7 @@
+//! A noisy-OR Bayesian network, and inference on it. Nothing here knows of programs or fuzzing.
+
+mod inference;
+mod network;
+
+pub use inference::{Inference, MAX_SWEEPS, infer, infer_until};
+pub use network::{Link, Network, NodeId};

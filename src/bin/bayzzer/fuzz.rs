@@ -1,0 +1,35 @@
+use crate::output::Output;
+use bayzzer::{error::Result, launch::Campaign, report::Status};
+use std::{ffi::OsString, path::PathBuf};
+
+/// Run afl-fuzz with the plugin; resume if OUT holds a campaign
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder of seed inputs
+    #[arg(short = 'i', value_name = "IN")]
+    seeds: PathBuf,
+    /// The campaign's folder
+    #[arg(short = 'o', value_name = "OUT")]
+    out: PathBuf,
+    /// How many instances to run
+    #[arg(short = 'j', value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=1024))]
+    instances: u32,
+    /// Stop after this long
+    #[arg(short = 'V', value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..))]
+    seconds: Option<u64>,
+    /// One more argument for afl-fuzz, such as --afl=-t500; may be repeated
+    #[arg(long = "afl", value_name = "ARG", allow_hyphen_values = true)]
+    afl_options: Vec<OsString>,
+    /// The program and its arguments; @@ stands for the input file
+    #[arg(value_name = "BINARY [ARGS]", required = true, last = true)]
+    target: Vec<OsString>,
+}
+
+impl Options {
+    pub fn run(self) -> Result<()> {
+        let Self { seeds, out, instances, seconds, afl_options, target } = self;
+        let campaign = Campaign { seeds, out, instances, seconds, afl_options, target };
+        campaign.run()?;
+        Output::default().print(&Status::of(&campaign.out)?)
+    }
+}

@@ -1,0 +1,5 @@
+//! Starts and stops `afl-fuzz` instances.
+
+mod campaign;
+
+pub use campaign::Campaign;

@@ -1,0 +1,35 @@
+//! Bayzzer ranks a program's AddressSanitizer sites with a Bayesian network, and steers stock
+//! AFL++ towards the likeliest. Each module imports only from those listed before it.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`error`], [`files`], `layout` | errors with a fix, safe file access, layouts shared with C |
+//! | [`toolchain`] | find AFL++, clang and our own files; build the compiler command |
+//! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
+//! | [`bayes`] | the noisy-OR network and inference on it |
+//! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
+//! | [`schedule`] | stages, policies and seed choice, without I/O |
+//! | [`shared`] | shared memory: the probe map and the live ranking |
+//! | [`store`] | a campaign on disk |
+//! | [`plugin`] | the `afl_custom_*` functions |
+//! | [`launch`] | start and stop `afl-fuzz` instances |
+//! | [`report`] | status, rankings and set-up checks, as users read them |
+
+pub mod analysis;
+pub mod bayes;
+pub mod error;
+pub mod files;
+pub mod launch;
+#[allow(unsafe_code)]
+pub mod plugin;
+pub mod program;
+pub mod report;
+pub mod schedule;
+#[allow(unsafe_code)]
+pub mod shared;
+pub mod store;
+pub mod toolchain;
+
+mod layout {
+    include!(concat!(env!("OUT_DIR"), "/layout.rs"));
+}

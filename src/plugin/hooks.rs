@@ -1,0 +1,150 @@
+//! The C interface. AFL++'s own `custom_mutator` crate is not on crates.io and lacks the havoc
+//! hooks, so this is a binding of our own.
+//!
+//! AFL++ calls every hook from one thread, with the pointer that `afl_custom_init` returned, and
+//! with buffers that are valid for the call. That is each function's safety contract. No hook
+//! reads `afl_state_t`, whose layout changes with every release.
+
+use super::{instance::Instance, startup};
+use crate::error::{Error, notify};
+use libc::{c_char, c_uint, c_void};
+use std::{
+    ffi::{CStr, OsStr},
+    os::unix::ffi::OsStrExt,
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+};
+
+/// Empty in tools other than `afl-fuzz`, and after a failure. Every hook then leaves AFL++ alone.
+pub struct Plugin(Option<Instance>);
+
+impl Plugin {
+    fn call<T>(&mut self, otherwise: T, hook: impl FnOnce(&mut Instance) -> T) -> T {
+        let Some(instance) = &mut self.0 else {
+            return otherwise;
+        };
+        catch_unwind(AssertUnwindSafe(|| hook(instance))).unwrap_or_else(|_| {
+            let failed = self.0.take();
+            let _ = catch_unwind(AssertUnwindSafe(|| {
+                failed.map(|mut instance| instance.report(internal_error()))
+            }));
+            otherwise
+        })
+    }
+}
+
+fn internal_error() -> Error {
+    Error::new(
+        "the plugin failed and has stopped steering; AFL++ goes on alone",
+        "report the message above as a bug in Bayzzer",
+    )
+}
+
+/// # Safety
+/// `name` is a C string that outlives the result.
+unsafe fn path<'a>(name: *const c_char) -> &'a Path {
+    // SAFETY: the caller's promise.
+    Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()))
+}
+
+/// Lets `hook` give AFL++ other bytes for its buffer. They must live until the next hook.
+///
+/// # Safety
+/// `buffer` is null or holds `size` bytes.
+unsafe fn exchange(
+    plugin: &mut Plugin,
+    buffer: *const u8,
+    size: usize,
+    out: &mut *const u8,
+    hook: impl for<'a> FnOnce(&'a mut Instance, &'a [u8]) -> &'a [u8],
+) -> usize {
+    // SAFETY: the caller's promise.
+    let given =
+        if buffer.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(buffer, size) } };
+    let (start, length) = plugin.call((buffer, size), |instance| {
+        let bytes = hook(instance, given);
+        (bytes.as_ptr(), bytes.len())
+    });
+    *out = start;
+    length
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_init(_afl: *mut c_void, seed: c_uint) -> Box<Plugin> {
+    match catch_unwind(|| startup::start(seed.into())) {
+        Ok(Ok(instance)) => return Box::new(Plugin(instance)),
+        Ok(Err(error)) => notify(error),
+        Err(_) => notify(Error::new("the plugin failed to start", internal_error().fix)),
+    }
+    // AFL++ has started no process yet, so nothing is left behind.
+    std::process::exit(1)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_deinit(mut plugin: Box<Plugin>) {
+    plugin.call((), Instance::stop);
+    let _ = catch_unwind(AssertUnwindSafe(|| drop(plugin)));
+}
+
+/// Returns 0: the file is never changed.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_queue_new_entry(
+    plugin: &mut Plugin,
+    file: *const c_char,
+    _parent: *const c_char,
+) -> u8 {
+    // SAFETY: see the module's comment.
+    let file = unsafe { path(file) };
+    plugin.call((), |instance| instance.announce(file));
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_queue_get(plugin: &mut Plugin, file: *const c_char) -> u8 {
+    // SAFETY: see the module's comment.
+    let file = unsafe { path(file) };
+    plugin.call(true, |instance| instance.accepts(file)).into()
+}
+
+/// Called as each havoc stage starts. 100 makes AFL++ call the next hook before every operator.
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_havoc_mutation_probability(plugin: &mut Plugin) -> u8 {
+    plugin.call(0, |instance| {
+        instance.begin_havoc();
+        100
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_havoc_mutation(
+    plugin: &mut Plugin,
+    buffer: *const u8,
+    size: usize,
+    out: &mut *const u8,
+    max_size: usize,
+) -> usize {
+    // SAFETY: see the module's comment.
+    unsafe {
+        exchange(plugin, buffer, size, out, |instance, given| {
+            instance.before_operator(given, max_size)
+        })
+    }
+}
+
+/// Called before every execution. Returning no bytes drops it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_post_process(
+    plugin: &mut Plugin,
+    buffer: *const u8,
+    size: usize,
+    out: &mut *const u8,
+) -> usize {
+    // SAFETY: see the module's comment.
+    unsafe { exchange(plugin, buffer, size, out, Instance::before_run) }
+}
+
+/// Older releases never call this; the next hook then does its work.
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_post_run(plugin: &mut Plugin) {
+    plugin.call((), Instance::finish_run);
+}

@@ -1,0 +1,297 @@
+//! Turns AFL++'s stream of hook calls into the scheduler's events.
+//!
+//! For one havoc mutant AFL++ calls `before_operator` once or more, then `before_run`, then runs
+//! the target. Other stages call only `before_run`.
+
+use super::{
+    inference::BackgroundRanker,
+    keeper::Keeper,
+    primer::{Primer, Readiness},
+    queue::Queue,
+};
+use crate::{
+    error::{Error, notify},
+    program::{Coverage, Program},
+    schedule::{Scheduler, SeedId, Stage},
+    shared::{Board, ProbeMap, SiteProgress},
+    store::{InstanceFolder, Progress},
+};
+use std::{
+    fs::File,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+const SAVE_INTERVAL: Duration = Duration::from_millis(500);
+/// How long a stopping fuzzer waits for replays, and then for inference.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
+/// The probes of one execution in this many are read, to estimate how often each site runs.
+const SAMPLE_INTERVAL: u64 = 127;
+
+/// What start-up has made.
+pub(super) struct Parts {
+    pub program: Arc<Program>,
+    pub scheduler: Scheduler<BackgroundRanker>,
+    pub probes: ProbeMap,
+    pub board: Arc<Board>,
+    pub keeper: Keeper,
+    pub folder: InstanceFolder,
+    pub progress: Progress,
+    /// The time spent in earlier runs.
+    pub age: Duration,
+    pub longest_input: usize,
+    pub _lock: File,
+}
+
+/// The havoc mutant that AFL++ is making.
+#[derive(Clone, Copy, PartialEq)]
+enum Mutant {
+    Priming,
+    Of(Option<SeedId>),
+}
+
+/// Why an execution's probes are read. They are cleared and read for no others.
+#[derive(Clone, Copy)]
+enum Reading {
+    Seed(SeedId),
+    Sample,
+}
+
+struct Run {
+    started: Instant,
+    steered: Option<SeedId>,
+    reading: Option<Reading>,
+}
+
+/// A seed that is being calibrated. Its time is the least of its runs, since any one of them may
+/// have waited for the processor or for a new process.
+struct Measurement {
+    seed: SeedId,
+    coverage: Coverage,
+    run_time: Duration,
+}
+
+pub(super) struct Instance {
+    parts: Parts,
+    queue: Queue,
+    primer: Primer,
+    mutant: Option<Mutant>,
+    run: Option<Run>,
+    measurement: Option<Measurement>,
+    /// A copy of what is running, since AFL++ reuses its buffer.
+    input: Vec<u8>,
+    has_run: bool,
+    started: Instant,
+    now: Instant,
+    next_save: Instant,
+    earlier_rounds: u64,
+}
+
+impl Instance {
+    pub fn new(parts: Parts) -> Self {
+        let now = Instant::now();
+        Self {
+            earlier_rounds: parts.progress.counters.rounds,
+            parts,
+            queue: Queue::default(),
+            primer: Primer::default(),
+            mutant: None,
+            run: None,
+            measurement: None,
+            input: Vec::new(),
+            has_run: false,
+            started: now,
+            now,
+            next_save: now,
+        }
+    }
+
+    pub fn announce(&mut self, file: &Path) {
+        self.finish_run();
+        let seed = self.seed_of(file);
+        if self.has_run {
+            self.queue.expect_next(seed);
+        } else {
+            self.queue.expect_in_dry_run(seed);
+        }
+    }
+
+    pub fn accepts(&mut self, file: &Path) -> bool {
+        self.finish_run();
+        self.finish_measurement();
+        self.queue.end_dry_run();
+        let seed = self.seed_of(file);
+        self.parts.scheduler.accepts(seed)
+    }
+
+    pub fn begin_havoc(&mut self) {
+        self.primer.interrupt();
+    }
+
+    /// Substitution: the first operator of a mutant gets the chosen seed for AFL++'s entry.
+    pub fn before_operator<'a>(&'a mut self, buffer: &'a [u8], max_size: usize) -> &'a [u8] {
+        if self.mutant.is_none() {
+            self.finish_run();
+            self.finish_measurement();
+            let mutant = match self.primer.check(buffer) {
+                Readiness::Grow => Mutant::Priming,
+                Readiness::Wait => Mutant::Of(None),
+                Readiness::Ready => Mutant::Of(self.choose_seed()),
+            };
+            self.mutant = Some(mutant);
+            if let Mutant::Of(Some(_)) = mutant {
+                let content = self.queue.content();
+                return &content[..content.len().min(max_size)];
+            }
+        }
+        if self.mutant == Some(Mutant::Priming) { self.primer.filler(max_size) } else { buffer }
+    }
+
+    pub fn before_run<'a>(&'a mut self, buffer: &'a [u8]) -> &'a [u8] {
+        self.finish_run();
+        let mutant = self.mutant.take();
+        if mutant == Some(Mutant::Priming) || buffer.is_empty() {
+            return &buffer[..0];
+        }
+        // A seed that AFL++ never ran takes the place of a mutant, unchanged.
+        let is_replaced = mutant.is_some() && self.queue.load_unmeasured();
+        let measured = self.queue.recognise(buffer);
+        if self.measurement.is_some() && (measured.is_some() || !self.is_running_again(buffer)) {
+            self.finish_measurement();
+        }
+        let is_sample = self.parts.progress.counters.executions.is_multiple_of(SAMPLE_INTERVAL);
+        let reading = measured.map(Reading::Seed).or(is_sample.then_some(Reading::Sample));
+        if reading.is_some() {
+            self.parts.probes.clear_hits();
+        }
+        let steered = match mutant {
+            Some(Mutant::Of(seed)) if !is_replaced => seed,
+            _ => None,
+        };
+        let input = if is_replaced { self.queue.content() } else { buffer };
+        self.input.clear();
+        self.input.extend(&input[..input.len().min(self.parts.longest_input)]);
+        self.has_run = true;
+        self.run = Some(Run { started: Instant::now(), steered, reading });
+        input
+    }
+
+    /// Accounts for the last execution, unless that has been done.
+    pub fn finish_run(&mut self) {
+        let Some(run) = self.run.take() else { return };
+        self.now = Instant::now();
+        let (elapsed, age) = (self.now - run.started, self.age());
+        let Parts { program, scheduler, probes, keeper, progress, .. } = &mut self.parts;
+
+        let is_exploiting = scheduler.stage() == Stage::Exploit;
+        progress.counters.executions += 1;
+        progress.counters.steered_executions += u64::from(run.steered.is_some());
+        progress.counters.exploit_executions += u64::from(is_exploiting);
+        progress.counters.target_executions += u64::from(is_exploiting && run.steered.is_some());
+
+        let crash = probes.take_crash(program);
+        match run.reading {
+            Some(Reading::Sample) => scheduler.sampled(&program.coverage(probes.hits()).sites),
+            // A seed that crashes is no way to anything beyond the crash.
+            Some(Reading::Seed(seed)) if crash.is_none() => {
+                self.measurement = Some(Measurement {
+                    seed,
+                    coverage: program.coverage(probes.hits()),
+                    run_time: elapsed,
+                });
+            }
+            _ => {}
+        }
+        if let Some(measurement) = &mut self.measurement {
+            measurement.run_time = measurement.run_time.min(elapsed);
+        }
+        if let Some(crash) = crash {
+            progress.counters.unattributed_crashes += u64::from(crash.site.is_none());
+            if let Some(site) = crash.site
+                && keeper.crashed(site, crash.kind, &self.input, age)
+            {
+                scheduler.triggered(site, age);
+                self.next_save = self.now;
+            }
+        }
+        scheduler.executed(run.steered, elapsed);
+        if self.now >= self.next_save || scheduler.stage() != progress.stage {
+            self.save(Duration::ZERO);
+        }
+    }
+
+    pub fn stop(&mut self) {
+        self.finish_run();
+        self.finish_measurement();
+        self.save(PATIENCE_AT_EXIT);
+        self.parts.scheduler.ranker().settle(PATIENCE_AT_EXIT);
+    }
+
+    /// Shows a failure once on stderr, and in `bayzzer status`, since AFL++ redraws the screen.
+    pub fn report(&mut self, error: Error) {
+        let problem = Some(error.to_string());
+        if self.parts.progress.problem != problem {
+            notify(error);
+            self.parts.progress.problem = problem;
+            let _ = self.parts.folder.save_progress(&self.parts.progress);
+        }
+    }
+
+    fn age(&self) -> Duration {
+        self.parts.age + (self.now - self.started)
+    }
+
+    /// Older releases do not announce the entries that they take from other instances.
+    fn seed_of(&mut self, file: &Path) -> SeedId {
+        self.queue.id_of(file).unwrap_or_else(|| {
+            let seed = self.parts.scheduler.add_seed();
+            self.queue.add(seed, file);
+            seed
+        })
+    }
+
+    fn choose_seed(&mut self) -> Option<SeedId> {
+        let seed = self.parts.scheduler.choose(self.age())?;
+        if self.queue.load(seed) {
+            return Some(seed);
+        }
+        self.parts.scheduler.lost(seed);
+        None
+    }
+
+    fn is_running_again(&self, buffer: &[u8]) -> bool {
+        buffer[..buffer.len().min(self.parts.longest_input)] == self.input
+    }
+
+    fn finish_measurement(&mut self) {
+        if let Some(Measurement { seed, coverage, run_time }) = self.measurement.take() {
+            let age = self.age();
+            self.parts.scheduler.measured(seed, coverage, run_time, self.input.len(), age);
+        }
+    }
+
+    fn save(&mut self, patience: Duration) {
+        self.next_save = self.now + SAVE_INTERVAL;
+        let age = self.age();
+        let Parts { scheduler, board, keeper, folder, progress, .. } = &mut self.parts;
+        for site in keeper.collect(patience, age) {
+            scheduler.triggered(site, age);
+        }
+        let states = scheduler.targets().states().iter();
+        board.set_progress(
+            states.map(|state| SiteProgress { reached: state.reached, attempts: state.attempts }),
+        );
+        progress.stage = scheduler.stage();
+        progress.seconds = age.as_secs_f64();
+        progress.counters.rounds = self.earlier_rounds + scheduler.rounds();
+        if let Err(error) = keeper.save().and(folder.save_progress(progress)) {
+            self.report(error);
+        } else if scheduler.ranker().has_failed() {
+            self.report(Error::new(
+                "inference has failed, so the ranking no longer changes",
+                "report this as a bug in Bayzzer",
+            ));
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The `BAYZZER_*` variables, and those of AFL++ that rule steering out.
+
+use crate::{
+    analysis::Request,
+    error::{Error, Result, notify},
+    schedule::Config,
+    toolchain::sanitizer,
+};
+use clap::ValueEnum;
+use std::env;
+
+const POLICY: &str = "BAYZZER_POLICY";
+const STAGES: &str = "BAYZZER_STAGES";
+const NEGATIVE_FEEDBACK: &str = "BAYZZER_NEGATIVE_FEEDBACK";
+const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
+const NAMES: [&str; 4] = [POLICY, STAGES, NEGATIVE_FEEDBACK, VALUE_FLOW];
+
+/// An unknown name within this many edits of a known one is a typing error.
+const TYPO_DISTANCE: usize = 2;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub schedule: Config,
+    pub analysis: Request,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self> {
+        check_names()?;
+        Ok(Self {
+            schedule: Config {
+                policy: choice(POLICY)?,
+                lengths: choice(STAGES)?,
+                negative_feedback: choice(NEGATIVE_FEEDBACK)?,
+            },
+            analysis: Request { value_flow: choice(VALUE_FLOW)?, ..Request::default() },
+        })
+    }
+}
+
+/// An empty variable counts as unset.
+fn choice<T: ValueEnum + Default>(name: &str) -> Result<T> {
+    let value = env::var_os(name).unwrap_or_default();
+    let value = value.to_string_lossy();
+    if value.trim().is_empty() {
+        return Ok(T::default());
+    }
+    T::from_str(value.trim(), true).map_err(|_| {
+        let known: Vec<_> = T::value_variants()
+            .iter()
+            .filter_map(|each| Some(each.to_possible_value()?.get_name().to_owned()))
+            .collect();
+        Error::new(
+            format!("{name}={value} is not a known value"),
+            format!("set {name} to one of: {}", known.join(", ")),
+        )
+    })
+}
+
+/// Other names draw only a warning: a user's script may have a `BAYZZER_HOME` of its own.
+fn check_names() -> Result<()> {
+    for (name, _) in env::vars_os() {
+        let name = name.to_string_lossy();
+        if !name.starts_with("BAYZZER_") || NAMES.contains(&name.as_ref()) {
+            continue;
+        }
+        let cause = format!("{name} is not a setting of Bayzzer");
+        match NAMES.iter().find(|known| strsim::damerau_levenshtein(known, &name) <= TYPO_DISTANCE)
+        {
+            Some(meant) => return Err(Error::new(cause, format!("rename it to {meant}"))),
+            None => notify(Error::new(
+                cause + ", and is ignored",
+                format!("the settings are {}", NAMES.join(", ")),
+            )),
+        }
+    }
+    Ok(())
+}
+
+/// Refuses variables under which a campaign could not be steered, or would miss crashes.
+pub fn check_afl_environment() -> Result<()> {
+    const MUTATOR_ONLY: &str = "AFL_CUSTOM_MUTATOR_ONLY";
+    const LIBRARY: &str = "AFL_CUSTOM_MUTATOR_LIBRARY";
+    if env::var_os(MUTATOR_ONLY).is_some_and(|value| !value.is_empty()) {
+        return Err(Error::new(
+            format!("{MUTATOR_ONLY} turns off the havoc stage, through which Bayzzer steers"),
+            format!("unset {MUTATOR_ONLY}"),
+        ));
+    }
+    let chain = env::var(LIBRARY).unwrap_or_default();
+    let mut earlier = chain.split([';', ':', ',']).filter(|name| !name.is_empty()).rev().skip(1);
+    if earlier.any(|name| name.ends_with("libbayzzer.so")) {
+        return Err(Error::new(
+            format!(
+                "another mutator follows libbayzzer.so in {LIBRARY}, so Bayzzer would not see the inputs that run"
+            ),
+            format!("put libbayzzer.so last in {LIBRARY}"),
+        ));
+    }
+    sanitizer::check_environment()
+}

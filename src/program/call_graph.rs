@@ -1,0 +1,114 @@
+//! Static distances between functions, as FishFuzz defines them: a control-flow edge costs 1 if
+//! its block branches, and a call costs the cheapest path to it from the caller's entry.
+
+use super::{FunctionId, description::Block};
+use petgraph::{algo::dijkstra, graph::DiGraph};
+use serde::{Deserialize, Serialize};
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CallGraph {
+    /// For each function, its callees and the cost of the cheapest call to each.
+    callees: Vec<Vec<(FunctionId, u32)>>,
+    holds_sites: Vec<bool>,
+}
+
+/// The origin that is nearest to a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Nearest<Origin> {
+    pub distance: u32,
+    pub origin: Origin,
+}
+
+impl CallGraph {
+    /// `calls` holds caller, callee and cost.
+    pub fn new(
+        function_count: usize,
+        mut calls: Vec<(FunctionId, FunctionId, u32)>,
+        with_sites: impl IntoIterator<Item = FunctionId>,
+    ) -> Self {
+        calls.sort_unstable();
+        calls.dedup_by_key(|&mut (caller, callee, _)| (caller, callee));
+        let mut graph = Self {
+            callees: vec![Vec::new(); function_count],
+            holds_sites: vec![false; function_count],
+        };
+        for (caller, callee, cost) in calls {
+            graph.callees[caller.index()].push((callee, cost));
+        }
+        for function in with_sites {
+            graph.holds_sites[function.index()] = true;
+        }
+        graph
+    }
+
+    pub fn function_count(&self) -> usize {
+        self.callees.len()
+    }
+
+    pub fn holds_sites(&self, function: FunctionId) -> bool {
+        self.holds_sites[function.index()]
+    }
+
+    /// For each function, the nearest of the origins, each of which starts in a function. Of
+    /// equally near origins the least wins. One search serves all, so no table of pairs is kept.
+    pub fn nearest<Origin: Copy + Ord>(
+        &self,
+        origins: impl IntoIterator<Item = (FunctionId, Origin)>,
+    ) -> Vec<Option<Nearest<Origin>>> {
+        let mut found = vec![None; self.function_count()];
+        let mut frontier: BinaryHeap<_> = origins
+            .into_iter()
+            .map(|(function, origin)| Reverse((Nearest { distance: 0, origin }, function)))
+            .collect();
+        while let Some(Reverse((nearest, function))) = frontier.pop() {
+            if found[function.index()].is_some() {
+                continue;
+            }
+            found[function.index()] = Some(nearest);
+            for &(callee, cost) in &self.callees[function.index()] {
+                let distance = nearest.distance.saturating_add(cost);
+                frontier.push(Reverse((Nearest { distance, ..nearest }, callee)));
+            }
+        }
+        found
+    }
+}
+
+/// Each block that the entry can reach, with the cost of the cheapest path to it.
+pub(super) fn block_costs(blocks: &[Block]) -> impl Iterator<Item = (&Block, u32)> {
+    let mut flow = DiGraph::<(), u32>::new();
+    let entry = flow.add_node(());
+    flow.extend_with_edges((0u32..).zip(blocks).flat_map(|(from, block)| {
+        block.next.iter().map(move |&to| (from, to, u32::from(block.next.len() > 1)))
+    }));
+    let costs = dijkstra(&flow, entry, None, |edge| *edge.weight());
+    (0u32..).zip(blocks).filter_map(move |(index, block)| {
+        Some((block, *costs.get(&petgraph::graph::NodeIndex::from(index))?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_branching_blocks_cost() {
+        let block = |next: &[u32]| Block { next: next.to_vec(), ..Block::default() };
+        let blocks =
+            [block(&[1]), block(&[2, 4]), block(&[3, 4]), block(&[]), block(&[]), block(&[4])];
+        let costs: Vec<u32> = block_costs(&blocks).map(|(_, cost)| cost).collect();
+        assert_eq!(costs, [0, 0, 1, 2, 1]);
+    }
+
+    #[test]
+    fn the_nearest_origin_wins_and_the_least_breaks_ties() {
+        let [a, b, c, d, alone] = [0, 1, 2, 3, 4].map(FunctionId);
+        let graph =
+            CallGraph::new(5, vec![(a, c, 5), (a, c, 2), (b, c, 2), (b, d, 1), (a, d, 3)], []);
+        let found = graph.nearest([(a, 'x'), (b, 'y')]);
+        assert_eq!(found[c.index()], Some(Nearest { distance: 2, origin: 'x' }));
+        assert_eq!(found[d.index()], Some(Nearest { distance: 1, origin: 'y' }));
+        assert_eq!(found[alone.index()], None);
+    }
+}

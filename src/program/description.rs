@@ -1,0 +1,66 @@
+//! The JSON that `llvm-pass/pass/describe.cpp` writes for each unit.
+
+use serde::Deserialize;
+use std::ops::Index;
+
+/// An index into [`Description::strings`].
+#[derive(Clone, Copy, Deserialize)]
+pub struct Text(usize);
+
+#[derive(Deserialize)]
+pub struct Description {
+    pub source: Text,
+    pub probe_count: usize,
+    #[serde(default)]
+    pub address_taken: Vec<Text>,
+    pub functions: Vec<Function>,
+    pub aliases: Vec<Alias>,
+    strings: Vec<String>,
+}
+
+impl Index<Text> for Description {
+    type Output = str;
+
+    fn index(&self, text: Text) -> &str {
+        &self.strings[text.0]
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Alias {
+    pub name: Text,
+    pub target: Text,
+}
+
+#[derive(Deserialize)]
+pub struct Function {
+    pub name: Text,
+    pub signature: Text,
+    /// Static, so that its name means nothing outside the unit.
+    pub local: bool,
+    /// Every block, in the bitcode's order; the first is the entry.
+    pub blocks: Vec<Block>,
+    pub sites: Vec<Site>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Block {
+    pub probe: Option<usize>,
+    pub next: Vec<u32>,
+    pub calls: Vec<Text>,
+    /// The signatures of its indirect calls.
+    pub indirect: Vec<Text>,
+}
+
+#[derive(Deserialize)]
+pub struct Site {
+    /// A hash of its place in the function.
+    pub position: u64,
+    pub access: u32,
+    pub block: usize,
+    pub kind: Text,
+    pub function: Text,
+    pub file: Text,
+    pub line: u32,
+}

@@ -1,0 +1,149 @@
+//! What a built binary says of itself: sites, probes, calls, and distances over them.
+
+mod binary;
+mod call_graph;
+mod description;
+mod libraries;
+mod link;
+
+pub use binary::{Binary, Unit};
+pub use call_graph::{CallGraph, Nearest};
+pub use link::{Linked, UnitRole, link};
+
+use serde::{Deserialize, Serialize};
+use std::{fmt, ops::Range};
+
+/// Declares an index type, so that one kind of index cannot stand in for another.
+macro_rules! index_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use index_type;
+
+index_type!(
+    /// A site's index in one [`Program`]. [`SiteName`] is what lasts across builds.
+    SiteId
+);
+index_type!(FunctionId);
+
+/// A site's stable ID: a hash of its function, and of its place relative to the function's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct SiteName(pub u64);
+
+impl fmt::Display for SiteName {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+/// A place where AddressSanitizer can report a memory error.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'a> {
+    pub name: SiteName,
+    pub file: &'a str,
+    pub line: u32,
+    pub function: &'a str,
+    /// `read`, `write`, or the function that is called.
+    pub operation: &'a str,
+}
+
+/// A [`Site`] with indices into [`Program::strings`].
+#[derive(Debug, Serialize, Deserialize)]
+struct StoredSite {
+    name: SiteName,
+    file: u32,
+    line: u32,
+    function: u32,
+    operation: u32,
+}
+
+/// What one byte of the probe map stands for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Probe {
+    /// Set if the probe is in a function's entry block.
+    pub function: Option<FunctionId>,
+    pub sites: Vec<SiteId>,
+}
+
+/// The probes and sites of one translation unit.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct UnitIndex {
+    pub id: u64,
+    pub probes: Range<usize>,
+    /// Sorted by the pass's number for the access.
+    sites: Vec<(u32, SiteId)>,
+}
+
+/// What one execution ran.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    pub functions: Vec<FunctionId>,
+    pub sites: Vec<SiteId>,
+}
+
+/// A program and its instrumented libraries, as one whole.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Program {
+    strings: Vec<String>,
+    /// Sorted by file and line.
+    sites: Vec<StoredSite>,
+    probes: Vec<Probe>,
+    /// Sorted by ID.
+    units: Vec<UnitIndex>,
+    pub calls: CallGraph,
+    /// A libFuzzer-style harness, which outside the fuzzer takes its input as a file argument.
+    pub has_driver: bool,
+}
+
+impl Program {
+    pub fn site_count(&self) -> usize {
+        self.sites.len()
+    }
+
+    pub fn site(&self, id: SiteId) -> Site<'_> {
+        let stored = &self.sites[id.index()];
+        let text = |index: u32| self.strings[index as usize].as_str();
+        Site {
+            name: stored.name,
+            file: text(stored.file),
+            line: stored.line,
+            function: text(stored.function),
+            operation: text(stored.operation),
+        }
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = (SiteId, Site<'_>)> {
+        (0..self.sites.len() as u32).map(|index| (SiteId(index), self.site(SiteId(index))))
+    }
+
+    pub fn units(&self) -> &[UnitIndex] {
+        &self.units
+    }
+
+    /// The site that the run-time names. The numbers come from the target, so may be anything.
+    pub fn site_at(&self, unit: u64, access: u64) -> Option<SiteId> {
+        let unit = &self.units[self.units.binary_search_by_key(&unit, |each| each.id).ok()?];
+        let found = unit.sites.binary_search_by_key(&access, |&(number, _)| number.into());
+        Some(unit.sites[found.ok()?].1)
+    }
+
+    /// Translates the indices of the probes that were hit.
+    pub fn coverage(&self, hits: impl Iterator<Item = usize>) -> Coverage {
+        let mut coverage = Coverage::default();
+        for probe in hits.filter_map(|index| self.probes.get(index)) {
+            coverage.functions.extend(probe.function);
+            coverage.sites.extend(&probe.sites);
+        }
+        coverage
+    }
+}

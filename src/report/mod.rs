@@ -1,0 +1,9 @@
+//! Status, rankings and set-up checks, as people and scripts read them.
+
+mod doctor;
+mod ranking;
+mod status;
+
+pub use doctor::Diagnosis;
+pub use ranking::{RankedSites, Subject};
+pub use status::Status;

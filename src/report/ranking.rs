@@ -1,0 +1,149 @@
+//! Every site, best first.
+
+use crate::{
+    analysis::{
+        Analysis, DerivationGraph, Evidence, Facts, Model, Ranking, Request, SiteNetwork,
+        analysis_for, read_evidence,
+    },
+    error::{Error, Result, printable},
+    shared::Board,
+    store::InstanceFolder,
+};
+use serde::Serialize;
+use std::{fmt, path::Path};
+
+pub enum Subject<'a> {
+    Facts(&'a Path),
+    Binary(&'a Path, &'a Request),
+    /// The live ranking of a campaign's first instance.
+    Campaign(&'a Path),
+}
+
+#[derive(Serialize)]
+struct Location {
+    file: String,
+    line: u32,
+    function: String,
+    operation: String,
+}
+
+#[derive(Serialize)]
+struct Effort {
+    reached: bool,
+    attempts: u32,
+}
+
+#[derive(Default, Serialize)]
+struct Row {
+    site: String,
+    probability: f64,
+    evidence: Evidence,
+    #[serde(flatten)]
+    location: Option<Location>,
+    #[serde(flatten)]
+    effort: Option<Effort>,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct RankedSites {
+    rows: Vec<Row>,
+    #[serde(skip)]
+    pub converged: bool,
+}
+
+impl RankedSites {
+    /// An evidence file adds to a campaign's own evidence, and overrides it.
+    pub fn of(subject: Subject, model: Model, evidence_file: Option<&Path>) -> Result<Self> {
+        let (mut rows, derivations, live) = match subject {
+            Subject::Facts(folder) => {
+                let facts = Facts::read(folder)?;
+                let derivations = DerivationGraph::derive(&facts);
+                (
+                    facts.sites.into_iter().map(|site| Row { site, ..Row::default() }).collect(),
+                    derivations,
+                    None,
+                )
+            }
+            Subject::Binary(path, request) => {
+                let analysis = analysis_for(path, request)?;
+                (located_rows(&analysis), analysis.derivations, None)
+            }
+            Subject::Campaign(out) => read_campaign(out)?,
+        };
+        let ranking = match (live, evidence_file) {
+            (Some(live), None) => live,
+            (live, _) => {
+                let mut evidence = live.map_or(vec![None; rows.len()], |live| live.evidence);
+                if let Some(path) = evidence_file {
+                    let names: Vec<&str> = rows.iter().map(|row| row.site.as_str()).collect();
+                    read_evidence(path, &names, &mut evidence)?;
+                }
+                SiteNetwork::new(&derivations, model).rank(evidence, || false)
+            }
+        };
+        for ((row, probability), evidence) in
+            rows.iter_mut().zip(ranking.probabilities).zip(ranking.evidence)
+        {
+            (row.probability, row.evidence) = (probability, evidence);
+        }
+        rows.sort_by(|left, right| right.probability.total_cmp(&left.probability));
+        Ok(Self { rows, converged: ranking.converged })
+    }
+}
+
+fn located_rows(analysis: &Analysis) -> Vec<Row> {
+    let rows = analysis.program.sites().map(|(_, site)| Row {
+        site: site.name.to_string(),
+        location: Some(Location {
+            file: site.file.to_owned(),
+            line: site.line,
+            function: site.function.to_owned(),
+            operation: site.operation.to_owned(),
+        }),
+        ..Row::default()
+    });
+    rows.collect()
+}
+
+fn read_campaign(out: &Path) -> Result<(Vec<Row>, DerivationGraph, Option<Ranking>)> {
+    let folder = &InstanceFolder::find_all(out)?[0];
+    let analysis = Analysis::load(&folder.analysis_path())?;
+    let board = Board::open(&folder.ranking_path())?;
+    if board.fingerprint() != analysis.fingerprint {
+        return Err(Error::new(
+            format!("{} is restarting with a new binary", out.display()),
+            "try again in a moment",
+        ));
+    }
+    let mut rows = located_rows(&analysis);
+    for (row, site) in rows.iter_mut().zip(board.progress()) {
+        row.effort = Some(Effort { reached: site.reached, attempts: site.attempts });
+    }
+    Ok((rows, analysis.derivations, board.ranking()))
+}
+
+impl fmt::Display for RankedSites {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(out, "{:>6}  probability  {:<9}  site", "rank", "state")?;
+        for (rank, row) in (1..).zip(&self.rows) {
+            let state = match (row.evidence, &row.effort) {
+                (Some(true), _) => "triggered",
+                (Some(false), _) => "tried",
+                (None, Some(Effort { reached: true, .. })) => "reached",
+                (None, _) => "-",
+            };
+            let mut site = row.site.clone();
+            if let Some(Location { file, line, function, operation }) = &row.location {
+                site += &format!("  {file}:{line}  {operation} in {function}");
+            }
+            writeln!(
+                out,
+                "{rank:>6}  {:>11.6}  {state:<9}  {}",
+                row.probability,
+                printable(&site)
+            )?;
+        }
+        Ok(())
+    }
+}

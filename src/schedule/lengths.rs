@@ -1,0 +1,58 @@
+//! How long stages and rounds last. All lengths are multiples of one unit.
+
+use std::time::Duration;
+
+const SHORTEST_UNIT: Duration = Duration::from_secs(1);
+const PAPER_UNIT: Duration = Duration::from_secs(10 * 60);
+/// The growing unit is the campaign's age divided by this.
+const UNITS_IN_CAMPAIGN: u32 = 60;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum StageLengths {
+    /// From seconds in the first minute to the paper's lengths after ten hours
+    #[default]
+    Growing,
+    /// FishFuzz's 30, 10 and 60 minutes from the start, as in the paper
+    Paper,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lengths {
+    /// How long each stage goes on without its kind of progress.
+    pub between_patience: Duration,
+    pub within_patience: Duration,
+    pub exploit_patience: Duration,
+    /// For both stages of exploration together.
+    pub shortest_exploration: Duration,
+    pub longest_exploration: Duration,
+    pub longest_exploitation: Duration,
+    /// Shared equally by a round's seeds. Half of `exploit_patience`: if there were time for four
+    /// rounds, every site would get its turn and the ranking would decide nothing.
+    pub round: Duration,
+    /// The most that one seed gets while exploring.
+    pub exploring_turn: Duration,
+}
+
+impl StageLengths {
+    pub(super) fn at(self, age: Duration) -> Lengths {
+        let unit = match self {
+            Self::Growing => (age / UNITS_IN_CAMPAIGN).clamp(SHORTEST_UNIT, PAPER_UNIT),
+            Self::Paper => PAPER_UNIT,
+        };
+        // A young campaign makes progress all the time, so patience alone would never run out.
+        let (shortest_exploration, longest_exploration, longest_exploitation) = match self {
+            Self::Growing => (4 * unit, 8 * unit, 12 * unit),
+            Self::Paper => (unit, Duration::MAX, Duration::MAX),
+        };
+        Lengths {
+            between_patience: 3 * unit,
+            within_patience: unit,
+            exploit_patience: 6 * unit,
+            shortest_exploration,
+            longest_exploration,
+            longest_exploitation,
+            round: 3 * unit,
+            exploring_turn: unit / 4,
+        }
+    }
+}

@@ -1,0 +1,17 @@
+//! As many targets as `bayes` takes, but at random: the control for the ranking.
+
+use super::{Policy, Ranker, SiteId, Targets, quarter};
+
+pub struct Random;
+
+impl Policy for Random {
+    fn prioritize(
+        &mut self,
+        mut candidates: Vec<SiteId>,
+        targets: &Targets,
+        _: &mut dyn Ranker,
+    ) -> Option<Vec<SiteId>> {
+        candidates.truncate(quarter(targets));
+        Some(candidates)
+    }
+}

@@ -1,0 +1,119 @@
+//! The memory in which a target says what it ran and where it crashed. The target can write
+//! anything here, so nothing that is read back is used as an offset or a length.
+
+use super::words::{WORD, Words};
+use crate::{
+    error::{IoContext, Result},
+    layout,
+    program::{Program, SiteId},
+};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
+use std::{
+    fs::File,
+    io,
+    os::fd::{AsFd, BorrowedFd},
+    path::Path,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Crash {
+    /// None for an abort, stack exhaustion, or a fault in code that we did not build.
+    pub site: Option<SiteId>,
+    /// ASan's word for it, such as `heap-buffer-overflow`.
+    pub kind: String,
+}
+
+pub struct ProbeMap {
+    file: File,
+    words: Words,
+    /// The header and slots as the run-time must find them. The probes follow.
+    directory: Vec<u64>,
+}
+
+impl ProbeMap {
+    /// The variable that tells a target the number of the inherited descriptor.
+    pub const VARIABLE: &str = layout::MAP_VARIABLE;
+
+    /// The memory has no name, so it goes with the last process that holds it.
+    pub fn create(program: &Program) -> Result<Self> {
+        let units = program.units();
+        let hits_offset = layout::MAP_SIZE + units.len() * layout::SLOT_SIZE;
+        let mut directory = vec![0; hits_offset / WORD];
+        let mut set = |offset: usize, value: u64| directory[offset / WORD] = value;
+        set(layout::MAP_MAGIC_AT, layout::MAP_MAGIC);
+        set(layout::MAP_FORMAT_AT, layout::FORMAT);
+        set(layout::MAP_SLOTS_OFFSET_AT, layout::MAP_SIZE as u64);
+        set(layout::MAP_SLOT_COUNT_AT, units.len() as u64);
+        for (slot, unit) in (layout::MAP_SIZE..).step_by(layout::SLOT_SIZE).zip(units) {
+            set(slot + layout::SLOT_UNIT_AT, unit.id);
+            set(slot + layout::SLOT_HITS_OFFSET_AT, (hits_offset + unit.probes.start) as u64);
+            set(slot + layout::SLOT_PROBE_COUNT_AT, unit.probes.len() as u64);
+        }
+
+        let probe_count: usize = units.iter().map(|unit| unit.probes.len()).sum();
+        let open = || -> io::Result<(File, Words)> {
+            let file = File::from(memfd_create(
+                "bayzzer-probes",
+                MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
+            )?);
+            file.set_len((hits_offset + probe_count.next_multiple_of(WORD)) as u64)?;
+            // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
+            fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+            let words = Words::writable(&file)?;
+            Ok((file, words))
+        };
+        let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
+        let map = Self { file, words, directory };
+        map.restore_directory();
+        Ok(map)
+    }
+
+    pub fn descriptor(&self) -> BorrowedFd<'_> {
+        self.file.as_fd()
+    }
+
+    pub fn clear_hits(&self) {
+        self.probe_words().iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    /// The indices of the probes that were hit since they were cleared.
+    pub fn hits(&self) -> impl Iterator<Item = usize> {
+        let words = self.probe_words().iter().map(|word| word.load(Relaxed));
+        words.enumerate().filter(|&(_, word)| word != 0).flat_map(|(index, word)| {
+            (index * WORD..)
+                .zip(word.to_ne_bytes())
+                .filter(|&(_, hit)| hit != 0)
+                .map(|(probe, _)| probe)
+        })
+    }
+
+    /// The crash since the last call, if there was one. The target must have stopped.
+    pub fn take_crash(&self, program: &Program) -> Option<Crash> {
+        let word = |offset: usize| self.words[offset / WORD].load(Relaxed);
+        let outcome = word(layout::MAP_OUTCOME_AT);
+        if outcome == layout::NO_CRASH {
+            return None;
+        }
+        let site =
+            program.site_at(word(layout::MAP_CRASH_UNIT_AT), word(layout::MAP_CRASH_ACCESS_AT));
+        let kind = (0..layout::KIND_SIZE)
+            .step_by(WORD)
+            .flat_map(|offset| word(layout::MAP_CRASH_KIND_AT + offset).to_ne_bytes())
+            .take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
+            .map(char::from)
+            .collect();
+        self.restore_directory();
+        Some(Crash { site: site.filter(|_| outcome == layout::CRASH_AT_SITE), kind })
+    }
+
+    fn restore_directory(&self) {
+        for (word, &value) in self.words.iter().zip(&self.directory) {
+            word.store(value, Relaxed);
+        }
+    }
+
+    fn probe_words(&self) -> &[AtomicU64] {
+        &self.words[self.directory.len()..]
+    }
+}

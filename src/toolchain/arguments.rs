@@ -1,0 +1,169 @@
+//! Reads enough of a compiler's command line to tell what it will do.
+
+use std::{ffi::OsString, fs, path::Path};
+
+/// Response files may name others, or themselves.
+const MAX_RESPONSE_DEPTH: usize = 8;
+
+/// Options whose value is the next argument.
+#[rustfmt::skip]
+const TAKE_VALUE: &[&str] = &[
+    "-o", "-x", "-I", "-L", "-D", "-U", "-B", "-T", "-e", "-u", "-z", "-MF", "-MT", "-MQ", "-MJ",
+    "-include", "-include-pch", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot",
+    "-iprefix", "--sysroot", "-target", "--param", "-mllvm", "-Xclang", "-Xlinker", "-Xassembler",
+    "-Xpreprocessor", "-Xanalyzer",
+];
+const STOP_BEFORE_LINKING: &[&str] =
+    &["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile", "--analyze"];
+const LINK_NO_PROGRAM: &[&str] = &[
+    "-shared",
+    "--shared",
+    "-r",
+    "--relocatable",
+    "-Wl,-r",
+    "-Wl,-i",
+    "-Wl,--relocatable",
+    "-Wl,-shared",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    Source,
+    Header,
+    Object,
+}
+
+#[derive(Default)]
+pub(super) struct Arguments {
+    options: Vec<String>,
+    inputs: Vec<Input>,
+}
+
+impl Arguments {
+    pub fn read(given: &[OsString]) -> Self {
+        let mut words = Vec::new();
+        for word in given {
+            expand(word.to_string_lossy().into_owned(), 0, &mut words);
+        }
+        let mut arguments = Self::default();
+        let mut language = String::from("none");
+        let mut words = words.into_iter();
+        while let Some(word) = words.next() {
+            if TAKE_VALUE.contains(&word.as_str()) {
+                let value = words.next().unwrap_or_default();
+                if word == "-x" {
+                    language = value;
+                }
+            } else if let Some(name) = word.strip_prefix("-x") {
+                language = name.to_owned();
+            } else if word.starts_with("-l") {
+                arguments.inputs.push(Input::Object);
+            } else if word.starts_with('-') && word != "-" {
+                arguments.options.push(word);
+            } else {
+                arguments.inputs.push(classify(&word, &language));
+            }
+        }
+        arguments
+    }
+
+    /// False for questions such as `--version` and `-print-prog-name=ld`.
+    pub fn has_inputs(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    pub fn compiles(&self) -> bool {
+        self.inputs.iter().any(|&input| input != Input::Object)
+    }
+
+    pub fn only_precompiles_headers(&self) -> bool {
+        self.inputs.iter().all(|&input| input == Input::Header)
+            && !self.has_any(STOP_BEFORE_LINKING)
+    }
+
+    pub fn links_program(&self) -> bool {
+        !self.has_any(STOP_BEFORE_LINKING) && !self.has_any(LINK_NO_PROGRAM)
+    }
+
+    pub fn has_line_tables(&self) -> bool {
+        let level = self.options.iter().rev().find_map(|option| match option.as_str() {
+            "-g0" | "-ggdb0" => Some(false),
+            "-g" | "-g1" | "-g2" | "-g3" | "-gline-tables-only" => Some(true),
+            other => (other.starts_with("-ggdb") || other.starts_with("-gdwarf")).then_some(true),
+        });
+        level.unwrap_or(false)
+    }
+
+    pub fn asks_for_lto(&self) -> bool {
+        self.options.iter().any(|option| option.starts_with("-flto"))
+    }
+
+    fn has_any(&self, wanted: &[&str]) -> bool {
+        self.options.iter().any(|option| wanted.contains(&option.as_str()))
+    }
+}
+
+fn classify(path: &str, language: &str) -> Input {
+    let extension = Path::new(path).extension().and_then(|end| end.to_str()).unwrap_or_default();
+    match (language, extension) {
+        ("none", "h" | "hh" | "hpp" | "hxx" | "H") => Input::Header,
+        ("none", "o" | "lo" | "a" | "so") => Input::Object,
+        _ if language.ends_with("-header") => Input::Header,
+        _ => Input::Source,
+    }
+}
+
+/// A response file that cannot be read stays as it is, for clang to complain about.
+fn expand(word: String, depth: usize, words: &mut Vec<String>) {
+    let inner = word
+        .strip_prefix('@')
+        // Reading a pipe would leave nothing for clang.
+        .filter(|path| depth < MAX_RESPONSE_DEPTH && Path::new(path).is_file())
+        .and_then(|path| fs::read(path).ok())
+        .and_then(|bytes| {
+            let text = String::from_utf8_lossy(&bytes);
+            shlex::split(&text.trim_start_matches('\u{feff}').replace('\r', " "))
+        });
+    match inner {
+        Some(inner) => inner.into_iter().for_each(|word| expand(word, depth + 1, words)),
+        None => words.push(word),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Arguments {
+        Arguments::read(&line.split(' ').map(OsString::from).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_programs_get_the_run_time() {
+        assert!(read("a.c -o a").links_program());
+        assert!(read("-MD -MF -c a.o").links_program());
+        for line in ["-c a.c", "-E -", "-MM a.c", "-S a.c", "-shared a.o", "-r a.o b.o"] {
+            assert!(!read(line).links_program(), "{line}");
+        }
+    }
+
+    #[test]
+    fn option_values_are_not_inputs() {
+        assert!(!read("-v -o out -I include -target x86_64-linux-gnu").has_inputs());
+        assert!(read("-x c -").compiles());
+        assert!(!read("a.o libb.a -lm -o c.c").compiles());
+    }
+
+    #[test]
+    fn headers_are_known_by_name_or_language() {
+        assert!(read("a.hpp -o a.pch").only_precompiles_headers());
+        assert!(read("-xc++-header a.in -o a.pch").only_precompiles_headers());
+        assert!(!read("-x c a.h").only_precompiles_headers());
+    }
+
+    #[test]
+    fn the_last_debug_level_counts() {
+        assert!(read("-g0 -g a.c").has_line_tables());
+        assert!(!read("-g -g0 -gz a.c").has_line_tables());
+    }
+}

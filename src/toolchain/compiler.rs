@@ -1,0 +1,92 @@
+//! The command that `bayzzer-cc` and `bayzzer-c++` run in their own place.
+
+use super::{Installation, arguments::Arguments, clang_major};
+use crate::error::{IoContext, Result, notify};
+use std::{
+    env,
+    ffi::OsString,
+    os::unix::process::CommandExt,
+    path::Path,
+    process::{Command, ExitCode},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Language {
+    C,
+    Cxx,
+}
+
+impl Language {
+    pub fn afl_compiler(self) -> &'static str {
+        match self {
+            Self::C => "afl-clang-fast",
+            Self::Cxx => "afl-clang-fast++",
+        }
+    }
+
+    /// The variable that makes AFL++ run another compiler.
+    pub(super) fn afl_override(self) -> &'static str {
+        match self {
+            Self::C => "AFL_CC",
+            Self::Cxx => "AFL_CXX",
+        }
+    }
+}
+
+/// `afl-clang-fast` with the user's arguments, ASan, line tables, the pass and the run-time.
+pub fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
+    let installation = Installation::find()?;
+    let afl_cc = installation.afl(language.afl_compiler())?;
+    let mut command = Command::new(&afl_cc);
+    // Configure scripts take any extra output for a failure.
+    command.env("AFL_QUIET", "1");
+    if let Some(folder) = afl_cc.parent().filter(|folder| folder.join("afl-compiler-rt.o").exists())
+    {
+        command.env("AFL_PATH", folder);
+    }
+    let arguments = Arguments::read(given);
+    if !arguments.has_inputs() {
+        command.args(given);
+        return Ok(command);
+    }
+
+    // Ours come first where the user's should win, as with -fno-sanitize=address for one file.
+    command.arg("-fsanitize=address").args(given);
+    command.arg("-Wno-unused-command-line-argument");
+    if arguments.compiles() {
+        let mut pass = OsString::from("-fpass-plugin=");
+        pass.push(installation.pass(clang_major(&afl_cc, language)?)?);
+        // Fortified calls bypass ASan. Merged tails would give two sites one address.
+        command.arg(pass).args(["-U_FORTIFY_SOURCE", "-mllvm", "-enable-tail-merge=false"]);
+        if !arguments.has_line_tables() {
+            command.arg("-gline-tables-only");
+        }
+        if arguments.asks_for_lto() {
+            // Inlining at link time would move labels out of the functions that they follow.
+            command.args(["-fno-lto", "-fno-whole-program-vtables"]);
+        }
+    }
+    if arguments.only_precompiles_headers() {
+        // Without it, afl-cc adds its run-time and so asks clang for a second output.
+        command.arg("-c");
+    } else if arguments.links_program() {
+        // Through -Xlinker, so that an earlier -x does not make it a source file.
+        command.arg("-Xlinker").arg(installation.runtime()?);
+        command.arg(
+            "-Wl,--export-dynamic-symbol=__bayzzer_load,--export-dynamic-symbol=__bayzzer_unload",
+        );
+    }
+    Ok(command)
+}
+
+/// The whole of a wrapper's `main`. It returns only on failure.
+pub fn run_compiler(language: Language) -> ExitCode {
+    let given: Vec<OsString> = env::args_os().skip(1).collect();
+    let outcome: Result<()> = compiler_command(language, &given).and_then(|mut command| {
+        Err(command.exec()).cannot("run", Path::new(command.get_program()))
+    });
+    if let Err(error) = outcome {
+        notify(error);
+    }
+    ExitCode::FAILURE
+}

@@ -1,0 +1,126 @@
+//! Where `scripts/install.sh` put things. Everything is found from the running code's own path,
+//! so a prefix can be moved.
+
+use crate::{
+    error::{Error, IoContext, Result},
+    files,
+};
+use once_cell::sync::Lazy;
+use std::{
+    env, fs,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
+};
+
+const REINSTALL: &str = "run scripts/install.sh, and use the files that it installs";
+
+#[derive(Clone, Debug)]
+pub struct Installation {
+    prefix: PathBuf,
+}
+
+impl Installation {
+    pub fn find() -> Result<Self> {
+        static OWN_FILE: Lazy<Result<PathBuf>> = Lazy::new(own_file);
+        let own = OWN_FILE.clone()?;
+        match own.ancestors().nth(2) {
+            Some(prefix) if prefix.join("lib/bayzzer").is_dir() => {
+                Ok(Self { prefix: prefix.to_owned() })
+            }
+            _ => Err(Error::new(
+                format!("{} is not part of an installation of Bayzzer", own.display()),
+                REINSTALL,
+            )),
+        }
+    }
+
+    pub fn plugin(&self) -> Result<PathBuf> {
+        existing(self.prefix.join("lib/libbayzzer.so"))
+    }
+
+    pub fn program(&self, name: &str) -> Result<PathBuf> {
+        existing(self.prefix.join("bin").join(name))
+    }
+
+    /// A file of the AFL++ that was chosen at installation.
+    pub fn afl(&self, name: &str) -> Result<PathBuf> {
+        // The folder may be a link. The file keeps its name, which tells afl-cc what to be.
+        let folder = existing(self.own_folder().join("afl"))?;
+        existing(folder.canonicalize().cannot("follow", &folder)?.join(name))
+    }
+
+    /// The pass for one release of clang. Its name holds a hash of its content, for ccache.
+    pub fn pass(&self, clang_major: u32) -> Result<PathBuf> {
+        let start = format!("pass-llvm{clang_major}-");
+        let is_pass = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start))
+        };
+        files::entries(&self.own_folder())?.into_iter().find(is_pass).ok_or_else(|| {
+            Error::new(
+                format!("AFL++ now uses clang {clang_major}, and Bayzzer's pass was built for another clang"),
+                "run scripts/install.sh again",
+            )
+        })
+    }
+
+    pub fn runtime(&self) -> Result<PathBuf> {
+        existing(self.own_folder().join("runtime.o"))
+    }
+
+    pub fn value_flow_extractor(&self) -> Result<PathBuf> {
+        existing(self.own_folder().join("extract-value-flow"))
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        self.prefix.join("lib/bayzzer")
+    }
+}
+
+fn existing(path: PathBuf) -> Result<PathBuf> {
+    if path.exists() {
+        Ok(path)
+    } else {
+        Err(Error::new(format!("{} is missing", path.display()), REINSTALL))
+    }
+}
+
+/// The program or library that holds this code. In the plugin, `current_exe` is `afl-fuzz`.
+fn own_file() -> Result<PathBuf> {
+    use std::os::unix::ffi::OsStrExt;
+    let here = own_file as *const () as usize;
+    let maps = Path::new("/proc/self/maps");
+    let holds_this_code = |line: &&[u8]| {
+        let text = String::from_utf8_lossy(line);
+        let mut bounds = text.split(['-', ' ']).map(|bound| usize::from_str_radix(bound, 16));
+        matches!((bounds.next(), bounds.next()), (Some(Ok(start)), Some(Ok(end))) if (start..end).contains(&here))
+    };
+    fs::read(maps)
+        .cannot("read", maps)?
+        .split(|&byte| byte == b'\n')
+        .find(holds_this_code)
+        .and_then(|line| Some(&line[line.iter().position(|&byte| byte == b'/')?..]))
+        .map(|path| PathBuf::from(std::ffi::OsStr::from_bytes(path)))
+        .ok_or_else(|| {
+            Error::new("cannot find Bayzzer's own file in /proc/self/maps", "mount /proc")
+        })
+}
+
+/// A folder of the user's own for what can be made again. It is created if need be.
+pub fn cache_folder() -> Result<PathBuf> {
+    let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let user = rustix::process::geteuid().as_raw();
+    let usual = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
+    let spare = env::temp_dir().join(format!("bayzzer-{user}"));
+    let is_ours = |folder: &PathBuf| {
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(folder).is_ok()
+            && fs::symlink_metadata(folder).is_ok_and(|found| found.uid() == user)
+    };
+    usual.map(|cache| cache.join("bayzzer")).into_iter().chain([spare]).find(is_ours).ok_or_else(
+        || {
+            Error::new(
+                "there is no cache folder to write to",
+                "set XDG_CACHE_HOME to a folder of yours",
+            )
+        },
+    )
+}

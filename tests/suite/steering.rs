@@ -1,0 +1,128 @@
+//! The ranking really steers `afl-fuzz`, and learns from it.
+
+use crate::support::*;
+use serde_json::Value;
+use std::fs;
+
+fn row(rows: &[Value], line: u64) -> (usize, &Value) {
+    let on_line = |(_, row): &(usize, &Value)| {
+        row["line"] == line && row["file"].as_str().unwrap().ends_with(".c")
+    };
+    rows.iter().enumerate().find(on_line).unwrap()
+}
+
+/// The share of executions that descend from the one seed with targets, while exploiting and
+/// while exploring, as counted inside the program.
+pub fn lineage(workspace: Workspace, policy: &str) {
+    workspace.build("lineage.c", "-O1 -DPERSISTENT").write("tally", [0; 256 * 8]);
+    for letter in (b'a'..=b't').chain([b'T']) {
+        workspace.seed([letter; 512]);
+    }
+    let tally = || {
+        let counts: Vec<u64> =
+            bytemuck::pod_collect_to_vec(&fs::read(workspace.path("tally")).unwrap());
+        [counts[usize::from(b'T')], counts.iter().sum()]
+    };
+    let mut command = workspace.afl_fuzz("-- ./target");
+    command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
+
+    // Only intervals that lie wholly in one stage are counted.
+    let (mut exploiting, mut exploring) = ([0, 0], [0, 0]);
+    let mut history: Vec<(Value, [u64; 2])> = Vec::new();
+    let status = workspace.start(&mut command).stop_when(|status| {
+        history.push((status["stage"].clone(), tally()));
+        if let [.., (stage, before), (_, after), (last, _)] = &history[..]
+            && stage == last
+        {
+            let sums = if stage == "exploit" { &mut exploiting } else { &mut exploring };
+            (0..2).for_each(|index| sums[index] += after[index] - before[index]);
+        }
+        status["rounds"].as_u64() >= Some(2)
+    });
+    let share = |[chosen, all]: [u64; 2]| chosen as f64 / all as f64;
+    assert_eq!(status["policy"], policy);
+    assert!(share(exploiting) > 0.6, "exploiting: {exploiting:?}");
+    assert!(share(exploring) < 0.4, "exploring: {exploring:?}");
+}
+
+#[test]
+fn exploitation_mutates_the_targets_seeds() {
+    lineage(Workspace::new(), "bayes");
+}
+
+#[test]
+fn the_other_policies_steer_too() {
+    lineage(Workspace::new(), "fishfuzz");
+    lineage(Workspace::new(), "random");
+}
+
+#[test]
+fn a_trigger_lifts_its_sibling_in_the_live_ranking() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1 -DPERSISTENT").seed([0, 0]);
+    let [sibling, stranger] = ["sibling", "stranger"].map(|name| line_of("siblings.c", name));
+    let probability = |rows: &[Value], line| row(rows, line).1["probability"].as_f64().unwrap();
+    let prior = workspace.rank("target");
+    assert_eq!(probability(&prior, sibling), probability(&prior, stranger));
+
+    let mut live = Vec::new();
+    workspace.fuzz_until("-t 2000 -- ./target", |_| {
+        live = workspace.rank("out");
+        live[0]["evidence"] == true && live.iter().all(|row| row["evidence"] != false)
+    });
+    assert_eq!(live[0]["line"], marks("siblings.c", "fault")[0].0);
+    assert!(probability(&live, sibling) > probability(&prior, sibling) + 1e-3);
+    assert!(row(&live, sibling).0 < row(&live, stranger).0);
+    assert!(probability(&live, sibling) > probability(&live, stranger) + 1e-3);
+}
+
+#[test]
+fn a_failed_target_is_tried_again_after_exploration() {
+    let workspace = Workspace::new();
+    workspace.build("framed.c", "-O1 -DPERSISTENT").seed("12345678");
+    let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-- ./target"));
+
+    let mut failed = None;
+    fuzzer.wait_for(|_| {
+        failed = workspace
+            .rank("out")
+            .into_iter()
+            .find(|row| row["evidence"] == false && row["attempts"] == 1);
+        failed.is_some()
+    });
+    let failed = failed.unwrap();
+    assert_eq!(failed["probability"], 0.0);
+    let current =
+        || workspace.rank("out").into_iter().find(|row| row["site"] == failed["site"]).unwrap();
+
+    fuzzer.wait_for(|status| status["stage"] != "exploit");
+    assert_eq!(current()["attempts"], 1);
+    fuzzer.wait_for(|_| current()["evidence"].is_null());
+    fuzzer.stop_when(|_| current()["attempts"] == 2);
+}
+
+/// See `src/plugin/primer.rs`. The overflow needs AFL++'s spare buffer to be small still, so it
+/// comes early in a run or never: hence many short runs.
+#[test]
+fn frameshift_does_not_overflow_afl_after_a_short_substitute() {
+    let workspace = Workspace::new();
+    let long = [&[b'x'; 3900][..], &[40], &[b'y'; 40], b"abcdefghijklmnopqrstu"].concat();
+    workspace.build("framed.c", "-O1 -DPERSISTENT").seed(&long).seed("12345678");
+    let asan_afl = tool("asan-afl").join("afl-fuzz");
+    let mut fields_found = 0;
+    for seed in 1..=12 {
+        let mut command = workspace.command("env");
+        command
+            .arg(&asan_afl)
+            .args("-i in -o out -M main -z -V 2 -s".split(' '))
+            .arg(seed.to_string())
+            .args(["--", "./target"]);
+        command
+            .env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so")
+            .env("AFL_FRAMESHIFT_MAX_OVERHEAD", "1");
+        let log = command.env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0").succeeds();
+        fields_found += log.split("found=").skip(1).filter(|rest| !rest.starts_with('0')).count();
+        assert!(workspace.status()["steered_executions"].as_u64() > Some(0));
+    }
+    assert!(fields_found > 0, "FrameShift never found the length field");
+}

@@ -1,0 +1,77 @@
+use super::Workspace;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use std::{
+    fs,
+    process::{Child, Command, Stdio},
+    thread::sleep,
+    time::{Duration, Instant},
+};
+use tempfile::NamedTempFile;
+
+/// Only a failing test waits this long.
+const DEADLINE: Duration = Duration::from_secs(120);
+
+/// A running `afl-fuzz` or `bayzzer fuzz`. It is stopped when dropped.
+pub struct Fuzzer<'a> {
+    workspace: &'a Workspace,
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl<'a> Fuzzer<'a> {
+    pub fn start(workspace: &'a Workspace, command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let output = || log.as_file().try_clone().unwrap();
+        let child = command.stdin(Stdio::null()).stdout(output()).stderr(output()).spawn().unwrap();
+        Self { workspace, child, log }
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()
+    }
+
+    /// Polls the status of the running campaign until `done` accepts it.
+    #[track_caller]
+    pub fn wait_for(&mut self, mut done: impl FnMut(&Value) -> bool) -> Value {
+        let deadline = Instant::now() + DEADLINE;
+        loop {
+            let output = self.workspace.command("bayzzer status out --json").output().unwrap();
+            let status: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+            if status["instances"].as_u64() > Some(0) && done(&status) {
+                return status;
+            }
+            let ended = self.child.try_wait().unwrap();
+            if ended.is_some() || Instant::now() > deadline {
+                let log = self.log();
+                let last: Vec<_> = log.lines().rev().take(30).collect();
+                let last: Vec<_> = last.into_iter().rev().collect();
+                panic!("gave up (exit: {ended:?}) at {status:#}\n{}", last.join("\n"));
+            }
+            sleep(Duration::from_millis(100));
+        }
+    }
+
+    #[track_caller]
+    pub fn stop_when(mut self, done: impl FnMut(&Value) -> bool) -> Value {
+        self.wait_for(done);
+        assert!(self.signal(Signal::INT), "the fuzzer failed:\n{}", self.log());
+        let status = self.workspace.status();
+        assert_eq!(status["problems"], serde_json::json!([]));
+        status
+    }
+
+    /// Says whether it then ended well.
+    pub fn signal(&mut self, signal: Signal) -> bool {
+        if self.child.try_wait().unwrap().is_none() {
+            kill_process(Pid::from_child(&self.child), signal).unwrap();
+        }
+        self.child.wait().unwrap().success()
+    }
+}
+
+impl Drop for Fuzzer<'_> {
+    fn drop(&mut self) {
+        self.signal(Signal::INT);
+    }
+}

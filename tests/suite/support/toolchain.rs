@@ -1,0 +1,80 @@
+use super::Run;
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    process::Command,
+    time::SystemTime,
+};
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The folder of a third-party program, fetched or built if need be.
+pub fn tool(name: &str) -> PathBuf {
+    Command::new(root().join("tests/tool.sh")).arg(name).succeeds().trim_end().into()
+}
+
+/// An installation of this checkout.
+#[derive(Clone)]
+pub struct Toolchain {
+    pub prefix: PathBuf,
+}
+
+impl Toolchain {
+    pub fn bundled() -> Self {
+        Self::install("prefix", |installer| installer.args(["--afl", "bundled"]))
+    }
+
+    /// Installs again only if a source has changed, and never while another test is installing.
+    fn install(name: &str, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
+        let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let lock = File::create(prefix.with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        let sources = ["src", "datalog", "llvm-pass", "scripts", "Cargo.lock"];
+        let changed =
+            sources.map(|source| last_change(&root().join(source))).into_iter().max().unwrap();
+        if !fs::metadata(prefix.join("lib/libbayzzer.so"))
+            .is_ok_and(|plugin| plugin.modified().unwrap() > changed)
+        {
+            configure(Command::new(root().join("scripts/install.sh")).arg("--prefix").arg(&prefix))
+                .succeeds();
+        }
+        Self { prefix }
+    }
+
+    /// A command in the environment that the installer asks for, with none of the user's settings.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (name, _) in env::vars() {
+            if name.starts_with("AFL_")
+                || name.starts_with("BAYZZER_")
+                || name.ends_with("SAN_OPTIONS")
+            {
+                command.env_remove(name);
+            }
+        }
+        let prefix = self.prefix.display();
+        command.env(
+            "PATH",
+            format!("{prefix}/bin:{prefix}/lib/bayzzer/afl:{}", env::var("PATH").unwrap()),
+        );
+        command.env("LD_LIBRARY_PATH", self.prefix.join("lib"));
+        for name in [
+            "AFL_NO_UI",
+            "AFL_NO_AFFINITY",
+            "AFL_SKIP_CPUFREQ",
+            "AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES",
+        ] {
+            command.env(name, "1");
+        }
+        command
+    }
+}
+
+fn last_change(path: &Path) -> SystemTime {
+    let inner =
+        fs::read_dir(path).into_iter().flatten().map(|entry| last_change(&entry.unwrap().path()));
+    inner.chain([fs::metadata(path).unwrap().modified().unwrap()]).max().unwrap()
+}

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Fetches or builds, once, a third-party program that the tests need, and prints its folder.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../scripts/lib/common.sh"
+# shellcheck source=scripts/lib/afl.sh
+source "$root/scripts/lib/afl.sh"
+
+build_asan_afl() {
+  say "Building afl-fuzz with AddressSanitizer"
+  unpack_afl "$1"
+  make_afl "$1" ASAN_BUILD=1 "CC=clang-$bundled_llvm" afl-fuzz
+}
+
+case ${1:-} in
+asan-afl)
+  need_llvm "$bundled_llvm"
+  once "$downloads/afl-$bundled_version-asan" build_asan_afl
+  echo "$downloads/afl-$bundled_version-asan"
+  ;;
+clang-14)
+  need_llvm 14
+  llvm-config-14 --bindir
+  ;;
+all)
+  for name in asan-afl clang-14; do "$0" "$name" >/dev/null; done
+  ;;
+*) fail "unknown tool ${1:-}" "see the cases in $0" ;;
+esac
