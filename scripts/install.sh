@@ -94,7 +94,8 @@ print_exports() {
     say "Installed in $prefix. Check it with: bayzzer doctor"
     return
   fi
-  say "Installed in $prefix. To use it, run these lines, or add them to your shell's profile:"
+  say "Installed in $prefix"
+  echo "# To use it, run these lines, or add them to your shell's profile:"
   ((${#folders[@]} == 0)) || echo "export PATH=$(printf '%q:' "${folders[@]}")\"\$PATH\""
   loader_finds_plugin ||
     echo "export LD_LIBRARY_PATH=$(printf '%q' "$prefix/lib")\"\${LD_LIBRARY_PATH:+:\$LD_LIBRARY_PATH}\""

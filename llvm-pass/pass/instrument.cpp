@@ -129,8 +129,10 @@ void addProbe(const Block &Block, GlobalVariable *Descriptor) {
 InlineAsm *labelEmitter(const Function &Function, uint64_t Id) {
   SmallString<128> Symbol;
   Mangler().getNameWithPrefix(Symbol, &Function, false);
-  std::string Text =
-      "1:\n.pushsection " BAYZZER_LABEL_SECTION ",\"ao?\",%progbits,\"";
+  // The empty string takes the pending source line. Otherwise the assembler
+  // gives it to the label, and ASan's reports name the line before.
+  std::string Text = "1:\n.ascii \"\"\n.pushsection " BAYZZER_LABEL_SECTION
+                     ",\"ao?\",%progbits,\"";
   for (const char Character : Symbol)
     Text.append(Character == '$' ? 2 : 1, Character);
   Text += "\"\n.long 1b - ., ${0:c}\n.quad 0x" + Twine::utohexstr(Id).str() +

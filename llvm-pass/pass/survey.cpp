@@ -67,13 +67,13 @@ std::string callKind(const CallBase &Call) {
   const Function *Callee = directCallee(Call);
   const StringRef Name = Callee ? Callee->getName() : "";
   if (hasPrefix(Name, "llvm.masked."))
-    return Call.getType()->isVoidTy() ? "write" : "read";
+    return Call.getType()->isVoidTy() ? "store" : "load";
   if (Callee && Callee->isDeclarationForLinker() && isIntercepted(Name) &&
       canMisuseMemory(Call))
     return hasPrefix(Name, "_Zd") ? "delete" : Name.str();
   for (unsigned Index = 0; Index < Call.arg_size(); ++Index)
     if (Call.isByValArgument(Index))
-      return "read";
+      return "load";
   return "";
 }
 
@@ -81,11 +81,11 @@ std::string accessKind(const Instruction &I) {
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return callKind(*Call);
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
-    return belongsToFuzzer(I.getOperand(0)) ? "" : "write";
+    return belongsToFuzzer(I.getOperand(0)) ? "" : "store";
   const Value *Address = getLoadStorePointerOperand(&I);
   if (!Address || belongsToFuzzer(Address))
     return "";
-  return isa<LoadInst>(I) ? "read" : "write";
+  return isa<LoadInst>(I) ? "load" : "store";
 }
 
 // The optimiser gives line 0 to an instruction merged from several lines. Its
@@ -151,7 +151,7 @@ void mark(Access &Access) {
   Access.Marker = new FreezeInst(numberOf(Access), "", Access.Original);
   if (isa<MemIntrinsic>(Access.Original))
     Access.Original = nullptr;
-  else if (Access.Kind != "read" && Access.Kind != "write")
+  else if (Access.Kind != "load" && Access.Kind != "store")
     Access.Reporters.push_back(cast<CallBase>(Access.Original));
 }
 

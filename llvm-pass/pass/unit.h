@@ -16,7 +16,7 @@ namespace bayzzer {
 struct Access {
   unsigned Number;
   unsigned Block;
-  std::string Kind; // "read", "write", or the function called
+  std::string Kind; // "load", "store", or the function called
   llvm::DebugLoc Location;
   llvm::Instruction *Marker;   // stands before the check that ASan may add
   llvm::Instruction *Original; // null if ASan replaces it by a call

@@ -90,10 +90,10 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame,
 }
 
 // String functions are avoided: ASan intercepts them, and is mid-report.
-static bool equals(const char *left, const char *right) {
-  for (; *left && *left == *right; ++left, ++right) {
+static bool starts_with(const char *text, const char *prefix) {
+  for (; *prefix && *prefix == *text; ++prefix, ++text) {
   }
-  return *left == *right;
+  return !*prefix;
 }
 
 static void record(const char *kind, bool is_memory_error) {
@@ -113,8 +113,12 @@ static void record(const char *kind, bool is_memory_error) {
 static void on_report(const char *text) {
   (void)text;
   const char *kind = __asan_get_report_description();
+  // One name for a fault, whether ASan's handler or ours saw it.
+  if (starts_with(kind, "null-deref") || starts_with(kind, "wild-"))
+    kind = "SEGV";
   // "signal" is ASan's word for an abort, a trap or a division by zero.
-  record(kind, !equals(kind, "stack-overflow") && !equals(kind, "signal"));
+  record(kind,
+         !starts_with(kind, "stack-overflow") && !starts_with(kind, "signal"));
 }
 
 static bool is_stack_exhaustion(const siginfo_t *info,

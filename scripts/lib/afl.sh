@@ -24,7 +24,7 @@ find_system_afl() {
     folder=$(dirname "$(readlink -f "$fuzzer")")
     # The copy in an installation of ours goes away when that is installed again.
     [[ -e $folder/../../libbayzzer.so ]] && continue
-    version=$("$fuzzer" -h 2>&1 | sed -n 's/.*afl-fuzz++\([0-9]*\)\.\([0-9]*\).*/\1\2/p' | head -n 1)
+    version=$("$fuzzer" --version 2>&1 | sed -n 's/.*afl-fuzz++\([0-9]*\)\.\([0-9]*\).*/\1\2/p' | head -n 1)
     llvm=$(llvm_behind "$folder")
     if ((${version:-0} < oldest_afl)); then
       echo "$fuzzer is not AFL++ 4.04c or later"

@@ -203,8 +203,8 @@ fn index_probes(
             continue;
         };
         let probe_of = |block: usize| Some(unit.probes.start + body.function.blocks[block].probe?);
-        if let Some(entry) = probe_of(0) {
-            probes[entry].function = Some(body.id);
+        for probe in (0..body.function.blocks.len()).filter_map(probe_of) {
+            probes[probe].function = Some(body.id);
         }
         for (site, name) in &body.sites {
             unit.sites.push((site.access, site_ids[name]));

@@ -53,7 +53,7 @@ pub struct Site<'a> {
     pub file: &'a str,
     pub line: u32,
     pub function: &'a str,
-    /// `read`, `write`, or the function that is called.
+    /// `load`, `store`, or the function that is called.
     pub operation: &'a str,
 }
 
@@ -70,7 +70,6 @@ struct StoredSite {
 /// What one byte of the probe map stands for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Probe {
-    /// Set if the probe is in a function's entry block.
     pub function: Option<FunctionId>,
     pub sites: Vec<SiteId>,
 }
@@ -144,6 +143,8 @@ impl Program {
             coverage.functions.extend(probe.function);
             coverage.sites.extend(&probe.sites);
         }
+        // Any probe shows that its function ran: a persistent loop never passes the entry again.
+        coverage.functions.dedup();
         coverage
     }
 }

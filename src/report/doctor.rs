@@ -93,7 +93,7 @@ fn output_of(command: &mut Command) -> Result<Output> {
 }
 
 fn describe_afl(afl_fuzz: &Path) -> Result<String> {
-    let help = output_of(Command::new(afl_fuzz).arg("-h"))?;
+    let help = output_of(Command::new(afl_fuzz).arg("--version"))?;
     let text = String::from_utf8_lossy(&help.stdout);
     let (_, rest) = text.split_once("afl-fuzz++").ok_or_else(|| {
         Error::new(

@@ -71,8 +71,8 @@ fn every_check_of_asan_is_a_site() {
     let count = |operations: &[&str]| {
         rows.iter().filter(|row| operations.iter().any(|each| row["operation"] == *each)).count()
     };
-    assert_eq!(count(&["read", "write", "memcpy", "memset"]), checks + 2, "two are calls of read");
-    assert_eq!(count(&["strlen", "atoi", "fread"]), 3);
+    assert_eq!(count(&["load", "store", "memcpy", "memset"]), checks);
+    assert_eq!(count(&["strlen", "atoi", "fread", "read"]), 5);
 
     let with_coverage = workspace.build("flows.c", "-O0").rank("target");
     assert_eq!(names(&with_coverage), names(&rows));
@@ -143,14 +143,10 @@ fn distances_go_through_indirect_calls() {
     let workspace = Workspace::new();
     workspace.build("flows.c", "-O1").command("bayzzer analyze target").succeeds();
     let program = Analysis::load(&workspace.path("target.bayzzer")).unwrap().program;
-    // These functions have a site in their entry block, so one probe shows both.
     let function = |name: &str| -> FunctionId {
         let named = |site: &SiteId| program.site(*site).function == name;
         let mut probes = (0..10_000).map(|probe| program.coverage([probe].into_iter()));
-        probes
-            .find(|probe| !probe.functions.is_empty() && probe.sites.iter().any(named))
-            .unwrap()
-            .functions[0]
+        probes.find(|probe| probe.sites.iter().any(named)).unwrap().functions[0]
     };
     let from_dispatcher = program.calls.nearest([(function("dispatched"), ())]);
     assert_eq!(from_dispatcher[function("first_handler").index()].unwrap().distance, 1);

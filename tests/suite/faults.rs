@@ -70,7 +70,7 @@ fn lines_are_right_when_asan_handles_the_signals() {
 #[test]
 fn a_crash_that_afl_discards_is_kept() {
     let workspace = Workspace::new();
-    workspace.build("same_path.c", "-O1 -DPERSISTENT").seed([0, 0]);
+    workspace.build("same_path.c", "-O1").seed([0, 0]);
     let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 2));
     assert_eq!(triggered(&status), marks("same_path.c", "fault"));
     items(&status["triggered"]).iter().for_each(|fault| assert_replays(&workspace, fault));

@@ -3,7 +3,7 @@
 use crate::support::*;
 use bayzzer::{
     analysis::{DerivationGraph, Facts, Model, SiteNetwork, Variable},
-    bayes::{Inference, Link, MAX_SWEEPS, Network, NodeId, infer},
+    bayes::{Inference, Link, Network, NodeId, infer},
     program::SiteId,
 };
 use proptest::prelude::*;
@@ -191,13 +191,23 @@ fn a_million_node_chain_goes_through_datalog_and_inference() {
 }
 
 #[test]
-fn search_unconverged() {
-    for seed in 0..300000 {
-        let (nodes, evidence) =
-            random_network(seed, |random| [0.0, 0.0, 0.001, 0.9][random.usize(..4)], true);
-        let found = run(&nodes, &evidence);
-        if !found.converged && nodes.len() < 8 {
-            println!("{nodes:?} {evidence:?} {MAX_SWEEPS}");
-        }
+fn rank_says_when_inference_has_not_converged() {
+    let workspace = Workspace::new();
+    let flows = "0 1,0 2,0 3,0 5,1 2,1 3,1 4,2 3,2 4,2 5,3 5";
+    let evidence = "a false,b false,c false,d false,e true,f false";
+    let files = [
+        ("Input.facts", "0"),
+        ("Flow.facts", flows),
+        ("Memory.facts", "0 a,1 b,3 c,0 d,4 e,5 f,2 g"),
+        ("evidence", evidence),
+    ];
+    for (name, rows) in files {
+        workspace.write(name, rows.replace(' ', "\t").replace(',', "\n"));
     }
+    let output =
+        workspace.command("bayzzer rank --facts . --evidence evidence --json").output().unwrap();
+    assert_contains(&String::from_utf8_lossy(&output.stderr), &["did not converge"]);
+    let rows: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(rows[1]["site"], "g");
+    assert!((0.01..0.9).contains(&rows[1]["probability"].as_f64().unwrap()));
 }

@@ -14,7 +14,7 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
 /// The share of executions that descend from the one seed with targets, while exploiting and
 /// while exploring, as counted inside the program.
 pub fn lineage(workspace: Workspace, policy: &str) {
-    workspace.build("lineage.c", "-O1 -DPERSISTENT").write("tally", [0; 256 * 8]);
+    workspace.build("lineage.c", "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
     for letter in (b'a'..=b't').chain([b'T']) {
         workspace.seed([letter; 512]);
     }
