@@ -13,7 +13,7 @@ CXXFLAGS := $(patsubst -I%,-isystem %,$(shell $(LLVM_CONFIG) --cxxflags)) \
 HEADERS := $(wildcard $(SOURCE)*.h $(SOURCE)*/*.h) $(SOURCE)Makefile
 objects = $(patsubst $(SOURCE)%,%.o,$(wildcard $(SOURCE)$(1)))
 
-all: pass.so runtime.o extract-value-flow
+all: pass.so runtime.o extract-value-flow link-bitcode
 
 # Clang supplies LLVM's symbols when it loads the pass.
 pass.so: $(call objects,pass/*.cpp)
@@ -23,6 +23,8 @@ runtime.o: $(call objects,runtime/*.c)
 	$(CC) -r -nostdlib $^ -o $@
 
 extract-value-flow: $(call objects,value-flow/*.cpp)
+link-bitcode: $(call objects,link/*.cpp) value-flow/job.cpp.o value-flow/values.cpp.o
+extract-value-flow link-bitcode:
 	$(CXX) $^ $(shell $(LLVM_CONFIG) --ldflags --libs) \
 		-Wl,-rpath,$(shell $(LLVM_CONFIG) --libdir) -o $@
 

@@ -15,6 +15,9 @@
 // Holds the number of the inherited descriptor of the probe map.
 #define BAYZZER_MAP_VARIABLE "__BAYZZER_MAP_FD"
 
+// Holds the libraries to open before the fork server starts, one on each line.
+#define BAYZZER_OPEN_VARIABLE "__BAYZZER_OPEN"
+
 #define BAYZZER_RECORD_MAGIC 0x54494e555a594142ull // "BAYZUNIT"
 #define BAYZZER_MAP_MAGIC 0x424f52505a594142ull    // "BAYZPROB"
 #define BAYZZER_RECORD_ALIGNMENT 8

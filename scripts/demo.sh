@@ -23,7 +23,7 @@ while (($# > 0)); do
 done
 
 demo=$target/demo
-"$root/scripts/install.sh" --prefix "$demo/prefix" --afl bundled >/dev/null
+"$root/scripts/install.sh" --prefix "$demo/prefix" --afl bundled --svf no >/dev/null
 export PATH=$demo/prefix/bin:$PATH
 export LD_LIBRARY_PATH=$demo/prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 # The demo changes no system setting, so AFL++ must do without its preferred ones.
@@ -62,7 +62,7 @@ if $plant; then
 fi
 build "$demo/steered" bayzzer-cc
 say "Analysing it (afl-fuzz would do this by itself)"
-bayzzer analyze "$demo/steered/harness"
+bayzzer analyze --value-flow builtin "$demo/steered/harness"
 say "Fuzzing for $seconds s with AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz"
 AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so fuzz "$demo/steered"
 bayzzer status "$demo/steered/out"

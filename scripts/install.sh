@@ -5,25 +5,30 @@ set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 # shellcheck source=scripts/lib/afl.sh
 source "$root/scripts/lib/afl.sh"
+# shellcheck source=scripts/lib/svf.sh
+source "$root/scripts/lib/svf.sh"
 
-usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled]
+usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled] [--svf yes|no]
   --prefix  default: /usr/local if you can write there, else ~/.local
-  --afl     default: the AFL++ on PATH if it is usable, else a bundled $bundled_version"
+  --afl     default: the AFL++ on PATH if it is usable, else a bundled $bundled_version
+  --svf     default: yes if it can be had"
 
 if [[ -w /usr/local/bin && -w /usr/local/lib ]]; then prefix=/usr/local; else prefix=$HOME/.local; fi
-afl=
+afl='' svf=''
 while (($# > 0)); do
   case $1 in
-  --prefix=* | --afl=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+  --prefix=* | --afl=* | --svf=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
   -h | --help) echo "$usage" && exit ;;
-  --prefix | --afl) [[ -n ${2:-} ]] || fail "$1 needs a value" "$usage" ;;&
+  --prefix | --afl | --svf) [[ -n ${2:-} ]] || fail "$1 needs a value" "$usage" ;;&
   --prefix) prefix=$2 ;;
   --afl) afl=$2 ;;
+  --svf) svf=$2 ;;
   *) fail "unknown argument $1" "$usage" ;;
   esac
   shift 2
 done
 [[ $afl =~ ^(system|bundled|)$ ]] || fail "--afl $afl is not a known value" "use system or bundled"
+[[ $svf =~ ^(yes|no|)$ ]] || fail "--svf $svf is not a known value" "use yes or no"
 prefix=$(realpath -m "$prefix")
 # AFL++ splits the plugin's path at these.
 [[ $prefix != *[:\;,]* ]] || fail "the prefix has a colon, semicolon or comma" "choose another --prefix"
@@ -52,8 +57,7 @@ add_afl() {
 }
 
 add_llvm_parts() {
-  local llvm config build hash
-  llvm=$(llvm_behind "$draft/afl/")
+  local config build hash
   need_llvm "$llvm"
   config=$(command -v "llvm-config-$llvm") ||
     fail "llvm-config-$llvm is not on PATH" "install LLVM $llvm's development files"
@@ -62,10 +66,24 @@ add_llvm_parts() {
   mkdir -p "$build"
   # Make cannot handle a space in a path, so it works in the build folder, through a link.
   ln -sfn "$root/llvm-pass" "$build/source"
-  quietly flock "$build" make -C "$build" -f source/Makefile "-j$(nproc)" "LLVM_CONFIG=$config"
+  quietly flock "$build" make -s -k -C "$build" -f source/Makefile "-j$(nproc)" "LLVM_CONFIG=$config"
   hash=$(sha256sum <"$build/pass.so" | cut -c 1-12)
   cp "$build/pass.so" "$draft/pass-llvm$llvm-$hash.so"
-  cp "$build/runtime.o" "$build/extract-value-flow" "$draft"
+  cp "$build/runtime.o" "$build/extract-value-flow" "$build/link-bitcode" "$draft"
+}
+
+add_svf() {
+  local obstacle
+  obstacle=$(svf_obstacle)
+  if [[ -z $obstacle ]]; then
+    # In the background, since a tested command would not stop at its first error.
+    copy_svf "$draft/svf" &
+    wait $! || obstacle="its set-up failed, as shown above"
+  fi
+  [[ -n $obstacle ]] || return 0
+  [[ $svf != yes ]] || fail "cannot install SVF: $obstacle" "mend that, or use --svf no"
+  rm -rf "$draft/svf"
+  say "Leaving out SVF, because $obstacle. The built-in value flow will be used."
 }
 
 # Our links to the bundled AFL++ come and go with it. Nobody else's file is replaced.
@@ -103,7 +121,9 @@ print_exports() {
 
 need_cargo
 add_afl
+llvm=$(llvm_behind "$draft/afl/")
 add_llvm_parts
+[[ $svf == no ]] || add_svf
 say "Building the plugin and the commands"
 quietly cargo build --release --locked --manifest-path "$root/Cargo.toml" --target-dir "$target"
 
@@ -114,6 +134,7 @@ install -m 644 "$target/release/libbayzzer.so" "$prefix/lib"
 rm -rf "$own"
 mv "$draft" "$own"
 link_afl_programs
+"$prefix/bin/bayzzer" manuals "$prefix/share"
 
 # The loader finds /usr/local/lib only through its cache.
 if [[ $prefix == /usr/local || $prefix == /usr ]] && ((EUID == 0)); then

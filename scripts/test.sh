@@ -14,11 +14,11 @@ say "Formatting and lints"
 cargo fmt --check
 find llvm-pass scripts tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-19 --dry-run --Werror
-find .ci/run scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
+find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 cargo clippy --quiet --locked --all-targets -- -D warnings
 
 say "Setting up"
-scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled >/dev/null
+scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 tests/tool.sh all
 
 say "Tests"

@@ -9,7 +9,7 @@ use std::{
 };
 
 /// The largest facts or evidence file that is read.
-pub const MAX_TABLE_BYTES: u64 = 1 << 30;
+const MAX_TABLE_BYTES: u64 = 1 << 30;
 
 /// Replaces a file in one step: a reader, or a kill, sees the old content or the new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
@@ -29,6 +29,48 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The files in and below a folder, in order. Hidden ones, and those that cannot be read, are
+/// passed over.
+pub fn below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries =
+        walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
+    entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+/// A UTF-8 file of at most `limit` bytes.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let file = File::open(path).cannot("read", path)?;
+    let size = file.metadata().cannot("read", path)?.len();
+    let mut bytes = Vec::new();
+    if size <= limit {
+        // A pipe has no size, so the reading is limited too.
+        file.take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
+    }
+    if size.max(bytes.len() as u64) > limit {
+        return Err(Error::new(
+            format!("{} is larger than the limit of {} MiB", path.display(), limit >> 20),
+            "check that it is the right file",
+        ));
+    }
+    String::from_utf8(bytes).map_err(|failure| {
+        let valid = &failure.as_bytes()[..failure.utf8_error().valid_up_to()];
+        let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
+        Error::new(
+            format!("{}:{line}: the text is not UTF-8", path.display()),
+            "save the file as UTF-8",
+        )
+    })
+}
+
+/// A text's lines, without a byte-order mark, line ends or trailing space.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let ending = if text.contains('\n') { '\n' } else { '\r' };
+    text.trim_start_matches('\u{feff}').split(ending).map(str::trim_end)
+}
+
 /// A file of tab-separated symbols.
 pub struct Table {
     path: PathBuf,
@@ -37,26 +79,7 @@ pub struct Table {
 
 impl Table {
     pub fn read(path: &Path) -> Result<Self> {
-        let file = File::open(path).cannot("read", path)?;
-        let size = file.metadata().cannot("read", path)?.len();
-        let mut bytes = Vec::new();
-        if size <= MAX_TABLE_BYTES {
-            // A pipe has no size, so the reading is limited too.
-            file.take(MAX_TABLE_BYTES + 1).read_to_end(&mut bytes).cannot("read", path)?;
-        }
-        if size.max(bytes.len() as u64) > MAX_TABLE_BYTES {
-            return Err(Error::new(
-                format!("{} is larger than the limit of 1 GiB", path.display()),
-                "check that it is the right file",
-            ));
-        }
-        let mut table = Self { path: path.to_owned(), text: String::new() };
-        table.text = String::from_utf8(bytes).map_err(|failure| {
-            let valid = &failure.as_bytes()[..failure.utf8_error().valid_up_to()];
-            let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-            table.error(line, "the text is not UTF-8", "save the file as UTF-8")
-        })?;
-        Ok(table)
+        Ok(Self { path: path.to_owned(), text: read_text(path, MAX_TABLE_BYTES)? })
     }
 
     /// Each line that is not blank, with its number. `columns` names them for error messages.
@@ -64,9 +87,7 @@ impl Table {
         &self,
         columns: [&str; N],
     ) -> impl Iterator<Item = Result<(usize, [&str; N])>> {
-        let text = self.text.trim_start_matches('\u{feff}');
-        let ending = if text.contains('\n') { '\n' } else { '\r' };
-        let lines = (1..).zip(text.split(ending).map(str::trim_end));
+        let lines = (1..).zip(lines(&self.text));
         lines.filter(|(_, line)| !line.is_empty()).map(move |(number, line)| {
             let mut fields = line.split('\t').map(str::trim);
             let row: [&str; N] = std::array::from_fn(|_| fields.next().unwrap_or_default());

@@ -3,8 +3,8 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`error`], [`files`], `layout` | errors with a fix, safe file access, layouts shared with C |
-//! | [`toolchain`] | find AFL++, clang and our own files; build the compiler command |
+//! | [`error`], [`files`], `progress`, `layout` | errors, file access, spinners, layouts shared with C |
+//! | [`toolchain`] | find AFL++, clang, SVF and our own files; build the compiler command |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
 //! | [`bayes`] | the noisy-OR network and inference on it |
 //! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
@@ -12,7 +12,7 @@
 //! | [`shared`] | shared memory: the probe map and the live ranking |
 //! | [`store`] | a campaign on disk |
 //! | [`plugin`] | the `afl_custom_*` functions |
-//! | [`launch`] | start and stop `afl-fuzz` instances |
+//! | [`launch`] | start and stop `afl-fuzz` instances; OSS-Fuzz's conventions |
 //! | [`report`] | status, rankings and set-up checks, as users read them |
 
 pub mod analysis;
@@ -23,6 +23,7 @@ pub mod launch;
 #[allow(unsafe_code)]
 pub mod plugin;
 pub mod program;
+mod progress;
 pub mod report;
 pub mod schedule;
 #[allow(unsafe_code)]

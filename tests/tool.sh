@@ -12,6 +12,15 @@ build_asan_afl() {
   make_afl "$1" ASAN_BUILD=1 "CC=clang-$bundled_llvm" afl-fuzz
 }
 
+# Unpacked and not installed, so that the installer's default stays as it was on this machine.
+unpack_debian_afl() (
+  mkdir "$1"
+  cd "$1"
+  quietly as_root apt-get update
+  quietly apt-get download afl++
+  dpkg-deb --extract afl++_4.04c-*.deb .
+)
+
 case ${1:-} in
 asan-afl)
   need_llvm "$bundled_llvm"
@@ -22,8 +31,18 @@ clang-14)
   need_llvm 14
   llvm-config-14 --bindir
   ;;
+debian-afl)
+  need_llvm 14
+  need_packages libpython3.11
+  once "$downloads/afl-debian" unpack_debian_afl
+  echo "$downloads/afl-debian/usr/bin"
+  ;;
+build-tools)
+  need_packages ccache cmake git lld-19 zip
+  echo /usr/bin
+  ;;
 all)
-  for name in asan-afl clang-14; do "$0" "$name" >/dev/null; done
+  for name in asan-afl clang-14 debian-afl build-tools; do "$0" "$name" >/dev/null; done
   ;;
 *) fail "unknown tool ${1:-}" "see the cases in $0" ;;
 esac

@@ -1,4 +1,4 @@
-// Shared by the two halves of the run-time. Outside a campaign the map is
+// Shared by attach.c and crash.c. Outside a campaign the map is
 // never attached, and the run-time does nothing.
 #ifndef BAYZZER_RUNTIME_H
 #define BAYZZER_RUNTIME_H

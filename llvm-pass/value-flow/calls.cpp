@@ -83,71 +83,39 @@ void Calls::applyModel(const Interface &Call, const std::string &Origin) {
                ? Call.Arguments[Index]
                : Operand{};
   };
-  const int Count = Call.Arguments.size();
-  const std::optional<Place> First = Argument(0).Target;
-  const std::optional<Place> Buffer = Argument(Known.Buffer).Target;
-  const std::optional<Place> Result = Call.Result.Target;
-  const uint64_t Length = Argument(Known.Length).Number;
-
-  if (Known.Effect == Model::Reallocate) {
-    pass(Argument(0), Call.Result);
-    return;
-  }
+  if (Known.Effect == Model::Reallocate)
+    return pass(Argument(0), Call.Result);
 
   // What the call computes, from its arguments or from outside.
   const Variable Data = Out.addVariable(Origin);
-  const bool Scans =
-      Known.Effect == Model::Scan || Known.Effect == Model::ScanInput;
   if (Known.givesInput())
     Out.addSource(Data);
-  else
-    for (int Index = 0; Index < (Scans ? 1 : Count); ++Index) {
-      if (Index == Known.Buffer && Known.Effect == Model::Copy)
-        continue;
+  const uint64_t Length = Argument(Known.Length).Number;
+  for (int Index = 0; Index < int(Call.Arguments.size()); ++Index) {
+    const std::optional<Place> Buffer = Argument(Index).Target;
+    if (Known.reads(Index))
       Out.addFlow(Argument(Index).Value, Data);
-      if (const std::optional<Place> Source = Argument(Index).Target)
-        Heap.read({*Source, Length}, Data);
-    }
-  if (!Result || Known.Effect == Model::Search ||
-      Known.Effect == Model::Compute)
-    Out.addFlow(Data, Call.Result.Value);
-
-  switch (Known.Effect) {
-  case Model::Search:
-    if (First && Result)
-      Heap.alias(*First, *Result);
-    break;
-  case Model::Duplicate:
-  case Model::MapInput:
-    if (Result)
-      Heap.write(Data, {*Result});
-    break;
-  case Model::Copy:
-  case Model::ReadInput:
-    if (!Buffer)
-      break;
-    Heap.write(Data, {*Buffer, Length});
-    if (Result)
-      pass(Argument(Known.Buffer), Call.Result);
-    // A copy of fixed length is mostly a struct's, with pointers inside.
-    if (const std::optional<Place> Source = Argument(1 - Known.Buffer).Target;
-        Source && Known.Effect == Model::Copy && Length != Unbounded)
-      Heap.copyPointers(*Source, *Buffer, Length);
-    break;
-  case Model::ChangeText:
-  case Model::ReadLine:
-    if (Buffer)
-      Heap.write(Data, {Heap.pointee(*Buffer)});
-    break;
-  case Model::Scan:
-  case Model::ScanInput:
-    for (int Index = Known.Buffer; Index < Count; ++Index)
-      if (const std::optional<Place> Field = Argument(Index).Target)
-        Heap.write(Data, {*Field});
-    break;
-  default:
-    break;
+    if (Buffer && Known.reads(Index))
+      Heap.read({*Buffer, Length}, Data);
+    if (Buffer && Known.writes(Index))
+      Heap.write(
+          Data,
+          {Known.writesIndirectly() ? Heap.pointee(*Buffer) : *Buffer, Length});
   }
+
+  const std::optional<Place> Result = Call.Result.Target;
+  if (Known.decidesResult(Result.has_value()))
+    Out.addFlow(Data, Call.Result.Value);
+  if (Result && Known.writesResultBuffer())
+    Heap.write(Data, {*Result});
+  if (Result && (Known.Effect == Model::Search || Known.Effect == Model::Copy))
+    pass(Argument(0), Call.Result);
+
+  // A copy of fixed length is mostly a struct's, with pointers inside.
+  const std::optional<Place> From = Argument(1 - Known.Buffer).Target;
+  const std::optional<Place> To = Argument(Known.Buffer).Target;
+  if (Known.Effect == Model::Copy && From && To && Length != Unbounded)
+    Heap.copyPointers(*From, *To, Length);
 }
 
 void Calls::markInput(Place Buffer) {

@@ -1,11 +1,11 @@
 #include "job.h"
 
 #include "../layout.h"
+#include "values.h"
 
 #include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Operator.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -37,32 +37,20 @@ void discard(Module &Module, const json::Array &Names) {
     }
 }
 
-void findSites(JobUnit &Unit, const json::Array &Pairs) {
+void markSites(Module &Unit, const json::Array &Pairs) {
   DenseMap<uint64_t, StringRef> Names;
   for (const json::Value &Pair : Pairs)
     Names[*Pair.getAsArray()->front().getAsInteger()] =
         *Pair.getAsArray()->back().getAsString();
-  const unsigned Tag = Unit.Module->getMDKindID(BAYZZER_ACCESS_METADATA);
-  for (const Function &Function : *Unit.Module)
-    for (const Instruction &I : instructions(Function))
+  const unsigned Tag = Unit.getMDKindID(BAYZZER_ACCESS_METADATA);
+  for (Function &Function : Unit)
+    for (Instruction &I : instructions(Function))
       if (const MDNode *Node = I.getMetadata(Tag)) {
         const StringRef Name = Names.lookup(
             mdconst::extract<ConstantInt>(Node->getOperand(0))->getZExtValue());
         if (!Name.empty())
-          Unit.Sites[&I] = Name.str();
+          markSite(I, Name);
       }
-}
-
-void addParts(const Value *Address, std::vector<const Value *> &Parts) {
-  while (true) {
-    Address = Address->stripPointerCasts();
-    const auto *Step = dyn_cast<GEPOperator>(Address);
-    if (!Step)
-      break;
-    Parts.insert(Parts.end(), Step->idx_begin(), Step->idx_end());
-    Address = Step->getPointerOperand();
-  }
-  Parts.push_back(Address);
 }
 
 } // namespace
@@ -80,7 +68,8 @@ Expected<std::vector<std::string>> listUnits(StringRef Folder) {
   return Stems;
 }
 
-Expected<JobUnit> loadUnit(const std::string &Stem, LLVMContext &Context) {
+Expected<std::unique_ptr<Module>> loadUnit(const std::string &Stem,
+                                           LLVMContext &Context) {
   auto Bitcode = readFile(Stem + ".bc");
   if (!Bitcode)
     return Bitcode.takeError();
@@ -94,35 +83,14 @@ Expected<JobUnit> loadUnit(const std::string &Stem, LLVMContext &Context) {
   if (!Notes)
     return Notes.takeError();
 
-  JobUnit Unit;
-  Unit.Module = std::move(*Module);
-  discard(*Unit.Module, *Notes->getAsObject()->getArray("discarded"));
-  findSites(Unit, *Notes->getAsObject()->getArray("sites"));
-  return Unit;
-}
-
-std::vector<const Value *> operandsOfSite(const Instruction &Site) {
-  std::vector<const Value *> Parts;
-  if (const auto *Fill = dyn_cast<MemSetInst>(&Site)) {
-    addParts(Fill->getRawDest(), Parts);
-    addParts(Fill->getLength(), Parts);
-  } else if (const auto *Call = dyn_cast<CallBase>(&Site)) {
-    for (const Value *Argument : Call->args())
-      addParts(Argument, Parts);
-  } else {
-    addParts(Site.getOperand(isa<StoreInst>(Site) ? 1 : 0), Parts);
-  }
-
-  std::vector<const Value *> Varying;
-  copy_if(Parts, std::back_inserter(Varying), [](const Value *Part) {
-    return !isa<Constant, AllocaInst, MetadataAsValue>(Part);
-  });
-  if (!Varying.empty())
-    return Varying;
-  // A fixed address is still a site, so its object stands in.
-  const auto Object = find_if(
-      Parts, [](const Value *Part) { return Part->getType()->isPointerTy(); });
-  return {Object == Parts.end() ? &Site : *Object};
+  const json::Object &Role = *Notes->getAsObject();
+  discard(**Module, *Role.getArray("discarded"));
+  markSites(**Module, *Role.getArray("sites"));
+  if (*Role.getBoolean("opened"))
+    for (Function &Function : **Module)
+      if (!Function.isDeclaration() && Function.hasExternalLinkage())
+        markLookedUp(Function);
+  return Module;
 }
 
 } // namespace bayzzer

@@ -31,6 +31,28 @@ struct LibraryModel {
   int Length = NoArgument; // of Buffer, in bytes
 
   bool givesInput() const { return Effect >= ReturnInput; }
+  bool scans() const { return Effect == Scan || Effect == ScanInput; }
+
+  // Whether the call's data depends on an argument and on its buffer.
+  bool reads(int Argument) const {
+    if (givesInput() || Effect == Ignore || Effect == Reallocate)
+      return false;
+    return scans() ? Argument == 0 : Effect != Copy || Argument != Buffer;
+  }
+  // Whether the data goes into an argument's buffer.
+  bool writes(int Argument) const {
+    return scans() ? Argument >= Buffer : Argument == Buffer;
+  }
+  // The buffer that is written is one pointer further on.
+  bool writesIndirectly() const {
+    return Effect == ChangeText || Effect == ReadLine;
+  }
+  bool writesResultBuffer() const {
+    return Effect == Duplicate || Effect == MapInput;
+  }
+  bool decidesResult(bool IsPointer) const {
+    return !IsPointer || Effect == Search || Effect == Compute;
+  }
 };
 
 LibraryModel modelOf(llvm::StringRef Function);

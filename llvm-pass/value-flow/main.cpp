@@ -1,4 +1,5 @@
 // The built-in value-flow extractor. Its argument is a job folder: see job.h.
+#include "job.h"
 #include "unit_reader.h"
 
 #include "llvm/Support/Path.h"
@@ -16,7 +17,7 @@ int main(int Count, char **Arguments) {
   // One unit at a time is in memory, however large the program.
   for (const std::string &Stem : OrExit(bayzzer::listUnits(Arguments[1]))) {
     LLVMContext Context;
-    bayzzer::readUnit(OrExit(bayzzer::loadUnit(Stem, Context)),
+    bayzzer::readUnit(*OrExit(bayzzer::loadUnit(Stem, Context)),
                       sys::path::filename(Stem), Graph);
   }
   Graph.CallGraph.connect();

@@ -1,6 +1,7 @@
 #include "unit_reader.h"
 
 #include "../ir.h"
+#include "values.h"
 
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/InstIterator.h"
@@ -19,35 +20,22 @@ bool holdsPointer(const Type *Type) {
   return Type->isPointerTy() || any_of(Type->subtypes(), holdsPointer);
 }
 
-// Casts and constant offsets change nothing that the model can tell apart.
-const Value *representative(const Value *Value) {
-  // Bounded, since unreachable code may refer to itself.
-  for (int Steps = 0; Steps < 64; ++Steps) {
-    const auto *Step = dyn_cast<GEPOperator>(Value);
-    if (!isa<CastInst, FreezeInst>(Value) &&
-        !(Step && Step->hasAllConstantIndices()))
-      break;
-    Value = cast<User>(Value)->getOperand(0);
-  }
-  return Value;
-}
-
 class UnitReader {
 public:
-  UnitReader(const JobUnit &Unit, StringRef Name, Graph &Graph)
-      : Unit(Unit), UnitName(Name), Layout(Unit.Module->getDataLayout()),
+  UnitReader(const Module &Unit, StringRef Name, Graph &Graph)
+      : Unit(Unit), UnitName(Name), Layout(Unit.getDataLayout()),
         Out(Graph.Out), Heap(Graph.Heap), CallGraph(Graph.CallGraph),
         Globals(Graph.Globals) {}
 
   void read() {
-    for (const GlobalVariable &Global : Unit.Module->globals())
+    for (const GlobalVariable &Global : Unit.globals())
       readGlobal(Global);
-    for (const GlobalAlias &Alias : Unit.Module->aliases())
+    for (const GlobalAlias &Alias : Unit.aliases())
       if (const auto *Target = dyn_cast<Function>(
               Alias.getAliasee()->stripPointerCastsAndAliases()))
         CallGraph.addAlias(symbolOf(Alias), symbolOf(*Target));
-    for (const Function &Function : *Unit.Module) {
-      if (isAddressTaken(Function))
+    for (const Function &Function : Unit) {
+      if (mayBeCalledIndirectly(Function))
         CallGraph.addAddressTaken(symbolOf(Function));
       if (!Function.isDeclarationForLinker())
         readFunction(Function);
@@ -70,10 +58,7 @@ private:
 
   Variable variableOf(const Value *Value) {
     Value = representative(Value);
-    const bool Varies = isa<Argument, Instruction>(Value) &&
-                        !isa<AllocaInst>(Value) &&
-                        !Value->getType()->isVoidTy();
-    return Varies ? ownVariable(Value) : NoVariable;
+    return varies(*Value) ? ownVariable(Value) : NoVariable;
   }
 
   Place regionOf(const Value *Base) {
@@ -218,17 +203,12 @@ private:
                    {Heap.pointee(targetOf(Start->getArgList()) + Offset)});
       return;
     }
-    const Function *Callee = directCallee(Call);
-    const bool IsPlumbing =
-        Callee && (isInstrumentation(Callee->getName()) ||
-                   (Callee->isIntrinsic() && Call.getType()->isVoidTy() &&
-                    !isa<MemIntrinsic>(Call)));
-    if (IsPlumbing)
+    if (isPlumbing(Call))
       return;
-    if (Call.isInlineAsm() ||
-        (isa<IntrinsicInst>(Call) && !Call.mayReadOrWriteMemory()))
+    if (isOperator(Call))
       return readComputation(Call);
 
+    const Function *Callee = directCallee(Call);
     Interface Made{Callee ? symbolOf(*Callee) : "",
                    signatureOf(*Call.getFunctionType()),
                    {},
@@ -274,14 +254,14 @@ private:
 
     for (const Instruction &I : instructions(Function)) {
       readInstruction(I, Own);
-      if (const auto Site = Unit.Sites.find(&I); Site != Unit.Sites.end())
+      if (const StringRef Site = siteOf(I); !Site.empty())
         for (const Value *Operand : operandsOfSite(I))
-          Out.addMemory(ownVariable(representative(Operand)), Site->second);
+          Out.addMemory(ownVariable(representative(Operand)), Site);
     }
     CallGraph.addFunction(std::move(Own));
   }
 
-  const JobUnit &Unit;
+  const Module &Unit;
   const StringRef UnitName;
   const DataLayout &Layout;
   Facts &Out;
@@ -294,7 +274,7 @@ private:
 
 } // namespace
 
-void readUnit(const JobUnit &Unit, StringRef Name, Graph &Graph) {
+void readUnit(const Module &Unit, StringRef Name, Graph &Graph) {
   UnitReader(Unit, Name, Graph).read();
 }
 

@@ -3,9 +3,9 @@
 #define BAYZZER_VALUE_FLOW_UNIT_READER_H
 
 #include "calls.h"
-#include "job.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/IR/Module.h"
 
 namespace bayzzer {
 
@@ -18,7 +18,7 @@ struct Graph {
 };
 
 // Name tells this unit's static symbols from those of others.
-void readUnit(const JobUnit &Unit, llvm::StringRef Name, Graph &Graph);
+void readUnit(const llvm::Module &Unit, llvm::StringRef Name, Graph &Graph);
 
 } // namespace bayzzer
 

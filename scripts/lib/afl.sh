@@ -71,6 +71,9 @@ build_afl() {
 copy_bundled_afl() {
   local build=${downloads:?}/afl-$bundled_version
   need_llvm "$bundled_llvm"
+  # OSS-Fuzz scripts use libc++. Debian allows one release of it, so another is not replaced.
+  compgen -G '/usr/lib/llvm-*/include/c++' >/dev/null ||
+    need_packages "libc++-$bundled_llvm-dev" "libc++abi-$bundled_llvm-dev"
   once "$build" build_afl
   mkdir -p "$1"
   (cd "$build" && cp -P afl-{fuzz,showmap,tmin,cmin,whatsup,cc,c++,clang-fast,clang-fast++} \

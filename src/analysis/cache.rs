@@ -1,109 +1,135 @@
-//! Makes a binary's analysis, keeps it beside the binary, and notices when it is stale.
+//! Keeps a binary's analysis beside it, and notices when that is stale.
 
-use super::{Analysis, DerivationGraph, ValueFlow, value_flow::Job};
+use super::{Analysis, Request};
 use crate::{
     error::{IoContext, Result, notify, printable},
     files,
-    program::{Binary, link},
+    program::{Binary, Executable},
     toolchain::cache_folder,
 };
-use indicatif::ProgressBar;
 use std::{
     fs::File,
     io::ErrorKind,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    time::Duration,
 };
 use xxhash_rust::xxh64::xxh64;
 
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub value_flow: ValueFlow,
-    /// Libraries that the program opens at run time.
-    pub libraries: Vec<PathBuf>,
-    pub emit_facts: Option<PathBuf>,
+pub struct Analysed {
+    pub analysis: Analysis,
+    /// Where it is kept.
+    pub file: PathBuf,
+    /// The libraries in it that the program opens at run time.
+    pub opened: Vec<PathBuf>,
 }
 
-/// Analyses a binary afresh. Returns the analysis and the file that it was written to.
-pub fn analyze(path: &Path, request: &Request) -> Result<(Analysis, PathBuf)> {
-    let binary = Binary::read(path, &request.libraries)?;
-    let _lock = lock(path)?;
-    make(&binary, request)
+/// Analyses a binary afresh. Libraries in the request replace those of an earlier analysis.
+pub fn analyze(path: &Path, request: &Request) -> Result<Analysed> {
+    let place = Place::lock(path)?;
+    let mut libraries = request.libraries.clone();
+    if libraries.is_empty() {
+        let earlier = place.files().find_map(|file| Analysis::load(&file).ok());
+        libraries.extend(earlier.iter().flat_map(|earlier| place.opened_by(earlier)));
+    }
+    place.make(Binary::read(&place.executable, &libraries)?, request)
 }
 
-/// The binary's stored analysis, made first if it is missing or stale.
-pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysis> {
-    let binary = Binary::read(path, &request.libraries)?;
-    let _lock = lock(path)?;
+/// The binary's stored analysis, made first if it is missing or stale. Libraries in the request
+/// add to those that it has.
+pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
+    let place = Place::lock(path)?;
+    let stored =
+        place.files().map(|file| Ok((Analysis::load(&file)?, file))).collect::<Result<Vec<_>>>()?;
+    let known = stored.iter().flat_map(|(analysis, _)| place.opened_by(analysis));
+    let libraries: Vec<_> = request.libraries.iter().cloned().chain(known).collect();
+    let binary = Binary::read(&place.executable, &libraries)?;
+
     let mut reason = "has no analysis yet";
-    for stored in
-        [beside(path), in_cache(path)].into_iter().flatten().filter(|stored| stored.exists())
-    {
-        let analysis = Analysis::load(&stored)?;
-        if analysis.fingerprint == binary.fingerprint() {
-            return Ok(analysis);
+    for (analysis, file) in stored {
+        if analysis.fingerprint != binary.fingerprint() {
+            reason = "has changed, so its analysis is stale";
+        } else if !request.value_flow.allows(analysis.back_end) {
+            reason = "was analysed with the other value-flow back end";
+        } else {
+            return Ok(Analysed { analysis, file, opened: binary.opened });
         }
-        reason = "has changed, so its analysis is stale";
     }
     notify(printable(&format!("{} {reason}; analysing it", path.display())));
-    Ok(make(&binary, request)?.0)
+    place.make(binary, request)
 }
 
-/// Instances that start together analyse once. The binary itself is the lock, as its folder may
-/// be read-only.
-fn lock(path: &Path) -> Result<File> {
-    let file = File::open(path).cannot("read", path)?;
-    // Some network file systems refuse. The work is then done twice, which is harmless.
-    let _ = file.lock();
-    Ok(file)
+/// Where one binary's analysis is kept, held so that instances that start together analyse once.
+struct Place {
+    executable: Executable,
+    beside: PathBuf,
+    /// The binary itself, as its folder may be read-only.
+    _lock: Option<File>,
 }
 
-fn beside(binary: &Path) -> Result<PathBuf> {
-    let mut path = binary.canonicalize().cannot("read", binary)?.into_os_string();
-    path.push(".bayzzer");
-    Ok(path.into())
-}
-
-fn in_cache(binary: &Path) -> Result<PathBuf> {
-    let key = xxh64(beside(binary)?.as_os_str().as_bytes(), 0);
-    Ok(cache_folder()?.join(format!("{key:016x}.bayzzer")))
-}
-
-fn make(binary: &Binary, request: &Request) -> Result<(Analysis, PathBuf)> {
-    let progress = ProgressBar::new_spinner().with_finish(indicatif::ProgressFinish::AndClear);
-    progress.enable_steady_tick(Duration::from_millis(120));
-    progress.set_message(format!("reading {} translation units", binary.units.len()));
-    let linked = link(binary)?;
-
-    progress.set_message(format!("following values to {} sites", linked.program.site_count()));
-    let job = Job::prepare(binary, &linked)?;
-    let (back_end, mut facts) = job.run(request.value_flow)?;
-    if let Some(folder) = &request.emit_facts {
-        job.copy_facts(folder)?;
+impl Place {
+    fn lock(path: &Path) -> Result<Self> {
+        let executable = Executable::at(path)?;
+        let mut beside =
+            executable.path.canonicalize().cannot("read", &executable.path)?.into_os_string();
+        beside.push(".bayzzer");
+        // Some network file systems refuse. The work is then done twice, which is harmless.
+        let file = executable.path.is_file().then(|| File::open(&executable.path).ok()).flatten();
+        Ok(Self {
+            executable,
+            beside: beside.into(),
+            _lock: file.filter(|file| file.lock().is_ok()),
+        })
     }
 
-    progress.set_message(format!("running Datalog on {} flows", facts.flows.len()));
-    facts.order_sites(linked.program.sites().map(|(_, site)| site.name.to_string()).collect());
-    let analysis = Analysis {
-        fingerprint: binary.fingerprint(),
-        back_end,
-        program: linked.program,
-        derivations: DerivationGraph::derive(&facts),
-    };
-    let stored = store(&binary.path, &analysis.to_bytes())?;
-    Ok((analysis, stored))
-}
-
-fn store(binary: &Path, bytes: &[u8]) -> Result<PathBuf> {
-    let mut path = beside(binary)?;
-    let mut outcome = files::replace(&path, bytes);
-    if outcome.as_ref().is_err_and(|failure| {
-        matches!(failure.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
-    }) {
-        path = in_cache(binary)?;
-        outcome = files::replace(&path, bytes);
+    fn in_cache(&self) -> Result<PathBuf> {
+        let key = xxh64(self.beside.as_os_str().as_bytes(), 0);
+        Ok(cache_folder()?.join(format!("{key:016x}.bayzzer")))
     }
-    outcome.cannot("write", &path)?;
-    Ok(path)
+
+    /// The cache comes first, as it is written only when the other cannot be.
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.in_cache().into_iter().chain([self.beside.clone()]).filter(|file| file.exists())
+    }
+
+    fn folder(&self) -> &Path {
+        self.beside.parent().unwrap_or(Path::new("/"))
+    }
+
+    fn opened_by(&self, analysis: &Analysis) -> impl Iterator<Item = PathBuf> {
+        analysis
+            .opened
+            .iter()
+            .map(|library| self.folder().join(library))
+            .filter(|library| library.exists())
+    }
+
+    fn make(&self, binary: Binary, request: &Request) -> Result<Analysed> {
+        let mut analysis = Analysis::of(&binary, request)?;
+        let movable = |library: &PathBuf| {
+            library.strip_prefix(self.folder()).unwrap_or(library).as_os_str().to_owned()
+        };
+        analysis.opened = binary.opened.iter().map(movable).collect();
+        Ok(Analysed { file: self.store(&analysis.to_bytes())?, analysis, opened: binary.opened })
+    }
+
+    fn store(&self, bytes: &[u8]) -> Result<PathBuf> {
+        match files::replace(&self.beside, bytes) {
+            Err(failure)
+                if matches!(
+                    failure.kind(),
+                    ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem
+                ) =>
+            {
+                let file = self.in_cache()?;
+                files::replace(&file, bytes).cannot("write", &file)?;
+                Ok(file)
+            }
+            outcome => {
+                outcome.cannot("write", &self.beside)?;
+                // One from a time when the folder was read-only would hide this one.
+                let _ = self.in_cache().map(std::fs::remove_file);
+                Ok(self.beside.clone())
+            }
+        }
+    }
 }

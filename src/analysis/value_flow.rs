@@ -1,27 +1,38 @@
 //! Runs a value-flow tool on a binary's bitcode. `llvm-pass/value-flow/job.h` is the other side.
 
-use super::{Facts, facts};
+use super::{Facts, Request, facts, svf};
 use crate::{
     error::{Error, IoContext, Result},
     program::{Binary, Linked},
-    toolchain::Installation,
+    progress::Steps,
+    toolchain::{Installation, helper},
 };
 use serde::{Deserialize, Serialize};
-use std::{
-    fmt, fs,
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::{fmt, fs, path::Path};
 use tempfile::TempDir;
+
+/// Beyond this, SVF takes far longer than `auto` would wait, so it is not even started.
+const MOST_SITES_FOR_SVF: usize = 25_000;
 
 /// The user's choice of back end.
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum ValueFlow {
-    /// The best one available
+    /// SVF if it is installed and fits a short budget, else the built-in graph
     #[default]
     Auto,
-    /// Bayzzer's own extractor
+    /// SVF's Andersen analysis and sparse value-flow graph
+    Svf,
+    /// Bayzzer's own extractor, which is coarser and near linear
     Builtin,
+}
+
+impl ValueFlow {
+    pub(super) fn allows(self, back_end: BackEnd) -> bool {
+        matches!(
+            (self, back_end),
+            (Self::Auto, _) | (Self::Svf, BackEnd::Svf) | (Self::Builtin, BackEnd::Builtin)
+        )
+    }
 }
 
 /// The back end that made an analysis.
@@ -29,6 +40,7 @@ pub enum ValueFlow {
 #[serde(rename_all = "lowercase")]
 pub enum BackEnd {
     Builtin,
+    Svf,
 }
 
 impl fmt::Display for BackEnd {
@@ -40,6 +52,7 @@ impl fmt::Display for BackEnd {
 /// A folder with each unit's bitcode, into which a tool writes facts.
 pub(super) struct Job {
     folder: TempDir,
+    site_count: usize,
 }
 
 impl Job {
@@ -53,16 +66,43 @@ impl Job {
                 .cannot("write to", folder.path())?;
             fs::write(stem.with_extension("json"), notes).cannot("write to", folder.path())?;
         }
-        Ok(Self { folder })
+        Ok(Self { folder, site_count: linked.program.site_count() })
     }
 
-    pub fn run(&self, _choice: ValueFlow) -> Result<(BackEnd, Facts)> {
-        let extractor = Installation::find()?.value_flow_extractor()?;
-        let output = Command::new(&extractor)
-            .arg(self.folder.path())
-            .stdin(Stdio::null())
-            .output()
-            .cannot("run", &extractor)?;
+    pub fn run(&self, request: &Request, steps: &Steps) -> Result<(BackEnd, Facts)> {
+        let installation = Installation::find()?;
+        let extractor = installation.value_flow_extractor()?;
+        let with_svf = |budget| {
+            steps.begin(format!("following values to {} sites with SVF", self.site_count));
+            svf::run(&installation, self.folder.path(), budget)?;
+            Ok((BackEnd::Svf, Facts::read(self.folder.path())?))
+        };
+        let fall_back =
+            |cause: &str| steps.note(format!("using the built-in value flow, because {cause}"));
+        match request.value_flow {
+            ValueFlow::Builtin => {}
+            ValueFlow::Svf => return with_svf(svf::Budget::generous(request.svf_time)),
+            ValueFlow::Auto
+                if self.site_count > MOST_SITES_FOR_SVF && request.svf_time.is_none() =>
+            {
+                fall_back(&format!("SVF would take too long on {} sites", self.site_count));
+            }
+            ValueFlow::Auto => {
+                match with_svf(svf::Budget::brief(request.svf_time)) {
+                    Ok(found) => {
+                        steps.note("using SVF's value flow, because SVF is installed and fitted its budget".into());
+                        return Ok(found);
+                    }
+                    Err(error) => fall_back(&error.cause),
+                }
+            }
+        }
+        steps.begin(format!("following values to {} sites", self.site_count));
+        self.run_builtin(&extractor)
+    }
+
+    fn run_builtin(&self, extractor: &Path) -> Result<(BackEnd, Facts)> {
+        let output = helper(extractor).arg(self.folder.path()).output().cannot("run", extractor)?;
         if !output.status.success() {
             return Err(Error::new(
                 format!(

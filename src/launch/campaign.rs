@@ -1,122 +1,100 @@
-//! Runs `afl-fuzz` instances with the plugin until they end or a signal arrives.
+//! Builds the `afl-fuzz` command lines of a campaign.
 
-use crate::{
-    error::{Error, IoContext, Result, notify, printable},
-    toolchain::Installation,
+use super::{
+    companions::Companions,
+    seeds,
+    supervisor::{Instance, supervise},
 };
-use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::{
-    consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
-    iterator::Signals,
+use crate::{
+    error::{IoContext, Result},
+    program::Executable,
+    toolchain::{Installation, afl, find_program, sanitizer},
 };
 use std::{
     env,
     ffi::OsString,
-    fs::{self, File},
-    path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{self, Path, PathBuf},
+    process::Command,
 };
 
 #[derive(Debug)]
 pub struct Campaign {
-    pub seeds: PathBuf,
+    pub seeds: Option<PathBuf>,
     pub out: PathBuf,
     pub instances: u32,
     pub seconds: Option<u64>,
-    /// More options for every `afl-fuzz`.
+    /// More options for every `afl-fuzz`. They win over a target's `.options`.
     pub afl_options: Vec<OsString>,
-    /// The target and its arguments.
-    pub target: Vec<OsString>,
-}
-
-struct Running {
-    child: Child,
-    /// Where its output goes, unless to the terminal.
-    log: Option<PathBuf>,
+    pub target: OsString,
+    pub arguments: Vec<OsString>,
 }
 
 impl Campaign {
     pub fn run(&self) -> Result<()> {
-        fs::create_dir_all(&self.out).cannot("create", &self.out)?;
-        let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
-            .cannot("handle", Path::new("signals"))?;
-        let mut running = Vec::new();
-        let mut outcome = (0..self.instances)
-            .try_for_each(|number| self.start(number).map(|each| running.push(each)));
-        let mut stopping = outcome.is_err();
-        while !running.is_empty() {
-            if stopping {
-                for each in &running {
-                    // It has not been waited for, so the ID is still its own.
-                    let _ = kill_process(Pid::from_child(&each.child), Signal::INT);
-                }
-            }
-            stopping |= signals.wait().filter(|&signal| signal != SIGCHLD).count() > 0;
-            running.retain_mut(|each| {
-                let status = each.child.try_wait();
-                if matches!(status, Ok(Some(status)) if !status.success() && !stopping) {
-                    outcome = Err(each.failure());
-                }
-                matches!(status, Ok(None))
-            });
-        }
-        outcome
-    }
-
-    fn start(&self, number: u32) -> Result<Running> {
         let installation = Installation::find()?;
-        let afl_fuzz = installation.afl("afl-fuzz")?;
-        // The first has the name that a plain afl-fuzz takes, so either can resume the other.
-        let name = if number == 0 { "default".to_owned() } else { format!("secondary-{number}") };
-        let mut command = Command::new(&afl_fuzz);
-        command.arg("-i").arg(&self.seeds).arg("-o").arg(&self.out);
-        if self.instances > 1 {
-            command.args([if number == 0 { "-M" } else { "-S" }, &name]);
-            // More instances than free cores is the user's choice.
-            command.env("AFL_TRY_AFFINITY", "1");
+        let target = find_program(&self.target)?;
+        let executable = Executable::at(&target)?;
+        let companions = Companions::of(&target)?;
+        let out = fs::create_dir_all(&self.out)
+            .and_then(|()| path::absolute(&self.out))
+            .cannot("create", &self.out)?;
+        let seeds = seeds::gather(self.seeds.as_deref(), &target, &out)?;
+        let mut mutators = OsString::new();
+        for other in afl::mutators().iter().filter(|name| !name.ends_with(afl::PLUGIN)) {
+            mutators.push(format!("{other};"));
         }
-        if let Some(seconds) = self.seconds {
-            command.args(["-V", &seconds.to_string()]);
-        }
-        command.args(&self.afl_options).arg("--").args(&self.target);
-        command
-            .env("AFL_AUTORESUME", "1")
-            .env("AFL_CUSTOM_MUTATOR_LIBRARY", mutator_chain(installation.plugin()?));
-        command.stdin(Stdio::null());
+        mutators.push(installation.plugin()?);
 
-        let log = (number > 0).then(|| self.out.join(format!("{name}.log")));
-        if let Some(log) = &log {
-            let file = File::create(log).cannot("create", log)?;
+        let instance = |number: u32| -> Result<Instance> {
+            let mut command = Command::new(installation.afl("afl-fuzz")?);
+            command.arg("-i").arg(&seeds).arg("-o").arg(&out);
+            // The first has the name that a plain afl-fuzz takes, so either can resume the other.
+            let name =
+                if number == 0 { "default".to_owned() } else { format!("secondary-{number}") };
+            if self.instances > 1 {
+                // More instances than free cores is the user's choice.
+                command
+                    .args([if number == 0 { "-M" } else { "-S" }, &name])
+                    .env("AFL_TRY_AFFINITY", "1");
+            }
+            command.args(
+                self.seconds.iter().flat_map(|seconds| ["-V".to_owned(), seconds.to_string()]),
+            );
+            self.add_companions(&companions, &mut command);
+            command.args(&self.afl_options).arg("--").arg(&executable.path).args(&self.arguments);
+            command.env("AFL_AUTORESUME", "1").env(afl::MUTATORS, &mutators);
             command
-                .stdout(file.try_clone().cannot("write", log)?)
-                .stderr(file)
-                .env("AFL_NO_UI", "1");
-            notify(printable(&format!("{name} writes to {}", log.display())));
+                .envs(executable.library_path.iter().map(|folders| ("LD_LIBRARY_PATH", folders)));
+            if let Some(folder) = target.parent().filter(|folder| is_oss_fuzz_out(folder)) {
+                command.current_dir(folder);
+            }
+            Ok(Instance { command, log: (number > 0).then(|| out.join(format!("{name}.log"))) })
+        };
+        supervise((0..self.instances).map(instance).collect::<Result<_>>()?)
+    }
+
+    fn add_companions(&self, companions: &Companions, command: &mut Command) {
+        for (option, value) in &companions.afl_options {
+            let is_given = self
+                .afl_options
+                .iter()
+                .any(|given| given.as_bytes().starts_with(option.as_bytes()));
+            // Dictionaries add up.
+            if *option == "-x" || !is_given {
+                command.arg(option).arg(value);
+            }
         }
-        Ok(Running { child: command.spawn().cannot("run", &afl_fuzz)?, log })
+        if !companions.asan_options.is_empty() {
+            let usual = env::var("ASAN_OPTIONS").unwrap_or(sanitizer::AFL_DEFAULTS.into());
+            command.env("ASAN_OPTIONS", format!("{usual}:{}", companions.asan_options.join(":")));
+        }
+        command.envs(companions.environment.iter().cloned());
     }
 }
 
-impl Running {
-    fn failure(&self) -> Error {
-        let place = self
-            .log
-            .as_ref()
-            .map_or("above".to_owned(), |log| format!("at the end of {}", log.display()));
-        Error::new(
-            "an instance of afl-fuzz stopped with an error",
-            format!("see its message {place}"),
-        )
-    }
-}
-
-/// The user's own mutators, then ours.
-fn mutator_chain(plugin: PathBuf) -> OsString {
-    let given = env::var("AFL_CUSTOM_MUTATOR_LIBRARY").unwrap_or_default();
-    let others = given
-        .split([';', ':', ','])
-        .filter(|name| !name.is_empty() && !name.ends_with("libbayzzer.so"));
-    let mut chain = OsString::from(others.map(|name| format!("{name};")).collect::<String>());
-    chain.push(plugin);
-    chain
+/// OSS-Fuzz runs targets in `$OUT`, and some read files from there.
+fn is_oss_fuzz_out(folder: &Path) -> bool {
+    folder.join(afl::PLUGIN).exists()
 }

@@ -61,6 +61,12 @@ impl CommandLine {
                 format!("leave out -{option}, and build the target with bayzzer-cc"),
             ));
         }
+        if line.options.contains_key(&b'C') {
+            return Err(Error::new(
+                "afl-fuzz -C keeps only inputs that crash, which leaves Bayzzer no seed to steer with",
+                "leave out -C, or leave out the plugin",
+            ));
+        }
         if line.target.is_empty() {
             return Err(Error::new("afl-fuzz names no target", "add -- and the program to fuzz"));
         }

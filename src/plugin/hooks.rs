@@ -58,9 +58,11 @@ unsafe fn exchange(
     out: &mut *const u8,
     hook: impl for<'a> FnOnce(&'a mut Instance, &'a [u8]) -> &'a [u8],
 ) -> usize {
-    // SAFETY: the caller's promise.
-    let given =
-        if buffer.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(buffer, size) } };
+    let mut given: &[u8] = &[];
+    if !buffer.is_null() {
+        // SAFETY: the caller's promise.
+        given = unsafe { std::slice::from_raw_parts(buffer, size) };
+    }
     let (start, length) = plugin.call((buffer, size), |instance| {
         let bytes = hook(instance, given);
         (bytes.as_ptr(), bytes.len())

@@ -4,16 +4,20 @@ use crate::{
     analysis::Request,
     error::{Error, Result, notify},
     schedule::Config,
-    toolchain::sanitizer,
+    toolchain::{
+        afl::{MUTATORS, PLUGIN, mutators},
+        sanitizer,
+    },
 };
 use clap::ValueEnum;
-use std::env;
+use std::{env, time::Duration};
 
 const POLICY: &str = "BAYZZER_POLICY";
 const STAGES: &str = "BAYZZER_STAGES";
 const NEGATIVE_FEEDBACK: &str = "BAYZZER_NEGATIVE_FEEDBACK";
 const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
-const NAMES: [&str; 4] = [POLICY, STAGES, NEGATIVE_FEEDBACK, VALUE_FLOW];
+const SVF_SECONDS: &str = "BAYZZER_SVF_SECONDS";
+const NAMES: [&str; 5] = [POLICY, STAGES, NEGATIVE_FEEDBACK, VALUE_FLOW, SVF_SECONDS];
 
 /// An unknown name within this many edits of a known one is a typing error.
 const TYPO_DISTANCE: usize = 2;
@@ -33,19 +37,34 @@ impl Settings {
                 lengths: choice(STAGES)?,
                 negative_feedback: choice(NEGATIVE_FEEDBACK)?,
             },
-            analysis: Request { value_flow: choice(VALUE_FLOW)?, ..Request::default() },
+            analysis: Request {
+                value_flow: choice(VALUE_FLOW)?,
+                svf_time: seconds(SVF_SECONDS)?,
+                ..Request::default()
+            },
         })
     }
 }
 
 /// An empty variable counts as unset.
+fn value_of(name: &str) -> Option<String> {
+    Some(env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn seconds(name: &str) -> Result<Option<Duration>> {
+    let Some(value) = value_of(name) else { return Ok(None) };
+    let seconds: u32 = value.parse().map_err(|_| {
+        Error::new(
+            format!("{name}={value} is not a known value"),
+            format!("set {name} to a whole number of seconds"),
+        )
+    })?;
+    Ok(Some(Duration::from_secs(seconds.into())))
+}
+
 fn choice<T: ValueEnum + Default>(name: &str) -> Result<T> {
-    let value = env::var_os(name).unwrap_or_default();
-    let value = value.to_string_lossy();
-    if value.trim().is_empty() {
-        return Ok(T::default());
-    }
-    T::from_str(value.trim(), true).map_err(|_| {
+    let Some(value) = value_of(name) else { return Ok(T::default()) };
+    T::from_str(&value, true).map_err(|_| {
         let known: Vec<_> = T::value_variants()
             .iter()
             .filter_map(|each| Some(each.to_possible_value()?.get_name().to_owned()))
@@ -80,21 +99,19 @@ fn check_names() -> Result<()> {
 /// Refuses variables under which a campaign could not be steered, or would miss crashes.
 pub fn check_afl_environment() -> Result<()> {
     const MUTATOR_ONLY: &str = "AFL_CUSTOM_MUTATOR_ONLY";
-    const LIBRARY: &str = "AFL_CUSTOM_MUTATOR_LIBRARY";
-    if env::var_os(MUTATOR_ONLY).is_some_and(|value| !value.is_empty()) {
+
+    if value_of(MUTATOR_ONLY).is_some() {
         return Err(Error::new(
             format!("{MUTATOR_ONLY} turns off the havoc stage, through which Bayzzer steers"),
             format!("unset {MUTATOR_ONLY}"),
         ));
     }
-    let chain = env::var(LIBRARY).unwrap_or_default();
-    let mut earlier = chain.split([';', ':', ',']).filter(|name| !name.is_empty()).rev().skip(1);
-    if earlier.any(|name| name.ends_with("libbayzzer.so")) {
+    if mutators().iter().rev().skip(1).any(|name| name.ends_with(PLUGIN)) {
         return Err(Error::new(
             format!(
-                "another mutator follows libbayzzer.so in {LIBRARY}, so Bayzzer would not see the inputs that run"
+                "another mutator follows {PLUGIN} in {MUTATORS}, so Bayzzer would not see the inputs that run"
             ),
-            format!("put libbayzzer.so last in {LIBRARY}"),
+            format!("put {PLUGIN} last in {MUTATORS}"),
         ));
     }
     sanitizer::check_environment()

@@ -6,12 +6,13 @@ use super::{
     inference::BackgroundRanker,
     instance::{Instance, Parts},
     keeper::Keeper,
-    replay::{Replayer, Target},
+    replay::Replayer,
+    subject::Subject,
 };
 use crate::{
-    analysis::{Model, SiteNetwork, analysis_for},
-    error::{Error, IoContext, Result, notify},
-    files,
+    analysis::{Analysed, Model, SiteNetwork},
+    error::{IoContext, Result, notify},
+    files, layout,
     schedule::{Scheduler, Stage},
     shared::{Board, ProbeMap},
     store::{InstanceFolder, Progress},
@@ -19,6 +20,7 @@ use crate::{
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::{
     env,
+    ffi::OsStr,
     os::fd::AsRawFd,
     path::{Path, PathBuf},
     sync::Arc,
@@ -33,16 +35,15 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let settings = Settings::from_environment()?;
     check_afl_environment()?;
     let command_line = CommandLine::of_this_process()?;
-    let binary = which::which(&command_line.target[0]).map_err(|_| {
-        Error::new(
-            format!("{} is not an executable file", command_line.target[0].display()),
-            "check the path after --",
-        )
-    })?;
-    let analysis = analysis_for(&binary, &settings.analysis)?;
-
     // By now AFL++ has moved the queue there if it is resuming.
-    let (folder, lock) = InstanceFolder::claim(&afl_folder, afl_folder.join("_resume").exists())?;
+    let resumed_queue = Some(afl_folder.join("_resume")).filter(|queue| queue.exists());
+    let seeds = resumed_queue
+        .as_deref()
+        .unwrap_or(Path::new(command_line.option(b'i').unwrap_or_default()));
+    let Subject { target, invocation, analysed: Analysed { analysis, opened, .. } } =
+        Subject::of(&command_line, seeds, settings.analysis)?;
+
+    let (folder, lock) = InstanceFolder::claim(&afl_folder, resumed_queue.is_some())?;
     files::replace(&folder.analysis_path(), &analysis.to_bytes())
         .cannot("write", &folder.analysis_path())?;
     let network = SiteNetwork::new(&analysis.derivations, Model::default());
@@ -52,11 +53,10 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
         analysis.fingerprint,
         program.site_count(),
     )?);
-    let target = Target::new(binary, &command_line, program.has_driver);
 
     let earlier = folder.has_progress().then(|| folder.progress()).transpose()?;
     let progress = Progress {
-        invocation: target.invocation(),
+        invocation,
         policy: settings.schedule.policy,
         stage: Stage::ExploreBetweenFunctions,
         seconds: earlier.as_ref().map_or(0.0, |earlier| earlier.seconds),
@@ -68,7 +68,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
 
     // Before our threads start, since this changes the environment.
     let probes = ProbeMap::create(&program)?;
-    pass_to_targets(&probes)?;
+    pass_to_targets(&probes, &opened)?;
 
     let ranker = BackgroundRanker::start(network, Arc::clone(&board), program.site_count())?;
     let random = fastrand::Rng::with_seed(random_seed);
@@ -105,12 +105,17 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     })))
 }
 
-/// Fork servers start after this, and inherit the descriptor and the variable.
-fn pass_to_targets(probes: &ProbeMap) -> Result<()> {
+/// Fork servers start after this, and inherit the descriptor and the variables.
+fn pass_to_targets(probes: &ProbeMap, opened: &[PathBuf]) -> Result<()> {
     fcntl_setfd(probes.descriptor(), FdFlags::empty())
         .map_err(std::io::Error::from)
         .cannot("share", Path::new("the probe map"))?;
     // SAFETY: afl-fuzz has one thread, and ours have not started.
     unsafe { env::set_var(ProbeMap::VARIABLE, probes.descriptor().as_raw_fd().to_string()) };
+    if !opened.is_empty() {
+        let lines: Vec<_> = opened.iter().map(|library| library.as_os_str()).collect();
+        // SAFETY: as above.
+        unsafe { env::set_var(layout::OPEN_VARIABLE, lines.join(OsStr::new("\n"))) };
+    }
     Ok(())
 }

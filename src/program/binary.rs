@@ -1,6 +1,6 @@
 //! Reads the records that the pass left in a program and its libraries.
 
-use super::libraries::linked_libraries;
+use super::Executable;
 use crate::{
     error::{Error, IoContext, Result},
     layout,
@@ -21,6 +21,8 @@ pub struct Unit {
     pub id: u64,
     pub(super) description: Vec<u8>,
     pub bitcode: Vec<u8>,
+    /// Its library is opened at run time, so `dlsym` may find any of its functions.
+    pub(super) opened: bool,
     /// The accesses whose code the linker kept.
     pub(super) linked_accesses: HashSet<u32>,
 }
@@ -30,6 +32,9 @@ pub struct Binary {
     pub path: PathBuf,
     /// By ID. A unit that is linked twice counts once.
     pub units: BTreeMap<u64, Unit>,
+    pub has_libraries: bool,
+    /// The libraries that are opened at run time, and not linked.
+    pub opened: Vec<PathBuf>,
 }
 
 struct Sections {
@@ -41,7 +46,8 @@ struct Sections {
 
 impl Binary {
     /// Reads a program, the libraries that it links, and those that it opens at run time.
-    pub fn read(path: &Path, opened_libraries: &[PathBuf]) -> Result<Self> {
+    pub fn read(executable: &Executable, opened: &[PathBuf]) -> Result<Self> {
+        let path = &executable.path;
         let name = path.display();
         let sections = read_sections(path)?;
         if sections.is_object_file || (!sections.has_runtime && !sections.records.is_empty()) {
@@ -52,11 +58,29 @@ impl Binary {
                 "name the program rather than a library or object, and link it with bayzzer-cc or bayzzer-c++",
             ));
         }
-        let mut binary = Self { path: path.to_owned(), units: BTreeMap::new() };
+        let mut binary = Self {
+            path: path.to_owned(),
+            units: BTreeMap::new(),
+            has_libraries: false,
+            opened: Vec::new(),
+        };
         if sections.has_runtime {
-            binary.add(path, &sections)?;
-            for library in linked_libraries(path)?.iter().chain(opened_libraries) {
-                binary.add(library, &read_sections(library)?)?;
+            binary.add(path, &sections, false)?;
+            for library in executable.linked_libraries()? {
+                binary.has_libraries |= binary.add(&library, &read_sections(&library)?, false)?;
+            }
+            for library in opened {
+                let sections = read_sections(library)?;
+                if sections.records.is_empty() {
+                    return Err(Error::new(
+                        format!("{} was not built by bayzzer-cc", library.display()),
+                        REBUILD,
+                    ));
+                }
+                if binary.add(library, &sections, true)? {
+                    binary.has_libraries = true;
+                    binary.opened.push(library.canonicalize().cannot("read", library)?);
+                }
             }
         }
         if binary.units.is_empty() {
@@ -76,12 +100,33 @@ impl Binary {
         hash.digest()
     }
 
-    fn add(&mut self, path: &Path, sections: &Sections) -> Result<()> {
+    /// A libFuzzer-style harness.
+    pub fn is_harness(&self) -> bool {
+        self.mentions("\"LLVMFuzzerTestOneInput\"")
+    }
+
+    /// A harness whose `main` is AFL++'s, which outside the fuzzer takes inputs as arguments.
+    pub fn has_driver(&self) -> bool {
+        self.is_harness() && !self.mentions("\"main\"")
+    }
+
+    pub fn may_open_libraries(&self) -> bool {
+        ["dlopen", "dlmopen", "g_module_open"].iter().any(|name| self.mentions(name))
+    }
+
+    /// Descriptions name every function that is defined or called.
+    fn mentions(&self, text: &str) -> bool {
+        self.units.values().any(|unit| String::from_utf8_lossy(&unit.description).contains(text))
+    }
+
+    /// Says whether any unit was new.
+    fn add(&mut self, path: &Path, sections: &Sections, opened: bool) -> Result<bool> {
+        let known = self.units.len();
         let mut rest = sections.records.as_slice();
         while !rest.is_empty() {
             let (unit, size) = read_record(rest)
                 .map_err(|cause| Error::new(format!("{} {cause}", path.display()), REBUILD))?;
-            self.units.entry(unit.id).or_insert(unit);
+            self.units.entry(unit.id).or_insert(Unit { opened, ..unit });
             rest = rest.get(size.next_multiple_of(layout::RECORD_ALIGNMENT)..).unwrap_or_default();
         }
         for label in sections.labels.chunks_exact(layout::LABEL_SIZE) {
@@ -92,8 +137,13 @@ impl Binary {
                 unit.linked_accesses.extend(access.map(|access| access >> layout::LABEL_KIND_BITS));
             }
         }
-        Ok(())
+        Ok(self.units.len() > known)
     }
+}
+
+/// Whether a file holds any code that `bayzzer-cc` compiled.
+pub fn is_instrumented(path: &Path) -> bool {
+    read_sections(path).is_ok_and(|sections| !sections.records.is_empty())
 }
 
 fn field<T: bytemuck::Pod>(bytes: &[u8], offset: usize) -> Option<T> {
@@ -123,6 +173,7 @@ fn read_record(bytes: &[u8]) -> std::result::Result<(Unit, usize), &'static str>
         id,
         description: description.to_vec(),
         bitcode: bitcode.to_vec(),
+        opened: false,
         linked_accesses: HashSet::new(),
     };
     Ok((unit, layout::RECORD_SIZE + payload_size))

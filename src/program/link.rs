@@ -17,6 +17,8 @@ pub struct UnitRole {
     pub sites: Vec<(u32, String)>,
     /// Functions of which another unit holds the copy that counts.
     pub discarded: Vec<String>,
+    /// As [`Unit::opened`].
+    pub opened: bool,
 }
 
 pub struct Linked {
@@ -75,14 +77,13 @@ pub fn link(binary: &Binary) -> Result<Linked> {
     let (counted, roles) = choose_copies(&bodies, &units);
     let (strings, sites) = collect_sites(&counted);
     let (probes, unit_indices) = index_probes(&bodies, &units, &sites);
-    let is_defined = |name| symbols.ids.contains_key(&(None, name));
+
     let program = Program {
         strings,
         sites,
         probes,
         units: unit_indices,
         calls: call_graph(&counted, &units, &symbols),
-        has_driver: is_defined("LLVMFuzzerTestOneInput") && !is_defined("main"),
     };
     Ok(Linked { program, roles })
 }
@@ -135,8 +136,10 @@ fn choose_copies<'a>(
     bodies: &'a [Body],
     units: &[Described],
 ) -> (Vec<&'a Body<'a>>, BTreeMap<u64, UnitRole>) {
-    let mut roles: BTreeMap<_, _> =
-        units.iter().map(|(unit, _)| (unit.id, UnitRole::default())).collect();
+    let mut roles: BTreeMap<_, _> = units
+        .iter()
+        .map(|(unit, _)| (unit.id, UnitRole { opened: unit.opened, ..UnitRole::default() }))
+        .collect();
     let (mut known_sites, mut known_functions) = (HashSet::new(), HashSet::new());
     let mut counted = Vec::new();
     let (with_sites, without): (Vec<_>, Vec<_>) =
@@ -233,7 +236,7 @@ fn call_graph(bodies: &[&Body], units: &[Described], symbols: &Symbols) -> CallG
             let next = FunctionId(symbols.count + hubs.len() as u32);
             *hubs.entry(&body.text[signature]).or_insert(next)
         };
-        if address_taken.contains(&body.id) {
+        if address_taken.contains(&body.id) || (body.unit.opened && !body.function.local) {
             calls.push((hub_of(body.function.signature), body.id, 0));
         }
         for (block, cost) in block_costs(&body.function.blocks) {

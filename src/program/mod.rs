@@ -3,11 +3,12 @@
 mod binary;
 mod call_graph;
 mod description;
-mod libraries;
+mod executable;
 mod link;
 
-pub use binary::{Binary, Unit};
+pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};
+pub use executable::Executable;
 pub use link::{Linked, UnitRole, link};
 
 use serde::{Deserialize, Serialize};
@@ -100,8 +101,6 @@ pub struct Program {
     /// Sorted by ID.
     units: Vec<UnitIndex>,
     pub calls: CallGraph,
-    /// A libFuzzer-style harness, which outside the fuzzer takes its input as a file argument.
-    pub has_driver: bool,
 }
 
 impl Program {

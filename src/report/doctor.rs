@@ -1,19 +1,17 @@
 //! Checks the toolchain and the settings, by using them.
 
+use super::trial::Trial;
 use crate::{
-    analysis::analyze,
+    analysis::ValueFlow,
     error::{Error, IoContext, Result, printable},
     plugin::{Settings, check_afl_environment},
-    toolchain::{Installation, Language, clang_major},
+    toolchain::{Installation, Language, afl, clang_major, helper},
 };
 use serde::Serialize;
 use std::{
     env, fmt, fs,
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
 };
-
-const SAMPLE: &str = "char table[4];\nint main(int count, char **words) { return table[words[count - 1][0] & 3]; }\n";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,10 +68,23 @@ impl Diagnosis {
         (self.afl_fuzz, self.afl_cc, self.plugin) =
             (afl_fuzz.clone().ok(), afl_cc.clone().ok(), plugin.clone().ok());
 
-        self.add("AFL++", Level::Error, afl_fuzz.clone().and_then(|path| describe_afl(&path)));
+        self.add(
+            "AFL++",
+            Level::Error,
+            afl_fuzz
+                .clone()
+                .and_then(|path| Ok(format!("{} at {}", afl::version(&path)?, path.display()))),
+        );
         self.add("clang", Level::Error, afl_cc.and_then(|path| check_clang(installation, &path)));
         self.add("plugin", Level::Error, plugin.clone().map(|path| path.display().to_string()));
-        self.add("build", Level::Error, try_build(installation));
+        match Trial::build(installation) {
+            Ok(trial) => {
+                self.add("build", Level::Error, trial.analyse(ValueFlow::Builtin));
+                self.add("SVF", Level::Warning, trial.analyse(ValueFlow::Svf));
+                self.add("fuzzing", Level::Error, trial.fuzz());
+            }
+            Err(error) => self.add("build", Level::Error, Err(error)),
+        }
         if let (Ok(afl_fuzz), Ok(plugin)) = (afl_fuzz, plugin) {
             self.add("PATH", Level::Warning, check_path(&afl_fuzz));
             self.add("loader", Level::Warning, check_loader(&plugin));
@@ -88,53 +99,11 @@ impl Diagnosis {
     }
 }
 
-fn output_of(command: &mut Command) -> Result<Output> {
-    command.stdin(Stdio::null()).output().cannot("run", Path::new(command.get_program()))
-}
-
-fn describe_afl(afl_fuzz: &Path) -> Result<String> {
-    let help = output_of(Command::new(afl_fuzz).arg("--version"))?;
-    let text = String::from_utf8_lossy(&help.stdout);
-    let (_, rest) = text.split_once("afl-fuzz++").ok_or_else(|| {
-        Error::new(
-            format!("{} is not AFL++", afl_fuzz.display()),
-            "run scripts/install.sh --afl bundled",
-        )
-    })?;
-    let version: String =
-        rest.chars().take_while(|&each| each.is_ascii_alphanumeric() || each == '.').collect();
-    Ok(format!("{version} at {}", afl_fuzz.display()))
-}
-
 fn check_clang(installation: &Installation, afl_cc: &Path) -> Result<String> {
     let major = clang_major(afl_cc, Language::C)?;
     clang_major(afl_cc, Language::Cxx)?;
     installation.pass(major)?;
     Ok(format!("{major}, the release that the pass was built for"))
-}
-
-fn try_build(installation: &Installation) -> Result<String> {
-    let folder = tempfile::tempdir().cannot("make a folder in", &env::temp_dir())?;
-    let (source, binary) = (folder.path().join("sample.c"), folder.path().join("sample"));
-    fs::write(&source, SAMPLE).cannot("write", &source)?;
-    let build = output_of(
-        Command::new(installation.program("bayzzer-cc")?).arg(&source).arg("-o").arg(&binary),
-    )?;
-    if !build.status.success() {
-        let message = String::from_utf8_lossy(&build.stderr);
-        return Err(Error::new(
-            format!(
-                "bayzzer-cc cannot build a small program: {}",
-                message.lines().next().unwrap_or_default()
-            ),
-            "mend any error above; else run scripts/install.sh again",
-        ));
-    }
-    let (analysis, _) = analyze(&binary, &Default::default())?;
-    Ok(format!(
-        "a small program builds, and its analysis has {} sites",
-        analysis.program.site_count()
-    ))
 }
 
 fn is_same_file(left: &Path, right: &Path) -> bool {
@@ -164,9 +133,12 @@ fn check_path(afl_fuzz: &Path) -> Result<String> {
 
 /// Preloading searches as `dlopen` does, and in tracing mode the loader only says what it found.
 fn check_loader(plugin: &Path) -> Result<String> {
-    let trace = output_of(
-        Command::new("true").env("LD_PRELOAD", "libbayzzer.so").env("LD_TRACE_LOADED_OBJECTS", "1"),
-    )?;
+    let mut trace = helper("true");
+    let trace = trace
+        .env("LD_PRELOAD", afl::PLUGIN)
+        .env("LD_TRACE_LOADED_OBJECTS", "1")
+        .output()
+        .cannot("run", Path::new("true"))?;
     let text = String::from_utf8_lossy(&trace.stdout);
     let found = text.lines().find_map(|line| {
         Some(line.trim().strip_prefix("libbayzzer.so => ")?.rsplit_once(" (0x")?.0)

@@ -3,6 +3,7 @@
 mod doctor;
 mod ranking;
 mod status;
+mod trial;
 
 pub use doctor::Diagnosis;
 pub use ranking::{RankedSites, Subject};

@@ -66,7 +66,7 @@ impl RankedSites {
                 )
             }
             Subject::Binary(path, request) => {
-                let analysis = analysis_for(path, request)?;
+                let analysis = analysis_for(path, request)?.analysis;
                 (located_rows(&analysis), analysis.derivations, None)
             }
             Subject::Campaign(out) => read_campaign(out)?,

@@ -28,7 +28,7 @@ pub struct Status {
     #[serde(flatten)]
     counters: Counters,
     sites: usize,
-    reached: usize,
+    pub(super) reached: usize,
     triggered: Vec<Fault>,
     /// Sites that crashed under the fuzzer, but not when their input was run alone.
     not_replayed: Vec<Fault>,
@@ -112,12 +112,18 @@ fn shell_command(invocation: &Invocation, input: &str) -> String {
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
     let words: Vec<String> =
         invocation.words.iter().map(|word| quote(&word.replacen("@@", input, 1))).collect();
-    let run = words.join(" ");
-    match &invocation.fixed_file {
+    let variables =
+        invocation.environment.iter().map(|(name, value)| format!("{name}={}", quote(value)));
+    let run = variables.chain(words).collect::<Vec<_>>().join(" ");
+    let command = match &invocation.fixed_file {
         Some(file) => format!("cp {} {} && {run}", quote(input), quote(file)),
         None if invocation.words.iter().any(|word| word.contains("@@")) => run,
         None => format!("{run} < {}", quote(input)),
+    };
+    if std::env::current_dir().is_ok_and(|here| here == Path::new(&invocation.folder)) {
+        return command;
     }
+    format!("(cd {} && {command})", quote(&invocation.folder))
 }
 
 fn duration(seconds: f64) -> indicatif::FormattedDuration {

@@ -41,6 +41,8 @@ impl std::ops::AddAssign for Counters {
 /// How to run the target on one input outside the fuzzer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Invocation {
+    pub folder: String,
+    pub environment: Vec<(String, String)>,
     /// `@@` stands for the input's path. Without it, the input is stdin.
     pub words: Vec<String>,
     /// Set if the target reads this one file instead (`afl-fuzz -f`).

@@ -17,6 +17,13 @@ pub enum Language {
 }
 
 impl Language {
+    pub fn wrapper(self) -> &'static str {
+        match self {
+            Self::C => "bayzzer-cc",
+            Self::Cxx => "bayzzer-c++",
+        }
+    }
+
     pub fn afl_compiler(self) -> &'static str {
         match self {
             Self::C => "afl-clang-fast",
@@ -34,16 +41,14 @@ impl Language {
 }
 
 /// `afl-clang-fast` with the user's arguments, ASan, line tables, the pass and the run-time.
-pub fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
+fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     let installation = Installation::find()?;
     let afl_cc = installation.afl(language.afl_compiler())?;
     let mut command = Command::new(&afl_cc);
     // Configure scripts take any extra output for a failure.
     command.env("AFL_QUIET", "1");
-    if let Some(folder) = afl_cc.parent().filter(|folder| folder.join("afl-compiler-rt.o").exists())
-    {
-        command.env("AFL_PATH", folder);
-    }
+    // Its objects may come from no other AFL++.
+    command.env("AFL_PATH", installation.afl_objects()?);
     let arguments = Arguments::read(given);
     if !arguments.has_inputs() {
         command.args(given);
@@ -75,6 +80,7 @@ pub fn compiler_command(language: Language, given: &[OsString]) -> Result<Comman
         command.arg(
             "-Wl,--export-dynamic-symbol=__bayzzer_load,--export-dynamic-symbol=__bayzzer_unload",
         );
+        command.arg("-Wl,--wrap=__afl_manual_init");
     }
     Ok(command)
 }

@@ -1,6 +1,7 @@
 //! Where `scripts/install.sh` put things. Everything is found from the running code's own path,
 //! so a prefix can be moved.
 
+use super::afl::PLUGIN;
 use crate::{
     error::{Error, IoContext, Result},
     files,
@@ -15,17 +16,25 @@ use std::{
 const REINSTALL: &str = "run scripts/install.sh, and use the files that it installs";
 
 #[derive(Clone, Debug)]
-pub struct Installation {
-    prefix: PathBuf,
+pub enum Installation {
+    Prefix(PathBuf),
+    /// An OSS-Fuzz `$OUT`, which holds `bayzzer`, the plugin and `afl-fuzz`, and nothing of LLVM.
+    Portable(PathBuf),
 }
 
 impl Installation {
     pub fn find() -> Result<Self> {
         static OWN_FILE: Lazy<Result<PathBuf>> = Lazy::new(own_file);
         let own = OWN_FILE.clone()?;
-        match own.ancestors().nth(2) {
-            Some(prefix) if prefix.join("lib/bayzzer").is_dir() => {
-                Ok(Self { prefix: prefix.to_owned() })
+        let mut folders = own.ancestors().skip(1);
+        match (folders.next(), folders.next()) {
+            (Some(folder), _)
+                if folder.join(PLUGIN).exists() && folder.join("afl-fuzz").exists() =>
+            {
+                Ok(Self::Portable(folder.to_owned()))
+            }
+            (_, Some(prefix)) if prefix.join("lib/bayzzer").is_dir() => {
+                Ok(Self::Prefix(prefix.to_owned()))
             }
             _ => Err(Error::new(
                 format!("{} is not part of an installation of Bayzzer", own.display()),
@@ -35,18 +44,32 @@ impl Installation {
     }
 
     pub fn plugin(&self) -> Result<PathBuf> {
-        existing(self.prefix.join("lib/libbayzzer.so"))
+        self.file("lib", PLUGIN)
     }
 
     pub fn program(&self, name: &str) -> Result<PathBuf> {
-        existing(self.prefix.join("bin").join(name))
+        self.file("bin", name)
     }
 
-    /// A file of the AFL++ that was chosen at installation.
+    /// A program of the AFL++ that was chosen at installation.
     pub fn afl(&self, name: &str) -> Result<PathBuf> {
+        let path = self.file("lib/bayzzer/afl", name)?;
         // The folder may be a link. The file keeps its name, which tells afl-cc what to be.
-        let folder = existing(self.own_folder().join("afl"))?;
-        existing(folder.canonicalize().cannot("follow", &folder)?.join(name))
+        let folder = path.with_file_name("");
+        Ok(folder.canonicalize().cannot("follow", &folder)?.join(name))
+    }
+
+    /// AFL++'s passes and run-time: beside its programs in a build folder, else in `lib/afl`.
+    pub(super) fn afl_objects(&self) -> Result<PathBuf> {
+        let fuzzer = self.afl("afl-fuzz")?;
+        let folder =
+            if fuzzer.with_file_name("afl-compiler-rt.o").exists() { "." } else { "../lib/afl" };
+        existing(fuzzer.with_file_name(folder))
+    }
+
+    /// The `main` of libFuzzer-style harnesses.
+    pub fn afl_driver(&self) -> Result<PathBuf> {
+        existing(self.afl_objects()?.join("libAFLDriver.a"))
     }
 
     /// The pass for one release of clang. Its name holds a hash of its content, for ccache.
@@ -55,7 +78,7 @@ impl Installation {
         let is_pass = |path: &PathBuf| {
             path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&start))
         };
-        files::entries(&self.own_folder())?.into_iter().find(is_pass).ok_or_else(|| {
+        files::entries(&self.own("")?)?.into_iter().find(is_pass).ok_or_else(|| {
             Error::new(
                 format!("AFL++ now uses clang {clang_major}, and Bayzzer's pass was built for another clang"),
                 "run scripts/install.sh again",
@@ -64,15 +87,37 @@ impl Installation {
     }
 
     pub fn runtime(&self) -> Result<PathBuf> {
-        existing(self.own_folder().join("runtime.o"))
+        self.own("runtime.o")
     }
 
     pub fn value_flow_extractor(&self) -> Result<PathBuf> {
-        existing(self.own_folder().join("extract-value-flow"))
+        self.own("extract-value-flow")
     }
 
-    fn own_folder(&self) -> PathBuf {
-        self.prefix.join("lib/bayzzer")
+    pub fn bitcode_linker(&self) -> Result<PathBuf> {
+        self.own("link-bitcode")
+    }
+
+    /// The folder of the SVF driver and its libraries.
+    pub fn svf(&self) -> Result<PathBuf> {
+        self.own("svf")
+            .map_err(|_| Error::new("SVF is not installed", "run scripts/install.sh --svf yes"))
+    }
+
+    fn own(&self, name: &str) -> Result<PathBuf> {
+        self.file("lib/bayzzer", name)
+    }
+
+    fn file(&self, folder: &str, name: &str) -> Result<PathBuf> {
+        match self {
+            Self::Prefix(prefix) => existing(prefix.join(folder).join(name)),
+            Self::Portable(out) => existing(out.join(name)).map_err(|_| {
+                Error::new(
+                    format!("the copy of Bayzzer in {} can fuzz, but cannot build or analyse", out.display()),
+                    "run `bayzzer oss-fuzz` or `bayzzer analyze` where Bayzzer is installed, and copy the result",
+                )
+            }),
+        }
     }
 }
 

@@ -3,6 +3,11 @@
 use crate::error::{Error, Result};
 use std::{collections::HashMap, env};
 
+/// What AFL++ gives a target if the user has set nothing.
+pub const AFL_DEFAULTS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:malloc_context_size=0:\
+    allocator_may_return_null=1:detect_odr_violation=0:detect_stack_use_after_return=0:\
+    handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0";
+
 /// In the order that ASan reads them; it ignores the last. Setting any one makes AFL++ drop its
 /// own defaults.
 const VARIABLES: [&str; 4] = ["ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"];

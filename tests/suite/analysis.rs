@@ -1,10 +1,7 @@
 //! Sites, facts, distances and the analysis file of real binaries.
 
 use crate::support::*;
-use bayzzer::{
-    analysis::Analysis,
-    program::{FunctionId, SiteId},
-};
+use bayzzer::analysis::Analysis;
 use serde_json::Value;
 use std::{
     collections::{BTreeSet, HashSet},
@@ -15,8 +12,8 @@ fn names(rows: &[Value]) -> BTreeSet<String> {
     rows.iter().map(|row| row["site"].to_string()).collect()
 }
 
-/// The lines with a site that the emitted facts connect to `Source.facts`.
-pub fn lines_reached_from_input(workspace: &Workspace, back_end: &str) -> HashSet<u64> {
+/// The sites that the emitted facts connect to `Source.facts`.
+pub fn sites_reached_from_input(workspace: &Workspace, back_end: &str) -> Vec<Value> {
     let summary = workspace
         .command(&format!(
             "bayzzer analyze target --value-flow {back_end} --emit-facts facts --json"
@@ -30,18 +27,21 @@ pub fn lines_reached_from_input(workspace: &Workspace, back_end: &str) -> HashSe
         .filter(|row| row["probability"].as_f64() > Some(1e-100))
         .collect();
     let tainted = names(&tainted);
-    let rows = workspace.rank("target");
-    rows.iter()
+    workspace
+        .rank("target")
+        .into_iter()
         .filter(|row| tainted.contains(&row["site"].to_string()))
-        .map(|row| row["line"].as_u64().unwrap())
         .collect()
+}
+
+fn lines(rows: &[Value]) -> HashSet<u64> {
+    rows.iter().map(|row| row["line"].as_u64().unwrap()).collect()
 }
 
 pub fn finds_the_flows(workspace: Workspace, back_end: &str) {
     for level in ["-O0", "-O1", "-O2"] {
-        let reached = lines_reached_from_input(workspace.build("flows.c", level), back_end);
-        let lines: HashSet<_> =
-            workspace.rank("target").iter().map(|row| row["line"].as_u64().unwrap()).collect();
+        let reached = lines(&sites_reached_from_input(workspace.build("flows.c", level), back_end));
+        let lines = lines(&workspace.rank("target"));
         let missed: Vec<_> = marks("flows.c", "flow")
             .into_iter()
             .filter(|(line, _)| !reached.contains(line))
@@ -143,11 +143,7 @@ fn distances_go_through_indirect_calls() {
     let workspace = Workspace::new();
     workspace.build("flows.c", "-O1").command("bayzzer analyze target").succeeds();
     let program = Analysis::load(&workspace.path("target.bayzzer")).unwrap().program;
-    let function = |name: &str| -> FunctionId {
-        let named = |site: &SiteId| program.site(*site).function == name;
-        let mut probes = (0..10_000).map(|probe| program.coverage([probe].into_iter()));
-        probes.find(|probe| probe.sites.iter().any(named)).unwrap().functions[0]
-    };
+    let function = |name| function_named(&program, name);
     let from_dispatcher = program.calls.nearest([(function("dispatched"), ())]);
     assert_eq!(from_dispatcher[function("first_handler").index()].unwrap().distance, 1);
     assert_eq!(from_dispatcher[function("recall").index()], None);

@@ -150,7 +150,7 @@ fn an_oversized_facts_file_is_refused_unread() {
     workspace.shell("truncate -s 100G facts/Flow.facts").succeeds();
     assert_contains(
         &workspace.command("bayzzer rank --facts facts").refuses(),
-        &["Flow.facts", "1 GiB"],
+        &["Flow.facts", "1024 MiB"],
     );
 }
 

@@ -5,7 +5,10 @@ use std::{env, path::Path, process::Command};
 
 #[test]
 fn doctor_names_the_tools() {
-    let workspace = Workspace::new();
+    is_healthy(Workspace::new(), "4.40c");
+}
+
+pub fn is_healthy(workspace: Workspace, afl_version: &str) {
     let diagnosis = workspace.command("bayzzer doctor --json").json();
     for key in ["afl_fuzz", "afl_cc", "plugin"] {
         assert!(Path::new(diagnosis[key].as_str().unwrap()).is_file(), "{key}");
@@ -15,29 +18,61 @@ fn doctor_names_the_tools() {
         "{diagnosis:#}"
     );
     let without_path = workspace.command("bayzzer doctor").env_remove("LD_LIBRARY_PATH").succeeds();
-    assert_contains(&without_path, &["4.40c", "export LD_LIBRARY_PATH="]);
+    assert_contains(&without_path, &[afl_version, "export LD_LIBRARY_PATH="]);
+}
+
+/// Runs the main job as a user who is not root, after `set_up`.
+fn assert_main_job_works(workspace: &Workspace, set_up: &str) {
+    workspace.seed([0, 0]).shell("cp \"$PROGRAMS\"/{siblings.c,main.h} .").succeeds();
+    let job = "bayzzer-cc siblings.c -o target
+        AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz -i in -o out -E 2000 -t 2000 -- ./target >/dev/null
+        bayzzer status out --json";
+    let status = workspace.unprivileged(&format!("{set_up}\n{job}")).json();
+    assert_eq!(triggered(&status), marks("siblings.c", "fault"));
 }
 
 #[test]
-fn the_printed_exports_make_the_users_line_work() {
+fn an_install_from_a_git_url_outlives_its_checkout() {
     let workspace = Workspace::new();
-    let mut installer = Command::new(root().join("scripts/install.sh"));
-    let exports = installer
-        .args(["--afl", "bundled", "--prefix"])
-        .arg(workspace.path("my prefix"))
-        .succeeds();
-    let script = "bayzzer-cc \"$PROGRAMS/siblings.c\" -o target
-        AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz -i in -o out -V 1 -t 2000 -- ./target >/dev/null
-        bayzzer doctor --json";
-    let mut user = workspace.seed([0, 0]).shell(&format!("{exports}{script}"));
-    let diagnosis =
-        user.env("PATH", env::var("PATH").unwrap()).env_remove("LD_LIBRARY_PATH").json();
-    assert!(
-        items(&diagnosis["checks"]).iter().all(|check| check["level"] == "ok"),
-        "{diagnosis:#}"
+    // A repository of the files as they are now, committed or not.
+    let script = "git -C \"$ROOT\" ls-files -z --cached --others --exclude-standard |
+            tar -C \"$ROOT\" --null --ignore-failed-read -T - -c | tar -x --one-top-level=origin
+        git -C origin init -q; git -C origin add .
+        git -C origin -c user.name=test -c user.email=test@localhost commit -qm snapshot
+        git clone -q \"file://$PWD/origin\" checkout
+        checkout/scripts/install.sh --prefix 'my prefix' --afl bundled --svf no
+        rm -rf origin checkout";
+    let mut install = workspace.shell(script);
+    install
+        .env("ROOT", root())
+        .env("PATH", env::var("PATH").unwrap())
+        .env_remove("CARGO_TARGET_DIR");
+    let exports = install.env_remove("LD_LIBRARY_PATH").succeeds();
+    assert_main_job_works(&workspace, &exports);
+
+    let script = "source 'my prefix/share/bash-completion/completions/bayzzer'
+        COMP_WORDS=(bayzzer sta) COMP_CWORD=1; _bayzzer bayzzer sta bayzzer; echo ${COMPREPLY[*]}
+        cat 'my prefix/share/man/man1/bayzzer-analyze.1'";
+    assert_contains(&workspace.shell(script).succeeds(), &["status\n", "emit\\-facts"]);
+}
+
+#[test]
+fn the_debian_package_holds_all_that_is_needed() {
+    let workspace = Workspace::new();
+    let package =
+        Command::new(root().join("scripts/build-deb.sh")).arg(workspace.path(".")).succeeds();
+    let package = package.trim_end();
+    assert_contains(
+        &workspace.command("dpkg-deb --field").arg(package).succeeds(),
+        &["Package: bayzzer", "clang-19"],
     );
-    assert_contains(diagnosis["plugin"].as_str().unwrap(), &["my prefix/lib/libbayzzer.so"]);
-    assert!(workspace.status()["executions"].as_u64() > Some(0));
+    // Unpacked and not installed, which would change this machine.
+    workspace.command("dpkg-deb --extract").args([package, "."]).succeeds();
+    assert!(workspace.path("usr/share/man/man1/bayzzer.1.gz").exists());
+    assert_main_job_works(
+        &workspace,
+        "export PATH=$PWD/usr/bin:$PATH LD_LIBRARY_PATH=$PWD/usr/lib",
+    );
 }
 
 #[test]

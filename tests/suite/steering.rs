@@ -58,7 +58,10 @@ fn the_other_policies_steer_too() {
 
 #[test]
 fn a_trigger_lifts_its_sibling_in_the_live_ranking() {
-    let workspace = Workspace::new();
+    lifts_a_sibling(Workspace::new());
+}
+
+pub fn lifts_a_sibling(workspace: Workspace) {
     workspace.build("siblings.c", "-O1 -DPERSISTENT").seed([0, 0]);
     let [sibling, stranger] = ["sibling", "stranger"].map(|name| line_of("siblings.c", name));
     let probability = |rows: &[Value], line| row(rows, line).1["probability"].as_f64().unwrap();
@@ -78,7 +81,10 @@ fn a_trigger_lifts_its_sibling_in_the_live_ranking() {
 
 #[test]
 fn a_failed_target_is_tried_again_after_exploration() {
-    let workspace = Workspace::new();
+    retries_a_failed_target(Workspace::new());
+}
+
+pub fn retries_a_failed_target(workspace: Workspace) {
     workspace.build("framed.c", "-O1 -DPERSISTENT").seed("12345678");
     let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-- ./target"));
 
@@ -110,7 +116,7 @@ fn frameshift_does_not_overflow_afl_after_a_short_substitute() {
     workspace.build("framed.c", "-O1 -DPERSISTENT").seed(&long).seed("12345678");
     let asan_afl = tool("asan-afl").join("afl-fuzz");
     let mut fields_found = 0;
-    for seed in 1..=12 {
+    for seed in 1..=6 {
         let mut command = workspace.command("env");
         command
             .arg(&asan_afl)

@@ -1,6 +1,6 @@
 use crate::output::Output;
 use bayzzer::{
-    analysis::{BackEnd, Request, ValueFlow, analyze},
+    analysis::{Analysed, BackEnd, Request, ValueFlow, analyze},
     error::{Result, printable},
     plugin::Settings,
 };
@@ -15,6 +15,9 @@ pub struct Options {
     /// Where value-flow edges come from [default: BAYZZER_VALUE_FLOW, else auto]
     #[arg(long, value_name = "BACK_END")]
     value_flow: Option<ValueFlow>,
+    /// A library that the program opens with dlopen; may be repeated
+    #[arg(long = "library", value_name = "FILE")]
+    libraries: Vec<PathBuf>,
     /// Also write the Datalog facts into this folder
     #[arg(long, value_name = "DIR")]
     emit_facts: Option<PathBuf>,
@@ -40,17 +43,18 @@ impl Options {
         let settings = Settings::from_environment()?.analysis;
         let request = Request {
             value_flow: self.value_flow.unwrap_or(settings.value_flow),
+            libraries: self.libraries,
             emit_facts: self.emit_facts,
             ..settings
         };
-        let (analysis, path) = analyze(&self.binary, &request)?;
+        let Analysed { analysis, file, .. } = analyze(&self.binary, &request)?;
         self.output.print(&Summary {
             sites: analysis.program.site_count(),
             variables: analysis.derivations.variable_count(),
             flows: analysis.derivations.flow_count(),
             value_flow: analysis.back_end,
             findings: [],
-            analysis: path.to_string_lossy().into_owned(),
+            analysis: file.to_string_lossy().into_owned(),
             seconds: started.elapsed().as_secs_f64(),
         })
     }

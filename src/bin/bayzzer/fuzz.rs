@@ -5,9 +5,9 @@ use std::{ffi::OsString, path::PathBuf};
 /// Run afl-fuzz with the plugin; resume if OUT holds a campaign
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder of seed inputs
+    /// The folder of seed inputs; those in BINARY_seed_corpus.zip are added
     #[arg(short = 'i', value_name = "IN")]
-    seeds: PathBuf,
+    seeds: Option<PathBuf>,
     /// The campaign's folder
     #[arg(short = 'o', value_name = "OUT")]
     out: PathBuf,
@@ -27,8 +27,9 @@ pub struct Options {
 
 impl Options {
     pub fn run(self) -> Result<()> {
-        let Self { seeds, out, instances, seconds, afl_options, target } = self;
-        let campaign = Campaign { seeds, out, instances, seconds, afl_options, target };
+        let Self { seeds, out, instances, seconds, afl_options, target: mut arguments } = self;
+        let target = arguments.remove(0);
+        let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
         campaign.run()?;
         Output::default().print(&Status::of(&campaign.out)?)
     }

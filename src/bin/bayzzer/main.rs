@@ -3,6 +3,8 @@
 mod analyze;
 mod doctor;
 mod fuzz;
+mod manuals;
+mod oss_fuzz;
 mod output;
 mod rank;
 mod status;
@@ -12,6 +14,10 @@ use clap::Parser;
 use std::process::ExitCode;
 
 /// Steer stock AFL++ towards likely memory errors
+///
+/// Build a program with CC=bayzzer-cc CXX=bayzzer-c++, then run afl-fuzz as usual with
+/// AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so. `bayzzer status` names the source lines that were
+/// triggered.
 #[derive(Parser)]
 #[command(name = "bayzzer", version)]
 enum Command {
@@ -19,7 +25,10 @@ enum Command {
     Rank(rank::Options),
     Fuzz(fuzz::Options),
     Status(status::Options),
+    OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
+    #[command(hide = true)]
+    Manuals(manuals::Options),
 }
 
 fn main() -> ExitCode {
@@ -28,7 +37,9 @@ fn main() -> ExitCode {
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),
         Command::Status(options) => options.run(),
+        Command::OssFuzz(options) => options.run(),
         Command::Doctor(options) => options.run(),
+        Command::Manuals(options) => options.run(),
     };
     outcome.map_err(notify).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

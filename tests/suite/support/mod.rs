@@ -6,6 +6,7 @@ pub use fuzzer::Fuzzer;
 pub use toolchain::{Toolchain, root, tool};
 pub use workspace::Workspace;
 
+use bayzzer::program::{FunctionId, Program};
 use serde_json::Value;
 use std::{fs, process::Command};
 
@@ -90,4 +91,13 @@ pub fn triggered(status: &Value) -> Vec<(u64, String)> {
 pub fn confirmed(status: &Value, count: usize) -> bool {
     items(&status["triggered"]).iter().filter(|fault| fault["replay"] == "confirmed").count()
         >= count
+}
+
+/// The function that holds a site whose source is in `name`.
+pub fn function_named(program: &Program, name: &str) -> FunctionId {
+    let mut probes = (0..10_000).map(|probe| program.coverage([probe].into_iter()));
+    probes
+        .find(|probe| probe.sites.iter().any(|&site| program.site(site).function == name))
+        .unwrap()
+        .functions[0]
 }

@@ -27,6 +27,16 @@ impl Toolchain {
         Self::install("prefix", |installer| installer.args(["--afl", "bundled"]))
     }
 
+    /// Debian's AFL++ 4.04c on clang 14, which the installer must find on `PATH` by itself.
+    pub fn debian() -> Self {
+        Self::install("prefix-debian", |installer| {
+            installer.env(
+                "PATH",
+                format!("{}:{}", tool("debian-afl").display(), env::var("PATH").unwrap()),
+            )
+        })
+    }
+
     /// Installs again only if a source has changed, and never while another test is installing.
     fn install(name: &str, configure: impl FnOnce(&mut Command) -> &mut Command) -> Self {
         let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
@@ -38,8 +48,12 @@ impl Toolchain {
         if !fs::metadata(prefix.join("lib/libbayzzer.so"))
             .is_ok_and(|plugin| plugin.modified().unwrap() > changed)
         {
-            configure(Command::new(root().join("scripts/install.sh")).arg("--prefix").arg(&prefix))
-                .succeeds();
+            configure(
+                Command::new(root().join("scripts/install.sh"))
+                    .args(["--svf", "yes", "--prefix"])
+                    .arg(&prefix),
+            )
+            .succeeds();
         }
         Self { prefix }
     }

@@ -2,6 +2,7 @@ use super::{Fuzzer, Run, Toolchain, root};
 use serde_json::Value;
 use std::{
     fs,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -52,6 +53,19 @@ impl Workspace {
     pub fn shell(&self, script: &str) -> Command {
         let mut command = self.command("bash -euc");
         command.arg(script).env("PROGRAMS", root().join("tests/programs"));
+        command
+    }
+
+    /// As [`Self::shell`], for a user who is not root and whose home is this folder.
+    pub fn unprivileged(&self, script: &str) -> Command {
+        let mut command = self.shell(script);
+        command.env("HOME", self.folder.path()).env_remove("XDG_CACHE_HOME");
+        command.env("PATH", "/usr/bin:/bin").env_remove("LD_LIBRARY_PATH");
+        if rustix::process::geteuid().is_root() {
+            const NOBODY: u32 = 65534;
+            std::os::unix::fs::chown(self.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            command.uid(NOBODY).gid(NOBODY);
+        }
         command
     }
 

@@ -1,0 +1,32 @@
+// AFL++ aborts if an instrumented library is first opened after its fork server
+// has started. So the libraries that the plugin saw the program open are opened
+// just before. Unlike AFL_PRELOAD, this lets none of their symbols interpose.
+#define _GNU_SOURCE
+#include "../layout.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void open_libraries(void) {
+  const char *list = getenv(BAYZZER_OPEN_VARIABLE);
+  char *copy = list ? strdup(list) : NULL;
+  // A library that fails here will fail for the program too, which can say so.
+  for (char *rest = copy; rest;)
+    dlopen(strsep(&rest, "\n"), RTLD_LAZY | RTLD_LOCAL);
+  free(copy);
+}
+
+// The link order puts this after the program's constructors and before AFL++'s.
+__attribute__((constructor)) static void before_fork_server(void) {
+  if (!getenv("__AFL_DEFER_FORKSRV"))
+    open_libraries();
+}
+
+// The wrapper links with --wrap=__afl_manual_init.
+__attribute__((weak)) void __real___afl_manual_init(void);
+
+void __wrap___afl_manual_init(void) {
+  open_libraries();
+  __real___afl_manual_init();
+}

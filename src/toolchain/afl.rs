@@ -1,0 +1,34 @@
+//! What differs between releases of AFL++.
+
+use super::helper;
+use crate::error::{Error, IoContext, Result};
+use std::path::Path;
+
+/// The variable that names the plugin, and any other mutators before it.
+pub const MUTATORS: &str = "AFL_CUSTOM_MUTATOR_LIBRARY";
+pub const PLUGIN: &str = "libbayzzer.so";
+
+/// The libraries that [`MUTATORS`] names, in order.
+pub fn mutators() -> Vec<String> {
+    let chain = std::env::var(MUTATORS).unwrap_or_default();
+    chain.split([';', ':', ',']).filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}
+
+/// Such as `4.40c`.
+pub fn version(afl_fuzz: &Path) -> Result<String> {
+    // Releases that lack the option print their version with the usage.
+    let output = helper(afl_fuzz).arg("--version").output().cannot("run", afl_fuzz)?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let (_, rest) = text.split_once("afl-fuzz++").ok_or_else(|| {
+        Error::new(
+            format!("{} is not AFL++", afl_fuzz.display()),
+            "run scripts/install.sh --afl bundled",
+        )
+    })?;
+    Ok(rest.chars().take_while(|&each| each.is_ascii_alphanumeric() || each == '.').collect())
+}
+
+/// Given `-c PROGRAM`, this release runs that program for every execution, in place of the target.
+pub fn fuzzes_cmplog_program(version: &str) -> bool {
+    version == "4.40c"
+}

@@ -1,0 +1,185 @@
+//! Builds of the kinds that break compiler wrappers.
+
+use crate::support::*;
+use serde_json::Value;
+
+const LOOK_UP: &str = "char NAME(const char *bytes) { return bytes[1]; }\n";
+const MAIN: &str = "char one(const char *), two(const char *);\nint main(void) { return one(\"a\") + two(\"b\"); }\n";
+
+/// `one.c`, `two.c` and `main.c`. The first two have one site each.
+fn sources() -> Workspace {
+    let workspace = Workspace::new();
+    workspace
+        .write("one.c", LOOK_UP.replace("NAME", "one"))
+        .write("two.c", LOOK_UP.replace("NAME", "two"));
+    workspace.write("main.c", MAIN);
+    workspace
+}
+
+fn functions(rows: &[Value]) -> Vec<&str> {
+    let mut names: Vec<_> = rows.iter().map(|row| row["function"].as_str().unwrap()).collect();
+    names.sort_unstable();
+    names
+}
+
+/// The script must say nothing on stderr, and leave a working `./target` with both sites.
+#[track_caller]
+fn builds(workspace: &Workspace, script: &str) {
+    let output = workspace.shell(&format!("rm -f target*; {script}; ./target")).output().unwrap();
+    assert_eq!(
+        (output.status.code(), &*String::from_utf8_lossy(&output.stderr)),
+        (Some(0), ""),
+        "{script}"
+    );
+    let rows = workspace.rank("target");
+    assert_eq!(functions(&rows), ["one", "two"], "{script}");
+    assert!(
+        rows.iter().all(|row| row["line"] == 1 && row["probability"].as_f64() > Some(0.5)),
+        "{script}"
+    );
+}
+
+#[test]
+fn ways_to_name_inputs() {
+    let workspace = sources();
+    workspace
+        .write("with space.rsp", "-c 'one.c'\r\n-o \"o ne.o\"\r\n")
+        .write("outer.rsp", "@link.rsp -o target");
+    workspace.write("link.rsp", "\"o ne.o\" two.c main.c");
+    workspace
+        .write("plain.s", ".section .note.GNU-stack,\"\",%progbits\n")
+        .write("macro.S", "#include \"plain.s\"\n");
+    builds(&workspace, "bayzzer-cc '@with space.rsp'; bayzzer-cc @outer.rsp");
+    builds(
+        &workspace,
+        "bayzzer-cc -Werror -c plain.s macro.S; bayzzer-cc one.c two.c main.c plain.o macro.S -o target",
+    );
+    builds(
+        &workspace,
+        "bayzzer-cc -x c -c - -o one.o <one.c; bayzzer-cc one.o two.c -x c - -o target <main.c",
+    );
+}
+
+#[test]
+fn steps_that_stop_early() {
+    let workspace = sources();
+    builds(
+        &workspace,
+        "bayzzer-cc -E one.c >one.i; bayzzer-cc -S two.c; bayzzer-cc one.i two.s main.c -o target",
+    );
+    builds(&workspace, "bayzzer-cc -c -emit-llvm one.c; bayzzer-cc one.bc two.c main.c -o target");
+    builds(
+        &workspace,
+        "bayzzer-cc -c -MD -save-temps one.c; test -s one.d; bayzzer-cc one.o two.c main.c -o target",
+    );
+    assert_eq!(workspace.command("bayzzer-cc -MM one.c").succeeds(), "one.o: one.c\n");
+    workspace.write("common.h", "typedef char byte;\n");
+    builds(
+        &workspace,
+        "bayzzer-cc -x c-header common.h -o common.pch; bayzzer-cc -include-pch common.pch one.c two.c main.c -o target",
+    );
+}
+
+#[test]
+fn linkers_and_their_options() {
+    let workspace = sources();
+    workspace.write("unused.c", LOOK_UP.replace("NAME", "unused"));
+    tool("build-tools");
+    for linker in ["bfd", "gold", "lld"] {
+        let flags = format!("-fuse-ld={linker} -ffunction-sections -Wl,--gc-sections");
+        builds(
+            &workspace,
+            &format!(
+                "bayzzer-cc {flags} -fvisibility=hidden one.c two.c unused.c main.c -o target -s"
+            ),
+        );
+    }
+    builds(
+        &workspace,
+        "bayzzer-cc -c one.c two.c unused.c; ar rcs all.a one.o two.o unused.o; bayzzer-cc main.c all.a -o target",
+    );
+    builds(&workspace, "ld -r one.o two.o -o both.o; bayzzer-cc main.c both.o -o target");
+    builds(
+        &workspace,
+        "bayzzer-cc -shared -Wl,--no-undefined one.o two.o -o libboth.so; bayzzer-cc main.c ./libboth.so -o target",
+    );
+    for flags in [
+        "-flto",
+        "-flto=thin",
+        "-g0",
+        "-no-pie -fno-pic",
+        "-O2 -D_FORTIFY_SOURCE=2",
+        "-fsanitize=undefined -fno-sanitize=pointer-overflow",
+    ] {
+        builds(
+            &workspace,
+            &format!(
+                "bayzzer-cc {flags} -c one.c two.c main.c; bayzzer-cc {flags} one.o two.o main.o -o target"
+            ),
+        );
+    }
+    builds(
+        &workspace,
+        "export CCACHE_DIR=$PWD/cache; for turn in 1 2; do ccache bayzzer-cc -c one.c; done; bayzzer-cc one.o two.c main.c -o target",
+    );
+}
+
+#[test]
+fn parallel_make_with_namesakes_and_one_file_compiled_twice() {
+    let workspace = sources();
+    let source = "static __attribute__((noinline)) char get(const char *bytes) { return bytes[AT]; }\nchar NAME(const char *bytes) { return get(bytes); }\n";
+    workspace.write("a/util.c", source).write("b/util.c", source);
+    let makefile = "target: main.o 1.o 2.o 3.o\n\t$(CC) $^ -o $@\n\
+        1.o:\n\t$(CC) -c a/util.c -DNAME=one -DAT=1 -o $@\n\
+        2.o:\n\t$(CC) -c a/util.c -DNAME=two -DAT=2 -o $@\n\
+        3.o:\n\t$(CC) -c b/util.c -DNAME=three -DAT=3 -o $@\n";
+    workspace
+        .write("Makefile", makefile)
+        .shell("make -j8 CC=bayzzer-cc; rm -r a b *.o *.c")
+        .succeeds();
+    let rows = workspace.rank("target");
+    assert_eq!(functions(&rows), ["get"; 3]);
+    assert_eq!(
+        rows.iter().filter(|row| row["file"].as_str().unwrap().ends_with("/a/util.c")).count(),
+        2
+    );
+}
+
+#[test]
+fn configure_probes_see_an_ordinary_compiler() {
+    let workspace = sources();
+    builds(
+        &workspace,
+        "bayzzer-cc -Werror -Wall -Wextra -Wunused-command-line-argument -c one.c two.c main.c >&2; bayzzer-cc -Werror one.o two.o main.o -o target >&2",
+    );
+    for question in ["-print-prog-name=ld", "-dumpmachine", "--version", "-v"] {
+        let [ours, theirs] = ["bayzzer-cc", "/usr/lib/llvm-19/bin/clang"]
+            .map(|compiler| workspace.command(compiler).arg(question).output().unwrap());
+        assert_eq!(ours, theirs, "{question}");
+    }
+    workspace.write("missing.c", "char absent(void);\nint main(void) { return absent(); }\n");
+    assert!(!workspace.command("bayzzer-cc missing.c").output().unwrap().status.success());
+}
+
+#[test]
+fn a_binary_in_a_read_only_folder_is_analysed_into_the_cache() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1").seed([0, 0]);
+    workspace
+        .shell(&format!(
+            "mkdir fixed; mv target fixed; cp -r '{}' prefix; chmod 555 fixed",
+            workspace.toolchain.prefix.display()
+        ))
+        .succeeds();
+    let script = "export PATH=$PWD/prefix/bin:$PATH; bayzzer analyze fixed/target; bayzzer rank fixed/target 2>&1";
+    let printed = workspace.unprivileged(script).succeeds();
+    assert_contains(&printed, &["/.cache/bayzzer/", "siblings.c"]);
+    assert!(!printed.contains("analysing"), "{printed}");
+}
+
+#[test]
+fn the_quick_real_projects_build_and_fuzz() {
+    let mut run = Toolchain::bundled().command(root().join("tests/projects/run.sh"));
+    let printed = run.args(["jhead", "expat", "oniguruma"]).succeeds();
+    assert_eq!(printed.matches(" reached").count(), 3, "{printed}");
+}
