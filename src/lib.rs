@@ -7,6 +7,7 @@
 //! | [`toolchain`] | find AFL++, clang, SVF and our own files; build the compiler command |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
 //! | [`bayes`] | the noisy-OR network and inference on it |
+//! | [`findings`] | run static analysers; read and place their findings |
 //! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
 //! | [`schedule`] | stages, policies and seed choice, without I/O |
 //! | [`shared`] | shared memory: the probe map and the live ranking |
@@ -19,6 +20,7 @@ pub mod analysis;
 pub mod bayes;
 pub mod error;
 pub mod files;
+pub mod findings;
 pub mod launch;
 #[allow(unsafe_code)]
 pub mod plugin;

@@ -43,6 +43,10 @@ build-tools)
   ;;
 all)
   for name in asan-afl clang-14 debian-afl build-tools; do "$0" "$name" >/dev/null; done
+  for script in "$root"/tests/tools/*.sh; do "$script" >/dev/null; done
   ;;
-*) fail "unknown tool ${1:-}" "see the cases in $0" ;;
+*)
+  [[ -x $root/tests/tools/${1:-}.sh ]] || fail "unknown tool ${1:-}" "see $0 and tests/tools"
+  exec "$root/tests/tools/$1.sh"
+  ;;
 esac

@@ -285,6 +285,13 @@ impl Instance {
         progress.stage = scheduler.stage();
         progress.seconds = age.as_secs_f64();
         progress.counters.rounds = self.earlier_rounds + scheduler.rounds();
+        let _ = folder.add_to_history(crate::store::Moment {
+            seconds: progress.seconds,
+            stage: progress.stage,
+            executions: progress.counters.executions,
+            reached: scheduler.targets().reached_count(),
+            triggered: keeper.sites().count(),
+        });
         if let Err(error) = keeper.save().and(folder.save_progress(progress)) {
             self.report(error);
         } else if scheduler.ranker().has_failed() {

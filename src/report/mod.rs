@@ -1,10 +1,16 @@
 //! Status, rankings and set-up checks, as people and scripts read them.
 
+mod campaign;
+pub mod crashes;
 mod doctor;
+pub mod html;
 mod ranking;
+pub mod sarif;
 mod status;
 mod trial;
+pub mod watch;
 
+pub use campaign::{CampaignView, Fate, FindingFate, InstanceView};
 pub use doctor::Diagnosis;
 pub use ranking::{RankedSites, Subject};
 pub use status::Status;

@@ -12,28 +12,28 @@ use std::{collections::HashSet, fmt, path::Path, time::Duration};
 #[derive(Serialize)]
 pub struct Fault {
     #[serde(flatten)]
-    trigger: Trigger,
-    input: String,
+    pub trigger: Trigger,
+    pub input: String,
     /// A shell command that runs the target on the input.
-    command: String,
+    pub command: String,
 }
 
 #[derive(Serialize)]
 pub struct Status {
-    stage: Stage,
-    policy: PolicyName,
+    pub stage: Stage,
+    pub policy: PolicyName,
     /// Running now.
-    instances: usize,
-    seconds: f64,
+    pub instances: usize,
+    pub seconds: f64,
     #[serde(flatten)]
-    counters: Counters,
-    sites: usize,
-    pub(super) reached: usize,
-    triggered: Vec<Fault>,
+    pub counters: Counters,
+    pub sites: usize,
+    pub reached: usize,
+    pub triggered: Vec<Fault>,
     /// Sites that crashed under the fuzzer, but not when their input was run alone.
-    not_replayed: Vec<Fault>,
-    converged: bool,
-    problems: Vec<String>,
+    pub not_replayed: Vec<Fault>,
+    pub converged: bool,
+    pub problems: Vec<String>,
 }
 
 impl Status {
@@ -108,7 +108,7 @@ impl Fault {
     }
 }
 
-fn shell_command(invocation: &Invocation, input: &str) -> String {
+pub(super) fn shell_command(invocation: &Invocation, input: &str) -> String {
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
     let words: Vec<String> =
         invocation.words.iter().map(|word| quote(&word.replacen("@@", input, 1))).collect();
@@ -126,7 +126,7 @@ fn shell_command(invocation: &Invocation, input: &str) -> String {
     format!("(cd {} && {command})", quote(&invocation.folder))
 }
 
-fn duration(seconds: f64) -> indicatif::FormattedDuration {
+pub(super) fn duration(seconds: f64) -> indicatif::FormattedDuration {
     indicatif::FormattedDuration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 

@@ -1,6 +1,6 @@
 //! The files of one instance.
 
-use super::{Progress, Trigger, records};
+use super::{Moment, Progress, Trigger, history, records};
 use crate::{
     error::{Error, IoContext, Result, notify},
     files,
@@ -11,6 +11,7 @@ use std::{
 };
 
 const NAME: &str = "bayzzer";
+const HISTORY: &str = "history.jsonl";
 const PREVIOUS: &str = "bayzzer.previous";
 
 #[derive(Clone, Debug)]
@@ -60,6 +61,11 @@ impl InstanceFolder {
         &self.path
     }
 
+    /// AFL++'s own folder for the instance, which holds `queue` and `crashes`.
+    pub fn afl_folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
     /// A copy of the analysis, so that the campaign outlives the binary.
     pub fn analysis_path(&self) -> PathBuf {
         self.path.join("analysis")
@@ -88,6 +94,14 @@ impl InstanceFolder {
 
     pub fn save_progress(&self, progress: &Progress) -> Result<()> {
         records::write(&self.progress_path(), progress)
+    }
+
+    pub fn history(&self) -> Vec<Moment> {
+        history::read(&self.path.join(HISTORY))
+    }
+
+    pub fn add_to_history(&self, moment: Moment) -> Result<()> {
+        history::append(&self.path.join(HISTORY), moment)
     }
 
     /// A damaged record is reported and passed over, so that it does not hide the others.

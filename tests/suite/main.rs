@@ -2,16 +2,21 @@
 //! that they share one installation.
 
 mod afl_options;
+mod analysers;
 mod analysis;
 mod bad_input;
 mod builds;
 mod campaigns;
+mod clusters;
 mod faults;
+mod finding_files;
 mod inference;
 mod installation;
 mod libraries;
 mod oss_fuzz;
+mod reports;
 mod scheduling;
 mod steering;
 mod support;
 mod svf;
+mod watching;

@@ -7,6 +7,8 @@ mod manuals;
 mod oss_fuzz;
 mod output;
 mod rank;
+mod report;
+mod sast;
 mod status;
 
 use bayzzer::error::notify;
@@ -22,9 +24,11 @@ use std::process::ExitCode;
 #[command(name = "bayzzer", version)]
 enum Command {
     Analyze(analyze::Options),
+    Sast(sast::Options),
     Rank(rank::Options),
     Fuzz(fuzz::Options),
     Status(status::Options),
+    Report(report::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
     #[command(hide = true)]
@@ -34,6 +38,8 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Analyze(options) => options.run(),
+        Command::Sast(options) => options.run(),
+        Command::Report(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),
         Command::Status(options) => options.run(),

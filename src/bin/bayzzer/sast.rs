@@ -1,0 +1,10 @@
+use bayzzer::error::Result;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+impl Options {
+    pub fn run(self) -> Result<()> {
+        todo!()
+    }
+}

@@ -1,0 +1,1 @@
+//! Runs the static analysers that are installed.

@@ -1,0 +1,1 @@
+//! Replays and groups a campaign's crashes.

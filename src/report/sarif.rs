@@ -1,0 +1,1 @@
+//! Faults as SARIF 2.1.0, for code scanning.
