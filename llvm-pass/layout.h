@@ -48,12 +48,23 @@ struct __attribute__((packed)) bayzzer_label {
   uint64_t unit;
 };
 
+#define BAYZZER_COUNT_BITS 20
+
+// What a branch compared, while its probe was switched on.
+struct bayzzer_comparison {
+  uint64_t digest;     // of every difference; the low bits count them
+  uint64_t difference; // the last
+};
+
 // What a unit's constructor hands to the run-time.
 struct bayzzer_unit {
   uint64_t format;
   const struct bayzzer_record *record;
-  uint8_t *hits; // private memory until the run-time redirects it
-  uint64_t probe_count;
+  uint8_t *hits;        // private memory until the run-time redirects it
+  uint64_t probe_count; // the last ones are the two sides of each branch
+  uint8_t *switches; // a byte for each branch; private and 0 until redirected
+  struct bayzzer_comparison *comparisons; // one for each branch, or null
+  uint64_t branch_count;
   const struct bayzzer_label *labels_begin; // of the whole binary or library
   const struct bayzzer_label *labels_end;
 };
@@ -71,6 +82,8 @@ struct bayzzer_slot {
   uint64_t unit;
   uint64_t hits_offset;
   uint64_t probe_count;
+  uint64_t switches_offset;
+  uint64_t comparisons_offset;
 };
 
 // The start of the probe map. The plugin lays out the rest, so a new kind of

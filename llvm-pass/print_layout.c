@@ -39,6 +39,13 @@ int main(void) {
   OFFSET(SLOT_UNIT_AT, bayzzer_slot, unit);
   OFFSET(SLOT_HITS_OFFSET_AT, bayzzer_slot, hits_offset);
   OFFSET(SLOT_PROBE_COUNT_AT, bayzzer_slot, probe_count);
+  OFFSET(SLOT_SWITCHES_OFFSET_AT, bayzzer_slot, switches_offset);
+  OFFSET(SLOT_COMPARISONS_OFFSET_AT, bayzzer_slot, comparisons_offset);
+
+  NUMBER(u32, COUNT_BITS);
+  SIZE(COMPARISON_SIZE, bayzzer_comparison);
+  OFFSET(COMPARISON_DIGEST_AT, bayzzer_comparison, digest);
+  OFFSET(COMPARISON_DIFFERENCE_AT, bayzzer_comparison, difference);
 
   NUMBER(u64, MAP_MAGIC);
   NUMBER(u64, NO_CRASH);

@@ -7,17 +7,43 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
+use tempfile::NamedTempFile;
 
+const DRAFT_PREFIX: &str = ".bayzzer-draft";
 /// The largest facts or evidence file that is read.
 const MAX_TABLE_BYTES: u64 = 1 << 30;
 
 /// Replaces a file in one step: a reader, or a kill, sees the old content or the new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut draft =
-        tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(folder)?;
+    Ok(draft(path, content)?.persist(path)?)
+}
+
+/// As [`replace`], and also across a power cut.
+pub fn replace_durably(path: &Path, content: &[u8]) -> io::Result<()> {
+    let draft = draft(path, content)?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
+fn draft(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let mut draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .permissions(Permissions::from_mode(0o644))
+        .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
     draft.write_all(content)?;
-    Ok(draft.persist(path)?)
+    Ok(draft)
+}
+
+/// Removes what a killed writer left. Nothing may be writing to the folder.
+pub fn remove_drafts(folder: &Path) {
+    for path in entries(folder).unwrap_or_default() {
+        if path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
+        {
+            let _ = fs::remove_file(path);
+        }
+    }
 }
 
 /// The entries of a folder, sorted.
@@ -106,4 +132,9 @@ impl Table {
     pub fn error(&self, line: usize, cause: impl AsRef<str>, fix: impl AsRef<str>) -> Error {
         Error::new(format!("{}:{line}: {}", self.path.display(), cause.as_ref()), fix.as_ref())
     }
+}
+
+/// The time of day as our files note it: in milliseconds since the epoch.
+pub fn milliseconds_now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }

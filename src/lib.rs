@@ -3,13 +3,14 @@
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`error`], [`files`], `progress`, `layout` | errors, file access, spinners, layouts shared with C |
+//! | [`error`], [`files`], `sealed`, `progress`, `layout` | errors, file access, spinners, layouts shared with C |
 //! | [`toolchain`] | find AFL++, clang, SVF and our own files; build the compiler command |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
 //! | [`bayes`] | the noisy-OR network and inference on it |
 //! | [`findings`] | run static analysers; read and place their findings |
 //! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
 //! | [`schedule`] | stages, policies and seed choice, without I/O |
+//! | [`mutate`] | which bytes of a seed move a comparison, and mutation aimed at them |
 //! | [`shared`] | shared memory: the probe map and the live ranking |
 //! | [`store`] | a campaign on disk |
 //! | [`plugin`] | the `afl_custom_*` functions |
@@ -22,12 +23,14 @@ pub mod error;
 pub mod files;
 pub mod findings;
 pub mod launch;
+pub mod mutate;
 #[allow(unsafe_code)]
 pub mod plugin;
 pub mod program;
 mod progress;
 pub mod report;
 pub mod schedule;
+mod sealed;
 #[allow(unsafe_code)]
 pub mod shared;
 pub mod store;

@@ -1,6 +1,7 @@
 // Links a job's units (see value-flow/job.h) into one module for SVF, whose
 // package has no linker.
 #include "../value-flow/job.h"
+#include "../value-flow/values.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/IRBuilder.h"
@@ -93,6 +94,9 @@ int main(int Count, char **Arguments) {
       return 1;
   }
   addFeeder(Program);
+  for (Function &Function : Program)
+    if (!Function.isDeclaration())
+      bayzzer::markDefinedByProgram(Function);
   OrExit(writeToOutput(Arguments[2], [&](raw_ostream &Stream) {
     WriteBitcodeToFile(Program, Stream);
     return Error::success();

@@ -10,6 +10,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
+#include <array>
+
 using namespace llvm;
 
 namespace bayzzer {
@@ -79,6 +81,8 @@ public:
     Json.object([&] {
       text("source", sourceOf(Module));
       Json.attribute("probe_count", Unit.ProbeCount);
+      Json.attribute("branch_count", Unit.BranchCount);
+      texts("constructors", Unit.Constructors);
       texts("address_taken", Unit.AddressTaken);
       Json.attributeArray("functions", [&] {
         for (const Body &Body : Unit.Bodies)
@@ -133,9 +137,38 @@ private:
     });
   }
 
+  unsigned fileOf(const DIScope &Scope) {
+    const auto [Entry, IsNew] = Files.try_emplace(Scope.getFile());
+    if (IsNew)
+      Entry->second = Table.indexOf(pathOf(Scope));
+    return Entry->second;
+  }
+
+  // Each is a file, a line, and the line on which its function starts.
+  void lines(const Block &Block) {
+    std::vector<std::array<unsigned, 3>> Lines;
+    for (const DILocation *At : Block.Lines) {
+      const DISubprogram &Whole = *At->getScope()->getSubprogram();
+      const unsigned File = fileOf(*At->getScope());
+      Lines.push_back(
+          {File, At->getLine(), File == fileOf(Whole) ? Whole.getLine() : 0});
+    }
+    sort(Lines);
+    Lines.erase(std::unique(Lines.begin(), Lines.end()), Lines.end());
+    for (const auto &Line : Lines)
+      Json.array([&] {
+        for (const unsigned Number : Line)
+          Json.value(Number);
+      });
+  }
+
   void block(const Block &Block) {
     if (Block.Probe >= 0)
       Json.attribute("probe", Block.Probe);
+    if (Block.Branch >= 0)
+      Json.attribute("branch", Block.Branch);
+    if (!Block.Lines.empty())
+      Json.attributeArray("lines", [&] { lines(Block); });
     if (!Block.Successors.empty())
       Json.attribute("next", json::Array(Block.Successors));
     texts("calls", Block.Callees);
@@ -148,20 +181,23 @@ private:
     std::string Position = positionOf(Access);
     Position += '#' + std::to_string(Repeats[Position]++);
     Json.attribute("position", int64_t(xxHash64(Position) >> 1));
+    Json.attribute("shape", Access.Shape);
     Json.attribute("access", Access.Number);
     Json.attribute("block", Access.Block);
     text("kind", Access.Kind);
     text("function", sourceFunction(Access, Function));
     const DILocation *At = Access.Location.get();
     const DISubprogram *Whole = Function.getSubprogram();
-    text("file", At      ? pathOf(*At->getScope())
-                 : Whole ? pathOf(*Whole)
-                         : sourceOf(*Function.getParent()));
+    Json.attribute("file",
+                   At      ? fileOf(*At->getScope())
+                   : Whole ? fileOf(*Whole)
+                           : Table.indexOf(sourceOf(*Function.getParent())));
     Json.attribute("line", At ? At->getLine() : Whole ? Whole->getLine() : 0);
   }
 
   json::OStream Json;
   Strings Table;
+  DenseMap<const DIFile *, unsigned> Files;
 };
 
 } // namespace

@@ -54,14 +54,16 @@ Constant *sectionBound(Module &Module, const char *Name) {
 // Every field of bayzzer_unit is one word, so it is built as an array of them.
 constexpr size_t wordAt(size_t Offset) { return Offset / sizeof(uint64_t); }
 
-GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
-                              unsigned ProbeCount) {
-  LLVMContext &Context = Module.getContext();
-  auto *HitsType = ArrayType::get(Type::getInt8Ty(Context), ProbeCount);
-  auto *PrivateHits = new GlobalVariable(
-      Module, HitsType, /*isConstant=*/false, GlobalValue::InternalLinkage,
-      Constant::getNullValue(HitsType), "bayzzer.hits");
+GlobalVariable *addZeros(Module &Module, unsigned Count, const char *Name) {
+  auto *Type = ArrayType::get(Type::getInt8Ty(Module.getContext()), Count);
+  return new GlobalVariable(Module, Type, /*isConstant=*/false,
+                            GlobalValue::InternalLinkage,
+                            Constant::getNullValue(Type), Name);
+}
 
+GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
+                              const Unit &Unit) {
+  LLVMContext &Context = Module.getContext();
   PointerType *Word = bytePointer(Context);
   std::vector<Constant *> Words(wordAt(sizeof(bayzzer_unit)));
   const auto SetPointer = [&](size_t Offset, Constant *Pointer) {
@@ -73,8 +75,13 @@ GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
   };
   SetNumber(offsetof(bayzzer_unit, format), BAYZZER_FORMAT);
   SetPointer(offsetof(bayzzer_unit, record), Record);
-  SetPointer(offsetof(bayzzer_unit, hits), PrivateHits);
-  SetNumber(offsetof(bayzzer_unit, probe_count), ProbeCount);
+  SetPointer(offsetof(bayzzer_unit, hits),
+             addZeros(Module, Unit.ProbeCount, "bayzzer.hits"));
+  SetNumber(offsetof(bayzzer_unit, probe_count), Unit.ProbeCount);
+  SetPointer(offsetof(bayzzer_unit, switches),
+             addZeros(Module, Unit.BranchCount, "bayzzer.switches"));
+  SetNumber(offsetof(bayzzer_unit, comparisons), 0);
+  SetNumber(offsetof(bayzzer_unit, branch_count), Unit.BranchCount);
   SetPointer(offsetof(bayzzer_unit, labels_begin),
              sectionBound(Module, "__start_" BAYZZER_LABEL_SECTION));
   SetPointer(offsetof(bayzzer_unit, labels_end),
@@ -114,13 +121,9 @@ Function *addHookCaller(Module &Module, StringRef Hook,
 
 void addProbe(const Block &Block, GlobalVariable *Descriptor) {
   IRBuilder<> Builder(&*Block.Head->getFirstInsertionPt());
-  Value *Field = Builder.CreateConstInBoundsGEP2_32(
-      Descriptor->getValueType(), Descriptor, 0,
-      wordAt(offsetof(bayzzer_unit, hits)));
-  Value *Hits = Builder.CreateLoad(bytePointer(Builder.getContext()), Field);
-  Builder.CreateStore(Builder.getInt8(1),
-                      Builder.CreateConstInBoundsGEP1_32(Builder.getInt8Ty(),
-                                                         Hits, Block.Probe));
+  Builder.CreateStore(
+      Builder.getInt8(1),
+      byteOf(Builder, Descriptor, offsetof(bayzzer_unit, hits), Block.Probe));
 }
 
 // Emits no instruction, only a bayzzer_label for the current address. The
@@ -170,12 +173,19 @@ void addLabels(const Access &Site, InlineAsm *Emitter) {
 
 } // namespace
 
+Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
+              size_t FieldOffset, unsigned Index) {
+  Value *Field = Builder.CreateConstInBoundsGEP2_32(
+      Descriptor->getValueType(), Descriptor, 0, wordAt(FieldOffset));
+  Value *Array = Builder.CreateLoad(bytePointer(Builder.getContext()), Field);
+  return Builder.CreateConstInBoundsGEP1_32(Builder.getInt8Ty(), Array, Index);
+}
+
 void instrument(Unit &Unit, Module &Module, StringRef Description) {
   const std::string Payload = Description.str() + Unit.Bitcode;
   const uint64_t Id = xxHash64(Payload);
-  GlobalVariable *Descriptor =
-      addDescriptor(Module, addRecord(Module, Id, Description.size(), Payload),
-                    Unit.ProbeCount);
+  GlobalVariable *Descriptor = addDescriptor(
+      Module, addRecord(Module, Id, Description.size(), Payload), Unit);
   appendToGlobalCtors(Module,
                       addHookCaller(Module, "__bayzzer_load", Descriptor),
                       ConstructorPriority);
@@ -194,6 +204,7 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
       if (Block.Probe >= 0)
         addProbe(Block, Descriptor);
   }
+  addBranchProbes(Unit, Module, Descriptor);
 }
 
 } // namespace bayzzer

@@ -70,18 +70,36 @@ void findSites(Body &Body) {
     }
 }
 
+void numberProbes(Body &Body, Unit &Unit) {
+  const auto Probe = [&](unsigned Block) {
+    if (Body.Blocks[Block].Probe < 0)
+      Body.Blocks[Block].Probe = Unit.ProbeCount++;
+  };
+  // The entry block's probe says that the function ran.
+  Probe(0);
+  for (const Access &Access : Body.Accesses)
+    if (Access.isSite())
+      Probe(Access.Block);
+  for (Block &Block : Body.Blocks) {
+    if (conditionOf(*Block.Terminator))
+      Block.Branch = Unit.BranchCount++;
+    // A branch's own probe tells where it went. Other terminators have none
+    // that does, so only a call's normal return is taken for granted.
+    if (!isa<BranchInst>(Block.Terminator))
+      for_each(drop_begin(Block.Successors, isa<InvokeInst>(Block.Terminator)),
+               Probe);
+  }
+}
+
 } // namespace
 
 void findSites(Unit &Unit) {
   for (Body &Body : Unit.Bodies) {
     if (!Body.Accesses.empty())
       findSites(Body);
-    // The entry block's probe says that the function ran.
-    Body.Blocks.front().Probe = Unit.ProbeCount++;
-    for (const Access &Access : Body.Accesses)
-      if (Access.isSite() && Body.Blocks[Access.Block].Probe < 0)
-        Body.Blocks[Access.Block].Probe = Unit.ProbeCount++;
+    numberProbes(Body, Unit);
   }
+  Unit.ProbeCount += 2 * Unit.BranchCount;
 }
 
 } // namespace bayzzer

@@ -7,6 +7,7 @@
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/CFG.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -100,6 +101,50 @@ DebugLoc locate(const Instruction &I, const DebugLoc &Previous) {
   return Previous;
 }
 
+// Changes if the access's expression or the size of its object is edited.
+uint32_t shapeOf(const Value &Part, int Depth) {
+  if (const auto *Number = dyn_cast<ConstantInt>(&Part))
+    return Number->getLimitedValue();
+  Type *Object = nullptr;
+  if (const auto *Global = dyn_cast<GlobalVariable>(&Part))
+    Object = Global->getValueType();
+  else if (const auto *Local = dyn_cast<AllocaInst>(&Part))
+    Object = Local->getAllocatedType();
+  if (Object)
+    return Object->isArrayTy() ? Object->getArrayNumElements() : 0;
+  const auto *I = dyn_cast<Instruction>(&Part);
+  if (!I || Depth == 0 || isa<PHINode>(I))
+    return 0;
+  uint32_t Shape = I->getOpcode();
+  for (const Value *Operand : I->operands())
+    Shape = Shape * 16777619 + shapeOf(*Operand, Depth - 1);
+  return Shape;
+}
+
+// An inlined call's own line goes to the first block of what it became.
+void noteLine(const Instruction &I, Block &Block,
+              SmallPtrSetImpl<const DILocation *> &Calls) {
+  const DILocation *At = I.getDebugLoc().get();
+  if (!At || I.isLifetimeStartOrEnd())
+    return;
+  do {
+    if (At->getLine() && (Block.Lines.empty() || Block.Lines.back() != At))
+      Block.Lines.push_back(At);
+    At = At->getInlinedAt();
+  } while (At && Calls.insert(At).second);
+}
+
+std::vector<std::string> constructorsOf(const Module &Module) {
+  std::vector<std::string> Names;
+  for (const char *Name : {"llvm.global_ctors", "llvm.global_dtors"})
+    if (const GlobalVariable *List = Module.getNamedGlobal(Name))
+      for (const Value *Entry : List->getInitializer()->operands())
+        if (const auto *Parts = dyn_cast<ConstantStruct>(Entry))
+          Names.push_back(
+              Parts->getOperand(1)->stripPointerCasts()->getName().str());
+  return Names;
+}
+
 void noteCall(const CallBase &Call, Block &Block) {
   if (Call.isInlineAsm())
     return;
@@ -115,9 +160,10 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
   DenseMap<const BasicBlock *, unsigned> Numbers;
   for (BasicBlock &Head : Function) {
     Numbers[&Head] = Result.Blocks.size();
-    Result.Blocks.push_back({&Head, {}, {}, {}});
+    Result.Blocks.push_back({&Head, Head.getTerminator(), {}, {}, {}, {}});
   }
   DebugLoc Previous;
+  SmallPtrSet<const DILocation *, 32> InlinedCalls;
   for (Block &Block : Result.Blocks) {
     for (const BasicBlock *Next : successors(Block.Head))
       Block.Successors.push_back(Numbers[Next]);
@@ -126,6 +172,7 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
         continue;
       if (const auto *Call = dyn_cast<CallBase>(&I))
         noteCall(*Call, Block);
+      noteLine(I, Block, InlinedCalls);
       Previous = locate(I, Previous);
       std::string Kind = accessKind(I);
       if (!Kind.empty())
@@ -133,6 +180,7 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
                                    Numbers[Block.Head],
                                    std::move(Kind),
                                    Previous,
+                                   shapeOf(I, /*Depth=*/4),
                                    nullptr,
                                    &I,
                                    {}});
@@ -164,6 +212,7 @@ Unit survey(Module &Module) {
     if (Global.getSection() == BAYZZER_RECORD_SECTION)
       return Result;
 
+  Result.Constructors = constructorsOf(Module);
   unsigned AccessCount = 0;
   for (Function &Function : Module) {
     if (Function.isIntrinsic() || isInstrumentation(Function.getName()))

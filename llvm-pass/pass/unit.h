@@ -4,6 +4,7 @@
 #define BAYZZER_PASS_UNIT_H
 
 #include "llvm/IR/DebugLoc.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 
@@ -18,6 +19,7 @@ struct Access {
   unsigned Block;
   std::string Kind; // "load", "store", or the function called
   llvm::DebugLoc Location;
+  uint32_t Shape;              // a hash of the expressions that it uses
   llvm::Instruction *Marker;   // stands before the check that ASan may add
   llvm::Instruction *Original; // null if ASan replaces it by a call
   // Calls that can end in a report: ASan's, or the intercepted call itself.
@@ -28,10 +30,13 @@ struct Access {
 
 struct Block {
   llvm::BasicBlock *Head; // ASan splits blocks; this stays the first part
+  llvm::Instruction *Terminator;
+  std::vector<const llvm::DILocation *> Lines;
   std::vector<unsigned> Successors;
   std::vector<std::string> Callees;
   std::vector<std::string> IndirectSignatures;
   int Probe = -1;
+  int Branch = -1;
 };
 
 struct Body {
@@ -43,8 +48,10 @@ struct Body {
 struct Unit {
   std::vector<Body> Bodies;
   std::vector<std::string> AddressTaken;
+  std::vector<std::string> Constructors; // and destructors
   std::string Bitcode;
   unsigned ProbeCount = 0;
+  unsigned BranchCount = 0;
 };
 
 // Before ASan: reads control flow and calls, takes the bitcode, leaves markers.
@@ -58,6 +65,17 @@ std::string describe(const Unit &Unit, const llvm::Module &Module);
 
 // Adds probes, labels, the record and the constructor; removes the markers.
 void instrument(Unit &Unit, llvm::Module &Module, llvm::StringRef Description);
+
+// What a branch or switch decides on; null for other terminators.
+llvm::Value *conditionOf(llvm::Instruction &Terminator);
+
+void addBranchProbes(const Unit &Unit, llvm::Module &Module,
+                     llvm::GlobalVariable *Descriptor);
+
+// The address of a byte in the array that a field of bayzzer_unit points to.
+llvm::Value *byteOf(llvm::IRBuilder<> &Builder,
+                    llvm::GlobalVariable *Descriptor, size_t FieldOffset,
+                    unsigned Index);
 
 } // namespace bayzzer
 

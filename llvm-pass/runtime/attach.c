@@ -63,9 +63,15 @@ void __bayzzer_load(struct bayzzer_unit *unit) {
   __bayzzer_add_labels(unit);
   // A unit that the plugin does not know keeps its private memory.
   const struct bayzzer_slot *slot = find_slot(unit->record->unit);
-  if (slot && slot->probe_count == unit->probe_count &&
-      fits(slot->hits_offset, slot->probe_count, 1))
-    unit->hits = (uint8_t *)map + slot->hits_offset;
+  if (!slot || slot->probe_count != unit->probe_count ||
+      !fits(slot->hits_offset, unit->probe_count, 1) ||
+      !fits(slot->switches_offset, unit->branch_count, 1) ||
+      !fits(slot->comparisons_offset, unit->branch_count,
+            sizeof *unit->comparisons))
+    return;
+  unit->hits = (uint8_t *)map + slot->hits_offset;
+  unit->comparisons = (void *)((char *)map + slot->comparisons_offset);
+  unit->switches = (uint8_t *)map + slot->switches_offset;
 }
 
 void __bayzzer_unload(struct bayzzer_unit *unit) {

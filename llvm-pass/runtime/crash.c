@@ -97,12 +97,12 @@ static bool starts_with(const char *text, const char *prefix) {
 }
 
 static void record(const char *kind, bool is_memory_error) {
-  // The first word counts: ASan follows its report with an abort.
-  uint64_t expected = BAYZZER_NO_CRASH;
-  if (!__atomic_compare_exchange_n(&map->outcome, &expected,
-                                   BAYZZER_CRASH_ELSEWHERE, false,
-                                   __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+  // The first word counts: ASan follows its report with an abort. The flag is
+  // private, so that a real crash overrules whatever was written to the map.
+  static bool recorded;
+  if (__atomic_exchange_n(&recorded, true, __ATOMIC_ACQ_REL))
     return;
+  __atomic_store_n(&map->outcome, BAYZZER_CRASH_ELSEWHERE, __ATOMIC_RELEASE);
   for (size_t index = 0; index < BAYZZER_KIND_SIZE; ++index)
     map->crash_kind[index] = *kind ? *kind++ : 0;
   int frames_seen = 0;

@@ -19,6 +19,9 @@ static void open_libraries(void) {
 
 // The link order puts this after the program's constructors and before AFL++'s.
 __attribute__((constructor)) static void before_fork_server(void) {
+  // AFL++ aborts even when it is not fuzzing, where coverage does not matter.
+  if (!getenv("__AFL_SHM_ID"))
+    setenv("AFL_IGNORE_PROBLEMS", "1", /*overwrite=*/0);
   if (!getenv("__AFL_DEFER_FORKSRV"))
     open_libraries();
 }

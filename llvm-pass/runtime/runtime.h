@@ -1,5 +1,4 @@
-// Shared by attach.c and crash.c. Outside a campaign the map is
-// never attached, and the run-time does nothing.
+// Outside a campaign the map is never attached, and the run-time does nothing.
 #ifndef BAYZZER_RUNTIME_H
 #define BAYZZER_RUNTIME_H
 

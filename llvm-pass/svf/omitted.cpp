@@ -30,7 +30,8 @@ public:
     for (const Function &Function : Program)
       for (const Instruction &I : instructions(Function))
         addInstruction(I);
-    // SVF's memory SSA already joins the program's own stores to its loads.
+    // SVF's memory SSA already joins the program's own stores to its loads,
+    // unless one of them is of a whole struct. Those count as a library's.
     connect(LibraryWrites, Loads);
     connect(LibraryWrites, LibraryReads);
     connect(Stores, LibraryReads);
@@ -114,7 +115,8 @@ private:
 
   void addCall(const CallBase &Call) {
     const Function *Callee = directCallee(Call);
-    if (Callee && Callee->isDeclaration())
+    // SVF gives some library functions a body, which moves only pointers.
+    if (Callee && !isDefinedByProgram(*Callee))
       addLibraryCall(Call, Callee->getName());
     else if (Callee)
       link(Call, *Callee);
@@ -134,12 +136,16 @@ private:
       const Value *Stored = Store->getValueOperand();
       Out.addFlow(Names.of(Stored), Names.own(Store));
       if (Names.of(Stored) != NoVariable && !Stored->getType()->isPointerTy())
-        Stores[objectsOf(Store->getPointerOperand())].push_back(
-            Names.of(Stored));
+        (Stored->getType()->isAggregateType()
+             ? LibraryWrites
+             : Stores)[objectsOf(Store->getPointerOperand())]
+            .push_back(Names.of(Stored));
       return;
     }
     if (isa<LoadInst>(I) && !I.getType()->isPointerTy())
-      Loads[objectsOf(I.getOperand(0))].push_back(Names.of(&I));
+      (I.getType()->isAggregateType() ? LibraryReads
+                                      : Loads)[objectsOf(I.getOperand(0))]
+          .push_back(Names.of(&I));
     const Variable Result =
         isa<ReturnInst>(I) ? Names.own(I.getFunction()) : Names.of(&I);
     for (const Value *Operand : I.operands())

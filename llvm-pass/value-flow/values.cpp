@@ -12,6 +12,7 @@ namespace {
 
 constexpr const char *SiteTag = "bayzzer.site";
 constexpr const char *LookedUpTag = "bayzzer-looked-up";
+constexpr const char *DefinedTag = "bayzzer-defined";
 
 void addParts(const Value *Address, std::vector<const Value *> &Parts) {
   while (true) {
@@ -92,6 +93,14 @@ StringRef siteOf(const Instruction &Access) {
 }
 
 void markLookedUp(Function &Function) { Function.addFnAttr(LookedUpTag); }
+
+void markDefinedByProgram(Function &Function) {
+  Function.addFnAttr(DefinedTag);
+}
+
+bool isDefinedByProgram(const Function &Function) {
+  return Function.hasFnAttribute(DefinedTag);
+}
 
 bool mayBeCalledIndirectly(const Function &Function) {
   return Function.hasFnAttribute(LookedUpTag) || isAddressTaken(Function);

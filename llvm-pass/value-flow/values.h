@@ -30,6 +30,9 @@ void markSite(llvm::Instruction &Access, llvm::StringRef Name);
 llvm::StringRef siteOf(const llvm::Instruction &Access); // empty if it is none
 void markLookedUp(llvm::Function &Function);
 
+void markDefinedByProgram(llvm::Function &Function);
+bool isDefinedByProgram(const llvm::Function &Function);
+
 // Its address is taken, or dlsym may find it.
 bool mayBeCalledIndirectly(const llvm::Function &Function);
 

@@ -4,6 +4,7 @@ use super::{Analysis, Request};
 use crate::{
     error::{IoContext, Result, notify, printable},
     files,
+    findings::Findings,
     program::{Binary, Executable},
     toolchain::cache_folder,
 };
@@ -26,12 +27,13 @@ pub struct Analysed {
 /// Analyses a binary afresh. Libraries in the request replace those of an earlier analysis.
 pub fn analyze(path: &Path, request: &Request) -> Result<Analysed> {
     let place = Place::lock(path)?;
+    let earlier = place.files().find_map(|file| Analysis::load(&file).ok());
     let mut libraries = request.libraries.clone();
     if libraries.is_empty() {
-        let earlier = place.files().find_map(|file| Analysis::load(&file).ok());
         libraries.extend(earlier.iter().flat_map(|earlier| place.opened_by(earlier)));
     }
-    place.make(Binary::read(&place.executable, &libraries)?, request)
+    let findings = earlier.map(|earlier| earlier.placement.unplaced()).unwrap_or_default();
+    place.make(Binary::read(&place.executable, &libraries)?, request, findings)
 }
 
 /// The binary's stored analysis, made first if it is missing or stale. Libraries in the request
@@ -45,6 +47,7 @@ pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
     let binary = Binary::read(&place.executable, &libraries)?;
 
     let mut reason = "has no analysis yet";
+    let mut findings = None;
     for (analysis, file) in stored {
         if analysis.fingerprint != binary.fingerprint() {
             reason = "has changed, so its analysis is stale";
@@ -53,9 +56,10 @@ pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
         } else {
             return Ok(Analysed { analysis, file, opened: binary.opened });
         }
+        findings.get_or_insert(analysis.placement.unplaced());
     }
     notify(printable(&format!("{} {reason}; analysing it", path.display())));
-    place.make(binary, request)
+    place.make(binary, request, findings.unwrap_or_default())
 }
 
 /// Where one binary's analysis is kept, held so that instances that start together analyse once.
@@ -103,8 +107,8 @@ impl Place {
             .filter(|library| library.exists())
     }
 
-    fn make(&self, binary: Binary, request: &Request) -> Result<Analysed> {
-        let mut analysis = Analysis::of(&binary, request)?;
+    fn make(&self, binary: Binary, request: &Request, earlier: Findings) -> Result<Analysed> {
+        let mut analysis = Analysis::of(&binary, request, earlier)?;
         let movable = |library: &PathBuf| {
             library.strip_prefix(self.folder()).unwrap_or(library).as_os_str().to_owned()
         };

@@ -3,10 +3,11 @@
 use super::{Facts, Variable};
 use crate::{bayes::NodeId, program::SiteId};
 use petgraph::{
-    graph::{DiGraph, NodeIndex},
-    visit::{Dfs, DfsPostOrder, Reversed},
+    graph::{DiGraph, NodeIndex, UnGraph},
+    visit::{Bfs, Dfs, DfsPostOrder, Reversed, Walker},
 };
 use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, VecDeque};
 
 #[path = "../../datalog/taint.rs"]
 mod rules;
@@ -21,6 +22,18 @@ ascent::ascent! {
 pub(super) struct Taint {
     pub by_input: bool,
     pub by_flow: Vec<NodeId>,
+    /// It really comes from the input.
+    is_source: bool,
+    /// An index into [`DerivationGraph::origins`].
+    origin: u32,
+}
+
+/// How a value gets to a site.
+pub struct FlowPath<'a> {
+    /// Each step's place, such as `parse.c:12`, the last being the site's operand.
+    pub origins: Vec<&'a str>,
+    /// If false, no path comes from the input, and this is one from the farthest value.
+    pub starts_at_input: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -29,6 +42,7 @@ pub struct DerivationGraph {
     pub(super) taints: Vec<Taint>,
     /// By site: the `Taint` tuples that derive its alarm.
     pub(super) alarms: Vec<Vec<NodeId>>,
+    origins: Vec<String>,
 }
 
 impl DerivationGraph {
@@ -41,18 +55,29 @@ impl DerivationGraph {
         let (mut flows, mut uses) = (engine.by_flow, engine.by_memory);
         flows.sort_unstable();
         uses.sort_unstable();
-        let mut is_input = vec![false; facts.variable_count];
+        let mut is_input = vec![false; facts.variables.len()];
         for (variable,) in engine.by_input {
             is_input[variable.index()] = true;
         }
 
-        let mut graph = Self { taints: Vec::new(), alarms: vec![Vec::new(); facts.sites.len()] };
-        let mut nodes = vec![None; facts.variable_count];
+        let alarms = vec![Vec::new(); facts.sites.len()];
+        let mut graph = Self { taints: Vec::new(), alarms, origins: Vec::new() };
+        let mut origins = HashMap::new();
+        let mut nodes = vec![None; facts.variables.len()];
         for variable in
             order(&flows, &is_input, &facts.sources, uses.iter().map(|&(variable, _)| variable))
         {
             nodes[variable.index()] = Some(graph.taints.len() as NodeId);
-            graph.taints.push(Taint { by_input: is_input[variable.index()], by_flow: Vec::new() });
+            let (_, place) = facts.variables[variable.index()].split_once('@').unwrap_or_default();
+            let origin = *origins.entry(place).or_insert_with(|| {
+                graph.origins.push(place.to_owned());
+                graph.origins.len() as u32 - 1
+            });
+            let by_input = is_input[variable.index()];
+            graph.taints.push(Taint { by_input, by_flow: Vec::new(), is_source: false, origin });
+        }
+        for source in facts.sources.iter().filter_map(|source| nodes[source.index()]) {
+            graph.taints[source as usize].is_source = true;
         }
         for (from, to) in flows {
             if let (Some(from), Some(to)) = (nodes[from.index()], nodes[to.index()])
@@ -65,6 +90,45 @@ impl DerivationGraph {
             graph.alarms[site.index()].extend(nodes[variable.index()]);
         }
         graph
+    }
+
+    /// The shortest path from the input.
+    pub fn path_to(&self, site: SiteId) -> FlowPath<'_> {
+        let mut towards_site: HashMap<NodeId, Option<NodeId>> =
+            self.alarms[site.index()].iter().map(|&operand| (operand, None)).collect();
+        let mut frontier = VecDeque::from(self.alarms[site.index()].clone());
+        let mut start = None;
+        while let Some(node) = frontier.pop_front() {
+            start = Some(node);
+            if self.taints[node as usize].is_source {
+                break;
+            }
+            for &premise in &self.taints[node as usize].by_flow {
+                towards_site.entry(premise).or_insert_with(|| {
+                    frontier.push_back(premise);
+                    Some(node)
+                });
+            }
+        }
+        let steps = std::iter::successors(start, |node| towards_site[node]);
+        FlowPath {
+            origins: steps
+                .map(|node| &*self.origins[self.taints[node as usize].origin as usize])
+                .collect(),
+            starts_at_input: start.is_some_and(|node| self.taints[node as usize].is_source),
+        }
+    }
+
+    /// The sites that share values with one, the closest relatives first, itself included.
+    pub fn relatives(&self, site: SiteId) -> Vec<SiteId> {
+        let first_site = self.taints.len() as u32;
+        let premises = self.taints.iter().map(|taint| &taint.by_flow).chain(&self.alarms);
+        let edges =
+            (0u32..).zip(premises).flat_map(|(to, from)| from.iter().map(move |&from| (from, to)));
+        let start = first_site + site.0;
+        let graph = UnGraph::<(), ()>::from_edges(edges.chain([(start, start)]));
+        let nodes = Bfs::new(&graph, start.into()).iter(&graph);
+        nodes.filter_map(|node| (node.index() as u32).checked_sub(first_site)).map(SiteId).collect()
     }
 
     pub fn variable_count(&self) -> usize {
@@ -138,7 +202,7 @@ mod tests {
         ) {
             // Each variable has a site of its own, by which its node can be found.
             let graph = DerivationGraph::derive(&Facts {
-                variable_count: VARIABLES as usize,
+                variables: vec![String::new(); VARIABLES as usize],
                 sites: (0..VARIABLES).map(|site| site.to_string()).collect(),
                 inputs: inputs.iter().copied().map(Variable).collect(),
                 flows: edges.iter().map(|&(from, to)| (Variable(from), Variable(to))).collect(),

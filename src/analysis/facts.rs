@@ -14,7 +14,8 @@ pub(super) const FILES: [&str; 4] = ["Input.facts", "Flow.facts", "Memory.facts"
 /// Symbols are numbered in sorted order, so the order of lines in the files changes nothing.
 #[derive(Debug, Default)]
 pub struct Facts {
-    pub variable_count: usize,
+    /// Their names. A tool ends each with `@` and the place that it comes from.
+    pub variables: Vec<String>,
     pub sites: Vec<String>,
     pub inputs: Vec<Variable>,
     pub flows: Vec<(Variable, Variable)>,
@@ -40,11 +41,9 @@ impl Facts {
             number(named.into_iter().flatten().chain(memory.iter().map(|[variable, _]| variable)));
         let sites = number(memory.iter().map(|[_, site]| site));
         let variable = |name: &str| Variable(variables[name]);
-        let mut site_names: Vec<String> = sites.keys().map(|&name| name.to_owned()).collect();
-        site_names.sort_unstable();
         Ok(Self {
-            variable_count: variables.len(),
-            sites: site_names,
+            variables: in_order(&variables),
+            sites: in_order(&sites),
             inputs: inputs.iter().map(|[name]| variable(name)).collect(),
             flows: flows.iter().map(|[from, to]| (variable(from), variable(to))).collect(),
             memory: memory
@@ -78,4 +77,12 @@ fn number<'a, 'b: 'a>(symbols: impl Iterator<Item = &'a &'b str>) -> HashMap<&'b
         *number = position;
     }
     numbers
+}
+
+fn in_order(numbers: &HashMap<&str, u32>) -> Vec<String> {
+    let mut symbols = vec![String::new(); numbers.len()];
+    for (&symbol, &number) in numbers {
+        symbols[number as usize] = symbol.to_owned();
+    }
+    symbols
 }

@@ -6,23 +6,27 @@ mod evidence;
 mod facts;
 mod file;
 mod model;
+mod suspicion;
 mod svf;
 mod value_flow;
 
 pub use cache::{Analysed, analysis_for, analyze};
-pub use derivation::DerivationGraph;
+pub use derivation::{DerivationGraph, FlowPath};
 pub use evidence::read_evidence;
 pub use facts::{Facts, Variable};
 pub use model::{Evidence, Model, Ranking, SiteNetwork};
+pub use suspicion::Suspicion;
 pub use value_flow::{BackEnd, ValueFlow};
 
 use crate::{
     error::Result,
+    findings::{Findings, Placement},
     program::{Binary, Program, link},
     progress::Steps,
 };
 use serde::{Deserialize, Serialize};
 use std::{ffi::OsString, path::PathBuf, time::Duration};
+use xxhash_rust::xxh64::xxh64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Request {
@@ -32,6 +36,8 @@ pub struct Request {
     /// Libraries that the program opens at run time.
     pub libraries: Vec<PathBuf>,
     pub emit_facts: Option<PathBuf>,
+    /// They replace those of an earlier analysis.
+    pub findings: Option<Findings>,
 }
 
 /// All that the plugin needs to know of a binary.
@@ -45,13 +51,23 @@ pub struct Analysis {
     opened: Vec<OsString>,
     pub program: Program,
     pub derivations: DerivationGraph,
+    pub placement: Placement,
+    pub suspicions: Vec<Suspicion>,
 }
 
 impl Analysis {
-    fn of(binary: &Binary, request: &Request) -> Result<Self> {
+    /// The `earlier` findings are used if the request has none.
+    fn of(binary: &Binary, request: &Request, earlier: Findings) -> Result<Self> {
         let steps = Steps::start();
         steps.begin(format!("reading {} translation units", binary.units.len()));
         let linked = link(binary)?;
+        let placement =
+            Placement::new(request.findings.clone().unwrap_or(earlier), &linked.program);
+        match placement.check() {
+            Err(error) if request.findings.is_some() => return Err(error),
+            Err(error) => steps.note(error.to_string()),
+            Ok(()) => {}
+        }
         let job = value_flow::Job::prepare(binary, &linked)?;
         let (back_end, mut facts) = job.run(request, &steps)?;
         if let Some(folder) = &request.emit_facts {
@@ -64,8 +80,21 @@ impl Analysis {
             fingerprint: binary.fingerprint(),
             back_end,
             opened: Vec::new(),
-            program: linked.program,
             derivations: DerivationGraph::derive(&facts),
+            suspicions: suspicion::derive(&placement.flags, &linked.program.flow),
+            placement,
+            program: linked.program,
         })
+    }
+
+    /// What evidence is kept under: one key for each site, then one for each flagged block. A key
+    /// lasts from build to build until its code is edited.
+    pub fn keys(&self) -> Vec<u64> {
+        let sites = self.program.sites().map(|(_, site)| site.name.0 ^ u64::from(site.shape));
+        let flags = self.placement.flags.iter().map(|flag| {
+            let name = self.program.lines.path(flag.file).rsplit('/').next().unwrap_or_default();
+            xxh64(name.as_bytes(), flag.line.into())
+        });
+        sites.chain(flags).collect()
     }
 }

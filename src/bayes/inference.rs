@@ -32,16 +32,18 @@ pub struct Inference {
 
 /// If a node is observed twice, the later observation counts.
 pub fn infer(network: &Network, evidence: &[(NodeId, bool)]) -> Inference {
-    infer_until(network, evidence, || false)
+    infer_until(network, evidence, &[], || false)
 }
 
-/// As [`infer`], but gives up, unconverged, after the sweep in which `cancelled` turns true.
+/// As [`infer`], with uncertain evidence too: each hint is the logarithm of how much likelier
+/// something seen is if its node is true. It gives up, unconverged, after the sweep in which `cancelled` turns true.
 pub fn infer_until(
     network: &Network,
     evidence: &[(NodeId, bool)],
+    hints: &[(NodeId, f64)],
     cancelled: impl Fn() -> bool,
 ) -> Inference {
-    let mut messages = Messages::new(network, evidence);
+    let mut messages = Messages::new(network, evidence, hints);
     let mut probabilities = vec![0.0; network.node_count()];
     let mut sweeps: u32 = 0;
     let converged = loop {
@@ -57,7 +59,8 @@ pub fn infer_until(
         if sweeps == MAX_SWEEPS {
             break false;
         }
-        let settled = evidence.is_empty() || (sweeps > 1 && change < TOLERANCE);
+        let settled =
+            (evidence.is_empty() && hints.is_empty()) || (sweeps > 1 && change < TOLERANCE);
         if settled || cancelled() {
             probabilities = messages.beliefs;
             break settled;
@@ -88,9 +91,12 @@ struct Messages<'a> {
 }
 
 impl<'a> Messages<'a> {
-    fn new(network: &'a Network, evidence: &[(NodeId, bool)]) -> Self {
+    fn new(network: &'a Network, evidence: &[(NodeId, bool)], hints: &[(NodeId, f64)]) -> Self {
         let by_node = vec![0.0; network.node_count()];
         let mut observed = by_node.clone();
+        for &(node, log_ratio) in hints {
+            observed[node as usize] += log_ratio;
+        }
         for &(node, value) in evidence {
             observed[node as usize] = if value { OBSERVED } else { -OBSERVED };
         }

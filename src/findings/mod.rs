@@ -1,8 +1,12 @@
 //! Static analysers' findings: running the tools, reading their files, and placing the findings.
 
 pub mod analysers;
+mod paths;
+mod placement;
 mod read;
 
+pub use paths::closest_files;
+pub use placement::{Flag, FlagId, Outcome, Placed, Placement};
 pub use read::{changed_since, read};
 
 use serde::{Deserialize, Serialize};

@@ -4,17 +4,21 @@
 //! the target. Other stages call only `before_run`.
 
 use super::{
-    inference::BackgroundRanker,
+    aimer::{Aimed, Aimer},
+    commons::SharedKnowledge,
+    exchange::Exchange,
     keeper::Keeper,
     primer::{Primer, Readiness},
     queue::Queue,
+    recorder::Recorder,
+    watch::Watch,
+    worker::Worker,
 };
 use crate::{
-    error::{Error, notify},
+    error::Error,
     program::{Coverage, Program},
     schedule::{Scheduler, SeedId, Stage},
-    shared::{Board, ProbeMap, SiteProgress},
-    store::{InstanceFolder, Progress},
+    shared::ProbeMap,
 };
 use std::{
     fs::File,
@@ -24,7 +28,7 @@ use std::{
 };
 
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
-/// How long a stopping fuzzer waits for replays, and then for inference.
+/// How long a stopping fuzzer waits for replays.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
 /// The probes of one execution in this many are read, to estimate how often each site runs.
 const SAMPLE_INTERVAL: u64 = 127;
@@ -32,12 +36,14 @@ const SAMPLE_INTERVAL: u64 = 127;
 /// What start-up has made.
 pub(super) struct Parts {
     pub program: Arc<Program>,
-    pub scheduler: Scheduler<BackgroundRanker>,
+    pub scheduler: Scheduler<SharedKnowledge>,
     pub probes: ProbeMap,
-    pub board: Arc<Board>,
+    pub watch: Watch,
+    pub aimer: Aimer,
     pub keeper: Keeper,
-    pub folder: InstanceFolder,
-    pub progress: Progress,
+    pub recorder: Recorder,
+    pub inference: Worker,
+    pub exchange: Exchange,
     /// The time spent in earlier runs.
     pub age: Duration,
     pub longest_input: usize,
@@ -56,6 +62,8 @@ enum Mutant {
 enum Reading {
     Seed(SeedId),
     Sample,
+    /// Only its comparisons.
+    Probe(SeedId),
 }
 
 struct Run {
@@ -85,14 +93,12 @@ pub(super) struct Instance {
     started: Instant,
     now: Instant,
     next_save: Instant,
-    earlier_rounds: u64,
 }
 
 impl Instance {
     pub fn new(parts: Parts) -> Self {
         let now = Instant::now();
         Self {
-            earlier_rounds: parts.progress.counters.rounds,
             parts,
             queue: Queue::default(),
             primer: Primer::default(),
@@ -160,16 +166,30 @@ impl Instance {
         if self.measurement.is_some() && (measured.is_some() || !self.is_running_again(buffer)) {
             self.finish_measurement();
         }
-        let is_sample = self.parts.progress.counters.executions.is_multiple_of(SAMPLE_INTERVAL);
-        let reading = measured.map(Reading::Seed).or(is_sample.then_some(Reading::Sample));
-        if reading.is_some() {
-            self.parts.probes.clear_hits();
-        }
         let steered = match mutant {
             Some(Mutant::Of(seed)) if !is_replaced => seed,
             _ => None,
         };
-        let input = if is_replaced { self.queue.content() } else { buffer };
+        let aimed = steered.and_then(|seed| self.aim(seed));
+        let Parts { probes, watch, aimer, recorder, .. } = &self.parts;
+        let is_sample = recorder.progress.counters.executions.is_multiple_of(SAMPLE_INTERVAL);
+        let reading = (measured.map(Reading::Seed))
+            .or(steered.filter(|_| aimed == Some(Aimed::Probe)).map(Reading::Probe))
+            .or(is_sample.then_some(Reading::Sample));
+        match reading {
+            Some(Reading::Seed(_)) => {
+                probes.clear_hits();
+                watch.for_seed(probes);
+            }
+            Some(Reading::Sample) => probes.clear_hits(),
+            Some(Reading::Probe(seed)) => watch.also(probes, aimer.branches(seed)),
+            None => {}
+        }
+        let input = match aimed {
+            Some(_) => aimer.input(),
+            None if is_replaced => self.queue.content(),
+            None => buffer,
+        };
         self.input.clear();
         self.input.extend(&input[..input.len().min(self.parts.longest_input)]);
         self.has_run = true;
@@ -182,7 +202,9 @@ impl Instance {
         let Some(run) = self.run.take() else { return };
         self.now = Instant::now();
         let (elapsed, age) = (self.now - run.started, self.age());
-        let Parts { program, scheduler, probes, keeper, progress, .. } = &mut self.parts;
+        let Parts { program, scheduler, probes, watch, aimer, keeper, recorder, .. } =
+            &mut self.parts;
+        let progress = &mut recorder.progress;
 
         let is_exploiting = scheduler.stage() == Stage::Exploit;
         progress.counters.executions += 1;
@@ -201,7 +223,19 @@ impl Instance {
                     run_time: elapsed,
                 });
             }
+            Some(Reading::Probe(seed)) => {
+                if let Some(director) = scheduler.director() {
+                    let levers = aimer.observe(seed, probes).iter();
+                    levers.for_each(|lever| director.weigh(lever.branch, lever.bytes.len()));
+                }
+            }
             _ => {}
+        }
+        if run.reading.is_some() {
+            watch.as_usual(probes);
+        }
+        if let Some(director) = scheduler.director() {
+            director.count(watch.take_hits(probes));
         }
         if let Some(measurement) = &mut self.measurement {
             measurement.run_time = measurement.run_time.min(elapsed);
@@ -211,31 +245,31 @@ impl Instance {
             if let Some(site) = crash.site
                 && keeper.crashed(site, crash.kind, &self.input, age)
             {
-                scheduler.triggered(site, age);
                 self.next_save = self.now;
             }
         }
-        scheduler.executed(run.steered, elapsed);
+        // Probing is preparation, and takes nothing from the seed's turn.
+        if !matches!(run.reading, Some(Reading::Probe(_))) {
+            scheduler.executed(run.steered, elapsed);
+        }
         if self.now >= self.next_save || scheduler.stage() != progress.stage {
-            self.save(Duration::ZERO);
+            self.save(false);
         }
     }
 
     pub fn stop(&mut self) {
         self.finish_run();
         self.finish_measurement();
-        self.save(PATIENCE_AT_EXIT);
-        self.parts.scheduler.ranker().settle(PATIENCE_AT_EXIT);
+        self.save(true);
+        self.parts.inference.stop();
+        self.parts.exchange.worker.stop();
+        if let Some(error) = self.parts.exchange.problem.lock().take() {
+            self.parts.recorder.report(error);
+        }
     }
 
-    /// Shows a failure once on stderr, and in `bayzzer status`, since AFL++ redraws the screen.
     pub fn report(&mut self, error: Error) {
-        let problem = Some(error.to_string());
-        if self.parts.progress.problem != problem {
-            notify(error);
-            self.parts.progress.problem = problem;
-            let _ = self.parts.folder.save_progress(&self.parts.progress);
-        }
+        self.parts.recorder.report(error);
     }
 
     fn age(&self) -> Duration {
@@ -260,6 +294,14 @@ impl Instance {
         None
     }
 
+    fn aim(&mut self, seed: SeedId) -> Option<Aimed> {
+        let obstacles = self.parts.scheduler.obstacles();
+        if obstacles.is_empty() || !self.queue.load(seed) {
+            return None;
+        }
+        self.parts.aimer.aim(seed, self.queue.content(), obstacles)
+    }
+
     fn is_running_again(&self, buffer: &[u8]) -> bool {
         buffer[..buffer.len().min(self.parts.longest_input)] == self.input
     }
@@ -271,34 +313,24 @@ impl Instance {
         }
     }
 
-    fn save(&mut self, patience: Duration) {
+    fn save(&mut self, last: bool) {
         self.next_save = self.now + SAVE_INTERVAL;
         let age = self.age();
-        let Parts { scheduler, board, keeper, folder, progress, .. } = &mut self.parts;
-        for site in keeper.collect(patience, age) {
-            scheduler.triggered(site, age);
-        }
-        let states = scheduler.targets().states().iter();
-        board.set_progress(
-            states.map(|state| SiteProgress { reached: state.reached, attempts: state.attempts }),
-        );
-        progress.stage = scheduler.stage();
-        progress.seconds = age.as_secs_f64();
-        progress.counters.rounds = self.earlier_rounds + scheduler.rounds();
-        let _ = folder.add_to_history(crate::store::Moment {
-            seconds: progress.seconds,
-            stage: progress.stage,
-            executions: progress.counters.executions,
-            reached: scheduler.targets().reached_count(),
-            triggered: keeper.sites().count(),
-        });
-        if let Err(error) = keeper.save().and(folder.save_progress(progress)) {
-            self.report(error);
-        } else if scheduler.ranker().has_failed() {
-            self.report(Error::new(
-                "inference has failed, so the ranking no longer changes",
+        let Parts { scheduler, keeper, recorder, inference, exchange, .. } = &mut self.parts;
+        let triggered = keeper.collect(if last { PATIENCE_AT_EXIT } else { Duration::ZERO }, age);
+        // The input is on disk before anything else tells of it.
+        let kept = keeper.save();
+        triggered.into_iter().for_each(|site| scheduler.triggered(site, age));
+        let recorded = recorder.record(scheduler, &self.queue, age, last);
+        let stopped = (inference.has_failed() || exchange.worker.has_failed()).then(|| {
+            Error::new(
+                "a thread has failed, so this instance no longer ranks sites or saves its evidence",
                 "report this as a bug in Bayzzer",
-            ));
+            )
+        });
+        if let Some(error) = kept.and(recorded).err().or(exchange.problem.lock().take()).or(stopped)
+        {
+            recorder.report(error);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Keeps one input for each triggered site. AFL++ discards a crash whose coverage it has seen,
-//! even at a new site.
+//! even at a new site. A target can write anything to the probe map, so a crash counts only once
+//! its input has been run alone.
 
 use super::replay::{Claim, Replayer, Verdict};
 use crate::{
@@ -9,7 +10,6 @@ use crate::{
 };
 use std::{
     collections::{BTreeMap, HashMap},
-    fs,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,6 +19,8 @@ const MOST_REPLAYS: u32 = 32;
 
 struct Kept {
     trigger: Trigger,
+    /// None if this build has no such site.
+    site: Option<SiteId>,
     replays: u32,
     replaying: bool,
     /// The input, from when the trigger changes until it is safely on disk.
@@ -28,78 +30,78 @@ struct Kept {
 pub(super) struct Keeper {
     folder: InstanceFolder,
     program: Arc<Program>,
+    /// The fingerprint of the program, as triggers name it.
+    build: String,
     replayer: Replayer,
-    kept: BTreeMap<SiteId, Kept>,
+    /// By the site's name.
+    kept: BTreeMap<String, Kept>,
+    /// Sites that count as triggered, and that [`Self::collect`] has not yet returned.
+    established: Vec<SiteId>,
 }
 
 impl Keeper {
-    /// Takes over the triggers of earlier runs whose sites the program still has.
+    /// Takes over the inputs of earlier runs. Those that this build has not confirmed are replayed.
     pub fn resume(
         folder: InstanceFolder,
         program: Arc<Program>,
+        binary: u64,
         replayer: Replayer,
     ) -> Result<Self> {
-        let mut earlier: HashMap<_, _> =
+        let mut records: HashMap<_, _> =
             folder.triggers()?.into_iter().map(|trigger| (trigger.site.clone(), trigger)).collect();
-        let mut keeper =
-            Self { folder, program: Arc::clone(&program), replayer, kept: BTreeMap::new() };
-        for (id, site) in program.sites() {
-            let Some(trigger) = earlier.remove(&site.name.to_string()) else {
-                continue;
-            };
-            let path = keeper.folder.input_path(&trigger);
-            // If the input is gone, the site must be found again.
-            let Ok(input) = fs::read(&path) else { continue };
-            let trigger = Trigger { file: site.file.to_owned(), line: site.line, ..trigger };
-            keeper.kept.insert(id, Kept { trigger, replays: 0, replaying: false, unsaved: None });
-            // The program may have been rebuilt, and the fault fixed.
-            keeper.replay(id, input);
+        let inputs = folder.trigger_inputs()?;
+        let is_wanted = |name: &String| inputs.contains_key(name);
+        let names = program.sites().map(|(id, site)| (site.name.to_string(), id));
+        let sites: HashMap<_, _> = names.filter(|(name, _)| is_wanted(name)).collect();
+        let (build, kept, established) = (format!("{binary:016x}"), BTreeMap::new(), Vec::new());
+        let mut keeper = Self { folder, program, build, replayer, kept, established };
+        for (name, input) in inputs {
+            let site = sites.get(&name).copied();
+            let anew = || Some(keeper.new_trigger(site?, String::new(), Duration::ZERO));
+            let Some(trigger) = records.remove(&name).or_else(anew) else { continue };
+            let stands = trigger.build == keeper.build && trigger.replay == Replay::Confirmed;
+            let kept = Kept { trigger, site, replays: 0, replaying: false, unsaved: None };
+            keeper.kept.insert(name.clone(), kept);
+            if stands {
+                keeper.established.extend(site);
+            } else {
+                keeper.replay(name, input);
+            }
         }
         Ok(keeper)
     }
 
-    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
-        self.kept.keys().copied()
-    }
-
     /// Says whether the site is new. If so, [`Self::save`] should follow at once.
-    pub fn crashed(&mut self, id: SiteId, kind: String, input: &[u8], age: Duration) -> bool {
-        let is_new = !self.kept.contains_key(&id);
-        let kept = self.kept.entry(id).or_insert_with(|| {
-            let site = self.program.site(id);
-            let trigger = Trigger {
-                site: site.name.to_string(),
-                file: site.file.to_owned(),
-                line: site.line,
-                function: site.function.to_owned(),
-                kind,
-                seconds: age.as_secs_f64(),
-                replay: Replay::Untried,
-            };
-            Kept { trigger, replays: 0, replaying: false, unsaved: Some(input.to_vec()) }
-        });
+    pub fn crashed(&mut self, site: SiteId, kind: String, input: &[u8], age: Duration) -> bool {
+        let name = self.program.site(site).name.to_string();
+        let is_new = !self.kept.contains_key(&name);
+        if is_new {
+            let (trigger, unsaved) = (self.new_trigger(site, kind, age), Some(input.to_vec()));
+            let kept = Kept { trigger, site: Some(site), replays: 0, replaying: false, unsaved };
+            self.kept.insert(name.clone(), kept);
+        }
+        let kept = &self.kept[&name];
         if kept.trigger.replay != Replay::Confirmed
             && !kept.replaying
             && kept.replays < MOST_REPLAYS
         {
-            self.replay(id, input.to_vec());
+            self.replay(name, input.to_vec());
         }
         is_new
     }
 
     /// Takes in finished replays, waiting at most `patience` for the others. Returns the sites
-    /// that only a replay triggered.
+    /// that now count as triggered.
     pub fn collect(&mut self, patience: Duration, age: Duration) -> Vec<SiteId> {
         let deadline = Instant::now() + patience;
-        let mut new_sites = Vec::new();
         while self.kept.values().any(|kept| kept.replaying) {
             let left = deadline.saturating_duration_since(Instant::now());
             let Ok(verdict) = self.replayer.verdicts.recv_timeout(left) else {
                 break;
             };
-            new_sites.extend(self.judge(verdict, age));
+            self.judge(verdict, age);
         }
-        new_sites
+        std::mem::take(&mut self.established)
     }
 
     /// What cannot be written, as on a full disk, stays for the next call.
@@ -113,32 +115,53 @@ impl Keeper {
         Ok(())
     }
 
-    fn replay(&mut self, site: SiteId, input: Vec<u8>) {
-        if let Some(kept) = self.kept.get_mut(&site) {
-            kept.replays += 1;
-            kept.replaying = self.replayer.claims.send(Claim { site, input }).is_ok();
+    fn new_trigger(&self, site: SiteId, kind: String, age: Duration) -> Trigger {
+        let site = self.program.site(site);
+        Trigger {
+            site: site.name.to_string(),
+            file: site.file.to_owned(),
+            line: site.line,
+            function: site.function.to_owned(),
+            kind,
+            seconds: age.as_secs_f64(),
+            replay: Replay::Pending,
+            build: self.build.clone(),
         }
     }
 
-    fn judge(&mut self, (claim, outcome): Verdict, age: Duration) -> Option<SiteId> {
-        let kept = self.kept.get_mut(&claim.site)?;
+    fn replay(&mut self, name: String, input: Vec<u8>) {
+        if let Some(kept) = self.kept.get_mut(&name) {
+            kept.replays += 1;
+            kept.replaying = self.replayer.claims.send(Claim { name, input }).is_ok();
+        }
+    }
+
+    fn judge(&mut self, (Claim { name, input }, outcome): Verdict, age: Duration) {
+        let Some(kept) = self.kept.get_mut(&name) else { return };
         kept.replaying = false;
-        let crash = outcome.ok()?.and_then(|crash| Some((crash.site?, crash.kind)));
-        match crash {
-            Some((site, kind)) if site == claim.site => {
-                kept.trigger = Trigger { kind, replay: Replay::Confirmed, ..kept.trigger.clone() };
-                kept.unsaved = Some(claim.input);
-                None
+        let is_from_this_build = kept.trigger.build == self.build;
+        let crash = outcome.map(|crash| crash.and_then(|crash| Some((crash.site?, crash.kind))));
+        let replay = match &crash {
+            Ok(Some((site, kind))) if Some(*site) == kept.site => {
+                let site = self.program.site(*site);
+                (kept.trigger.file, kept.trigger.line) = (site.file.to_owned(), site.line);
+                (kept.trigger.kind, kept.trigger.build) = (kind.clone(), self.build.clone());
+                Replay::Confirmed
             }
-            elsewhere => {
-                kept.trigger.replay = Replay::Failed;
-                // The first input is the one to keep, unless a later one does better.
-                if kept.replays == 1 {
-                    kept.unsaved = Some(claim.input.clone());
-                }
-                let (site, kind) = elsewhere?;
-                self.crashed(site, kind, &claim.input, age).then_some(site)
-            }
+            Ok(_) if is_from_this_build => Replay::Failed,
+            Ok(_) => Replay::Outdated,
+            Err(_) if kept.trigger.replay == Replay::Failed => Replay::Failed,
+            Err(_) => Replay::Untried,
+        };
+        // The first input is the one to keep, unless a later one does better.
+        if kept.replays == 1 || replay == Replay::Confirmed {
+            kept.trigger.replay = replay;
+            kept.unsaved = Some(input.clone());
+        }
+        if replay == Replay::Confirmed || (replay == Replay::Untried && is_from_this_build) {
+            self.established.extend(kept.site);
+        } else if let Ok(Some((site, kind))) = crash {
+            self.crashed(site, kind, &input, age);
         }
     }
 }

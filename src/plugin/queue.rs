@@ -3,6 +3,7 @@
 use crate::schedule::SeedId;
 use std::{
     collections::{BTreeSet, HashMap},
+    ffi::OsString,
     fs,
     path::{Path, PathBuf},
 };
@@ -24,6 +25,11 @@ pub(super) struct Queue {
 impl Queue {
     pub fn id_of(&self, file: &Path) -> Option<SeedId> {
         self.ids.get(file).copied()
+    }
+
+    /// By seed.
+    pub fn names(&self) -> Vec<OsString> {
+        self.files.iter().map(|file| file.file_name().unwrap_or_default().to_owned()).collect()
     }
 
     /// `seed` must be the next number.

@@ -1,9 +1,9 @@
 //! Runs a crashing input in a process of its own, on a thread of its own, to see that it replays.
 
-use super::{inference::spawn, target::Target};
+use super::{target::Target, worker::spawn};
 use crate::{
     error::Result,
-    program::{Program, SiteId},
+    program::Program,
     shared::{Crash, ProbeMap},
 };
 use rustix::io::{FdFlags, fcntl_setfd};
@@ -11,10 +11,10 @@ use std::{
     fs, io,
     os::{
         fd::{AsRawFd, BorrowedFd},
-        unix::process::CommandExt,
+        unix::process::{CommandExt, ExitStatusExt},
     },
     path::Path,
-    process::Command,
+    process::{Command, ExitStatus},
     sync::{
         Arc,
         mpsc::{self, Receiver, Sender},
@@ -26,7 +26,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// An input that triggered a site under the fuzzer.
 pub(super) struct Claim {
-    pub site: SiteId,
+    /// The site's.
+    pub name: String,
     pub input: Vec<u8>,
 }
 
@@ -53,13 +54,20 @@ impl Replayer {
                 let ran = fs::write(&path, &claim.input).and_then(run);
                 let crash = probes.take_crash(&program);
                 let _ = fs::remove_file(&path);
-                if answers.send((claim, ran.map(|()| crash))).is_err() {
+                if answers.send((claim, ran.map(|status| crash.filter(|_| died(status))))).is_err()
+                {
                     break;
                 }
             }
         })?;
         Ok(Self { claims, verdicts })
     }
+}
+
+/// On these signals the run-time writes the truth over whatever the program put in the map.
+fn died(status: ExitStatus) -> bool {
+    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+    matches!(status.signal(), Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV))
 }
 
 /// Only this child inherits the map, so no fuzzed process can write to it.

@@ -17,7 +17,11 @@ const STAGES: &str = "BAYZZER_STAGES";
 const NEGATIVE_FEEDBACK: &str = "BAYZZER_NEGATIVE_FEEDBACK";
 const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
 const SVF_SECONDS: &str = "BAYZZER_SVF_SECONDS";
-const NAMES: [&str; 5] = [POLICY, STAGES, NEGATIVE_FEEDBACK, VALUE_FLOW, SVF_SECONDS];
+const INTERVAL_SECONDS: &str = "BAYZZER_INTERVAL_SECONDS";
+/// `bayzzer fuzz` reads this one.
+const NAME: &str = "BAYZZER_NAME";
+const NAMES: [&str; 7] =
+    [POLICY, STAGES, NEGATIVE_FEEDBACK, INTERVAL_SECONDS, VALUE_FLOW, SVF_SECONDS, NAME];
 
 /// An unknown name within this many edits of a known one is a typing error.
 const TYPO_DISTANCE: usize = 2;
@@ -36,6 +40,8 @@ impl Settings {
                 policy: choice(POLICY)?,
                 lengths: choice(STAGES)?,
                 negative_feedback: choice(NEGATIVE_FEEDBACK)?,
+                first_interval: seconds(INTERVAL_SECONDS)?
+                    .map(|first| first.max(Duration::from_secs(1))),
             },
             analysis: Request {
                 value_flow: choice(VALUE_FLOW)?,
@@ -84,8 +90,9 @@ fn check_names() -> Result<()> {
             continue;
         }
         let cause = format!("{name} is not a setting of Bayzzer");
-        match NAMES.iter().find(|known| strsim::damerau_levenshtein(known, &name) <= TYPO_DISTANCE)
-        {
+        // So short a name is too near to others, such as that very BAYZZER_HOME.
+        let mut long_names = NAMES.iter().filter(|known| **known != NAME);
+        match long_names.find(|known| strsim::damerau_levenshtein(known, &name) <= TYPO_DISTANCE) {
             Some(meant) => return Err(Error::new(cause, format!("rename it to {meant}"))),
             None => notify(Error::new(
                 cause + ", and is ignored",

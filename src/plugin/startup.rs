@@ -1,37 +1,49 @@
 //! Everything that can stop a campaign happens here, before AFL++ starts the target.
 
 use super::{
-    Settings, check_afl_environment,
+    Settings,
+    aimer::Aimer,
+    check_afl_environment,
     command_line::CommandLine,
-    inference::BackgroundRanker,
+    commons::{Commons, SharedKnowledge},
+    exchange::{Exchange, Importer},
+    inference,
     instance::{Instance, Parts},
     keeper::Keeper,
+    recorder::Recorder,
     replay::Replayer,
+    resume::Inheritance,
     subject::Subject,
+    watch::Watch,
 };
 use crate::{
-    analysis::{Analysed, Model, SiteNetwork},
-    error::{IoContext, Result, notify},
-    files, layout,
-    schedule::{Scheduler, Stage},
-    shared::{Board, ProbeMap},
-    store::{InstanceFolder, Progress},
+    analysis::{Analysed, Analysis, Model, SiteNetwork},
+    error::{Error, IoContext, Result, notify},
+    files,
+    findings::FlagId,
+    layout,
+    schedule::{Config, Scheduler, Stage, Terrain, policy::PolicyName},
+    shared::{Membership, ProbeMap, Shape},
+    store::{InstanceFolder, Ledger, Progress},
 };
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::{
+    collections::HashMap,
     env,
     ffi::OsStr,
-    os::fd::AsRawFd,
+    os::fd::{AsRawFd, BorrowedFd},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
+use xxhash_rust::xxh64::xxh64;
 
 /// None in `afl-showmap` and `afl-tmin`, which load the plugin too if the variable is exported.
 pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let Some(afl_folder) = env::var_os("__AFL_OUT_DIR").map(PathBuf::from) else {
         return Ok(None);
     };
+    keep_lock_from_children(&afl_folder);
     let settings = Settings::from_environment()?;
     check_afl_environment()?;
     let command_line = CommandLine::of_this_process()?;
@@ -43,66 +55,142 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let Subject { target, invocation, analysed: Analysed { analysis, opened, .. } } =
         Subject::of(&command_line, seeds, settings.analysis)?;
 
-    let (folder, lock) = InstanceFolder::claim(&afl_folder, resumed_queue.is_some())?;
-    files::replace(&folder.analysis_path(), &analysis.to_bytes())
-        .cannot("write", &folder.analysis_path())?;
-    let network = SiteNetwork::new(&analysis.derivations, Model::default());
-    let program = Arc::new(analysis.program);
-    let board = Arc::new(Board::create(
-        &folder.ranking_path(),
-        analysis.fingerprint,
-        program.site_count(),
-    )?);
+    let is_directed = settings.schedule.policy == PolicyName::SastFuzz;
+    if is_directed && analysis.placement.flags.is_empty() {
+        return Err(Error::new(
+            "the policy sastfuzz needs findings, and the program's analysis has none that could be placed",
+            "run `bayzzer analyze BINARY --findings PATH` first",
+        ));
+    }
 
-    let earlier = folder.has_progress().then(|| folder.progress()).transpose()?;
-    let progress = Progress {
+    // AFL++ starts afresh if it was killed before it first wrote its statistics. We need not.
+    let resuming = resumed_queue.is_some()
+        || env::var_os("AFL_AUTORESUME").is_some_and(|value| !value.is_empty());
+    let (folder, lock) = InstanceFolder::claim(&afl_folder, resuming)?;
+    let keys: Arc<[u64]> = analysis.keys().into();
+    let shape =
+        Shape { sites: analysis.program.site_count(), flags: analysis.placement.flags.len() };
+    let binary = analysis.fingerprint;
+    let Inheritance { file, records, carried_over } =
+        Inheritance::take(&folder, binary, &keys, shape.sites)?;
+    let earlier = folder.has_progress().then(|| folder.progress().map_err(notify).ok()).flatten();
+    let mut progress = Progress {
         invocation,
         policy: settings.schedule.policy,
         stage: Stage::ExploreBetweenFunctions,
         seconds: earlier.as_ref().map_or(0.0, |earlier| earlier.seconds),
         counters: earlier.map(|earlier| earlier.counters).unwrap_or_default(),
         problem: None,
+        analysis: keep_copy(&analysis, &folder)?,
+        board: String::new(),
+        carried_over,
     };
-    folder.save_progress(&progress)?;
     let age = Duration::try_from_secs_f64(progress.seconds).unwrap_or_default();
 
-    // Before our threads start, since this changes the environment.
-    let probes = ProbeMap::create(&program)?;
-    pass_to_targets(&probes, &opened)?;
-
-    let ranker = BackgroundRanker::start(network, Arc::clone(&board), program.site_count())?;
-    let random = fastrand::Rng::with_seed(random_seed);
-    let mut scheduler = Scheduler::new(
-        settings.schedule,
-        program.site_count(),
-        program.calls.clone(),
-        ranker,
-        random,
-        age,
-    );
-    let replayer = Replayer::start(target, Arc::clone(&program), folder.path())?;
-    let keeper = Keeper::resume(folder.clone(), Arc::clone(&program), replayer)?;
-    for site in keeper.sites() {
-        scheduler.triggered(site, age);
+    let importer = || Importer::new(folder.out(), binary, Arc::clone(&keys));
+    let membership = Membership::join(folder.out(), progress.analysis, shape, |board, name| {
+        importer().run(board, name);
+        board.ask();
+    })?;
+    progress.board = membership.name.clone();
+    // Before the first export, which takes a failure that the board lacks for a cleared one.
+    let mut own = Ledger::default();
+    own.merge(&file);
+    if keys
+        .iter()
+        .enumerate()
+        .filter(|&(slot, &key)| membership.board.absorb(slot, own.total(key)))
+        .count()
+        > 0
+    {
+        membership.board.ask();
     }
+    folder.save_progress(&progress)?;
+    let inferences = progress.counters.inferences.into();
+    let commons = Arc::new(Commons { membership, own: records.into(), inferences });
+
+    // Before our threads start, since this changes the environment.
+    let probes = ProbeMap::create(&analysis.program)?;
+    pass_to_targets(&probes, &opened)?;
+    let watch = Watch::new(&analysis.program, &analysis.placement.flags, is_directed);
+    watch.as_usual(&probes);
+
+    let network = SiteNetwork::of(&analysis, Model::default());
+    let inference = inference::start(network, Arc::clone(&commons))?;
+    let exchange = Exchange::start(Arc::clone(&commons), folder.clone(), file, importer())?;
+    let knowledge = SharedKnowledge::new(Arc::clone(&commons), inference.thread().clone());
+    let mut random = fastrand::Rng::with_seed(random_seed);
+    let mut scheduler = schedule(settings.schedule, &analysis, knowledge, random.fork(), age);
+    restore_flags(&mut scheduler, &folder, &keys[shape.sites..]);
     notify(format!(
-        "steering towards {} sites ({} value flow)",
-        program.site_count(),
-        analysis.back_end
+        "steering towards {} sites ({} value flow) and {} flagged blocks",
+        shape.sites, analysis.back_end, shape.flags
     ));
-    let longest_input = command_line.longest_input();
+
+    let program = Arc::new(analysis.program);
+    let replayer = Replayer::start(target, Arc::clone(&program), folder.path())?;
     Ok(Some(Instance::new(Parts {
+        keeper: Keeper::resume(folder.clone(), Arc::clone(&program), binary, replayer)?,
+        recorder: Recorder::new(progress, folder, commons, keys[shape.sites..].to_vec()),
+        aimer: Aimer::new(random),
         program,
         scheduler,
         probes,
-        board,
-        keeper,
-        folder,
-        progress,
+        watch,
+        inference,
+        exchange,
         age,
-        longest_input,
+        longest_input: command_line.longest_input(),
         _lock: lock,
     })))
+}
+
+/// Returns the copy's checksum.
+fn keep_copy(analysis: &Analysis, folder: &InstanceFolder) -> Result<u64> {
+    let (path, bytes) = (folder.analysis_path(), analysis.to_bytes());
+    files::replace(&path, &bytes).cannot("write", &path)?;
+    Ok(xxh64(&bytes, 0))
+}
+
+fn schedule(
+    config: Config,
+    analysis: &Analysis,
+    knowledge: SharedKnowledge,
+    random: fastrand::Rng,
+    age: Duration,
+) -> Scheduler<SharedKnowledge> {
+    let Analysis { program, placement, .. } = analysis;
+    let (site_count, flags) = (program.site_count(), &placement.flags);
+    let terrain = Terrain { site_count, calls: &program.calls, flow: &program.flow, flags };
+    Scheduler::new(config, terrain, knowledge, random, age)
+}
+
+fn restore_flags(
+    scheduler: &mut Scheduler<SharedKnowledge>,
+    folder: &InstanceFolder,
+    keys: &[u64],
+) {
+    let Some(director) = scheduler.director() else { return };
+    let earlier: HashMap<_, _> = folder.notes().flags.into_iter().collect();
+    for (flag, key) in (0..).map(FlagId).zip(keys) {
+        if let Some(&state) = earlier.get(key) {
+            director.restore(flag, state);
+        }
+    }
+}
+
+/// AFL++ locks its folder through a descriptor that our child processes would inherit. One that
+/// outlived a killed fuzzer would then keep it from resuming.
+fn keep_lock_from_children(afl_folder: &Path) {
+    let Ok(afl_folder) = afl_folder.canonicalize() else { return };
+    for entry in files::entries(Path::new("/proc/self/fd")).unwrap_or_default() {
+        if entry.read_link().is_ok_and(|file| file == afl_folder)
+            && let Some(number) = entry.file_name().and_then(|name| name.to_str()?.parse().ok())
+        {
+            // SAFETY: AFL++ keeps it open to the end.
+            let _ = fcntl_setfd(unsafe { BorrowedFd::borrow_raw(number) }, FdFlags::CLOEXEC);
+        }
+    }
 }
 
 /// Fork servers start after this, and inherit the descriptor and the variables.

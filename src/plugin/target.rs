@@ -13,14 +13,14 @@ use std::{
         process::CommandExt,
     },
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{Command, ExitStatus, Stdio},
     time::Instant,
 };
 
 const INPUT: &str = "@@";
-/// ASan's defaults, which a user's own replay has, less the slow parts.
-const ASAN_OPTIONS: &str =
-    "symbolize=0:detect_leaks=0:allocator_may_return_null=1:detect_odr_violation=0";
+/// ASan's defaults, which a user's own replay has, less the slow parts. A report must end
+/// in a signal, to tell it from an exit.
+const ASAN_OPTIONS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:allocator_may_return_null=1:detect_odr_violation=0";
 
 pub(super) struct Target {
     words: Vec<OsString>,
@@ -79,7 +79,7 @@ impl Target {
         input: &Path,
         deadline: Instant,
         prepare: impl FnOnce(&mut Command),
-    ) -> io::Result<()> {
+    ) -> io::Result<ExitStatus> {
         if self.fixed_file.is_some() {
             return Err(io::Error::other("the target's one input file is AFL++'s"));
         }
@@ -102,7 +102,7 @@ impl Target {
         // SAFETY: the closure makes one system call.
         unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
         prepare(&mut command);
-        wait_until(&mut command.spawn()?, deadline)?.map(drop).ok_or(io::ErrorKind::TimedOut.into())
+        wait_until(&mut command.spawn()?, deadline)?.ok_or(io::ErrorKind::TimedOut.into())
     }
 }
 

@@ -11,6 +11,10 @@ pub struct Text(usize);
 pub struct Description {
     pub source: Text,
     pub probe_count: usize,
+    pub branch_count: usize,
+    /// And destructors.
+    #[serde(default)]
+    pub constructors: Vec<Text>,
     #[serde(default)]
     pub address_taken: Vec<Text>,
     pub functions: Vec<Function>,
@@ -47,6 +51,10 @@ pub struct Function {
 #[serde(default)]
 pub struct Block {
     pub probe: Option<usize>,
+    pub branch: Option<usize>,
+    /// File, line, and the line on which its function starts.
+    pub lines: Vec<(Text, u32, u32)>,
+    /// For a branch, the true side is first.
     pub next: Vec<u32>,
     pub calls: Vec<Text>,
     /// The signatures of its indirect calls.
@@ -57,6 +65,8 @@ pub struct Block {
 pub struct Site {
     /// A hash of its place in the function.
     pub position: u64,
+    /// A hash of its expression.
+    pub shape: u32,
     pub access: u32,
     pub block: usize,
     pub kind: Text,

@@ -1,13 +1,13 @@
 //! Joins the units' descriptions into one [`Program`], as the linker joined their code.
 
 use super::{
-    Binary, CallGraph, FunctionId, Probe, Program, SiteId, SiteName, StoredSite, Unit, UnitIndex,
-    call_graph::block_costs,
+    Binary, FunctionId, Program, SiteName, StoredSite, Unit, blocks,
+    calls::{Calls, Symbols, call_graph},
     description::{self, Description, Text},
 };
 use crate::error::{Error, Result};
 use serde::Serialize;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use xxhash_rust::xxh64::xxh64;
 
 /// What a value-flow tool should take from one unit, so that each function and site counts once.
@@ -27,36 +27,16 @@ pub struct Linked {
 }
 
 /// One unit's copy of a function. C++ inline functions have many.
-struct Body<'a> {
-    unit: &'a Unit,
-    text: &'a Description,
-    function: &'a description::Function,
-    id: FunctionId,
+pub(super) struct Body<'a> {
+    pub unit: &'a Unit,
+    pub text: &'a Description,
+    pub function: &'a description::Function,
+    pub id: FunctionId,
     /// The sites whose code is in the binary.
-    sites: Vec<(&'a description::Site, SiteName)>,
+    pub sites: Vec<(&'a description::Site, SiteName)>,
 }
 
-/// Resolves function names as the linker does: static ones first, within their unit.
-#[derive(Default)]
-struct Symbols<'a> {
-    ids: HashMap<(Option<u64>, &'a str), FunctionId>,
-    count: u32,
-}
-
-impl<'a> Symbols<'a> {
-    fn define(&mut self, scope: Option<u64>, name: &'a str) -> FunctionId {
-        *self.ids.entry((scope, name)).or_insert_with(|| {
-            self.count += 1;
-            FunctionId(self.count - 1)
-        })
-    }
-
-    fn resolve(&self, unit: u64, name: &str) -> Option<FunctionId> {
-        self.ids.get(&(Some(unit), name)).or_else(|| self.ids.get(&(None, name))).copied()
-    }
-}
-
-type Described<'a> = (&'a Unit, Description);
+pub(super) type Described<'a> = (&'a Unit, Description);
 
 pub fn link(binary: &Binary) -> Result<Linked> {
     let mut units: Vec<Described> = Vec::new();
@@ -76,15 +56,12 @@ pub fn link(binary: &Binary) -> Result<Linked> {
     let bodies = name_bodies(&units, &mut symbols);
     let (counted, roles) = choose_copies(&bodies, &units);
     let (strings, sites) = collect_sites(&counted);
-    let (probes, unit_indices) = index_probes(&bodies, &units, &sites);
+    let calls = Calls::resolve(&counted, &units, symbols);
+    let blocks::Numbered { flow, lines, probes, units: unit_indices } =
+        blocks::number(&possibly_linked(&bodies, &counted), &units, &sites, &calls);
 
-    let program = Program {
-        strings,
-        sites,
-        probes,
-        units: unit_indices,
-        calls: call_graph(&counted, &units, &symbols),
-    };
+    let calls = call_graph(&counted, &calls);
+    let program = Program { strings, sites, probes, units: unit_indices, calls, flow, lines };
     Ok(Linked { program, roles })
 }
 
@@ -123,9 +100,7 @@ fn name_bodies<'a>(units: &'a [Described], symbols: &mut Symbols<'a>) -> Vec<Bod
     }
     for (unit, text) in units {
         for alias in &text.aliases {
-            if let Some(target) = symbols.resolve(unit.id, &text[alias.target]) {
-                symbols.ids.entry((None, &text[alias.name])).or_insert(target);
-            }
+            symbols.add_alias(unit.id, &text[alias.name], &text[alias.target]);
         }
     }
     bodies
@@ -178,6 +153,7 @@ fn collect_sites(bodies: &[&Body]) -> (Vec<String>, Vec<StoredSite>) {
         };
         sites.push(StoredSite {
             name,
+            shape: site.shape,
             file: intern(site.file),
             line: site.line,
             function: intern(site.function),
@@ -187,70 +163,13 @@ fn collect_sites(bodies: &[&Body]) -> (Vec<String>, Vec<StoredSite>) {
     (strings, sites)
 }
 
-fn index_probes(
-    bodies: &[Body],
-    units: &[Described],
-    sites: &[StoredSite],
-) -> (Vec<Probe>, Vec<UnitIndex>) {
-    let site_ids: HashMap<_, _> =
-        sites.iter().map(|site| site.name).zip((0..).map(SiteId)).collect();
-    let mut probes = Vec::new();
-    let mut indices = BTreeMap::new();
-    for (unit, text) in units {
-        let range = probes.len()..probes.len() + text.probe_count;
-        probes.resize(range.end, Probe::default());
-        indices.insert(unit.id, UnitIndex { id: unit.id, probes: range, sites: Vec::new() });
-    }
-    for body in bodies {
-        let Some(unit) = indices.get_mut(&body.unit.id) else {
-            continue;
-        };
-        let probe_of = |block: usize| Some(unit.probes.start + body.function.blocks[block].probe?);
-        for probe in (0..body.function.blocks.len()).filter_map(probe_of) {
-            probes[probe].function = Some(body.id);
-        }
-        for (site, name) in &body.sites {
-            unit.sites.push((site.access, site_ids[name]));
-            if let Some(probe) = probe_of(site.block) {
-                probes[probe].sites.push(site_ids[name]);
-            }
-        }
-    }
-    indices.values_mut().for_each(|unit| unit.sites.sort_unstable());
-    (probes, indices.into_values().collect())
-}
-
-/// Each signature that is called indirectly gets a node of its own after the functions, which
-/// leads to every address-taken function with that signature.
-fn call_graph(bodies: &[&Body], units: &[Described], symbols: &Symbols) -> CallGraph {
-    let address_taken: BTreeSet<FunctionId> = units
-        .iter()
-        .flat_map(|(unit, text)| {
-            text.address_taken.iter().filter_map(|&name| symbols.resolve(unit.id, &text[name]))
-        })
-        .collect();
-    let mut hubs = HashMap::new();
-    let mut calls = Vec::new();
-    for body in bodies {
-        let mut hub_of = |signature: Text| {
-            let next = FunctionId(symbols.count + hubs.len() as u32);
-            *hubs.entry(&body.text[signature]).or_insert(next)
-        };
-        if address_taken.contains(&body.id) || (body.unit.opened && !body.function.local) {
-            calls.push((hub_of(body.function.signature), body.id, 0));
-        }
-        for (block, cost) in block_costs(&body.function.blocks) {
-            let callees = block
-                .calls
-                .iter()
-                .filter_map(|&name| symbols.resolve(body.unit.id, &body.text[name]));
-            calls.extend(callees.map(|callee| (body.id, callee, cost)));
-            // Choosing among the callees is one more branch.
-            calls.extend(
-                block.indirect.iter().map(|&signature| (body.id, hub_of(signature), cost + 1)),
-            );
-        }
-    }
-    let with_sites = bodies.iter().filter(|body| !body.sites.is_empty()).map(|body| body.id);
-    CallGraph::new(symbols.count as usize + hubs.len(), calls, with_sites)
+/// Only its sites can show that the linker dropped a copy.
+fn possibly_linked<'a>(bodies: &'a [Body], counted: &[&'a Body]) -> Vec<&'a Body<'a>> {
+    let counted: HashSet<_> = counted.iter().map(|body| (body.unit.id, body.id)).collect();
+    let may_run = |body: &&Body| {
+        !body.sites.is_empty()
+            || body.function.sites.is_empty()
+            || counted.contains(&(body.unit.id, body.id))
+    };
+    bodies.iter().filter(may_run).collect()
 }

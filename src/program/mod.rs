@@ -1,14 +1,20 @@
 //! What a built binary says of itself: sites, probes, calls, and distances over them.
 
 mod binary;
+mod blocks;
 mod call_graph;
+mod calls;
+mod control_flow;
 mod description;
 mod executable;
+mod lines;
 mod link;
 
 pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};
+pub use control_flow::{Block, BlockId, BranchId, Callee, ControlFlow};
 pub use executable::Executable;
+pub use lines::{FileId, LineCode, LineTable};
 pub use link::{Linked, UnitRole, link};
 
 use serde::{Deserialize, Serialize};
@@ -51,6 +57,8 @@ impl fmt::Display for SiteName {
 #[derive(Clone, Copy, Debug)]
 pub struct Site<'a> {
     pub name: SiteName,
+    /// A hash of its expression, which tells whether it was edited between two builds.
+    pub shape: u32,
     pub file: &'a str,
     pub line: u32,
     pub function: &'a str,
@@ -62,6 +70,7 @@ pub struct Site<'a> {
 #[derive(Debug, Serialize, Deserialize)]
 struct StoredSite {
     name: SiteName,
+    shape: u32,
     file: u32,
     line: u32,
     function: u32,
@@ -71,8 +80,10 @@ struct StoredSite {
 /// What one byte of the probe map stands for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Probe {
-    pub function: Option<FunctionId>,
-    pub sites: Vec<SiteId>,
+    /// The blocks that it shows to have run.
+    pub blocks: Vec<BlockId>,
+    /// Set if it is hit only while this branch is watched.
+    pub branch: Option<BranchId>,
 }
 
 /// The probes and sites of one translation unit.
@@ -80,6 +91,7 @@ pub struct Probe {
 pub struct UnitIndex {
     pub id: u64,
     pub probes: Range<usize>,
+    pub branches: Range<usize>,
     /// Sorted by the pass's number for the access.
     sites: Vec<(u32, SiteId)>,
 }
@@ -89,6 +101,8 @@ pub struct UnitIndex {
 pub struct Coverage {
     pub functions: Vec<FunctionId>,
     pub sites: Vec<SiteId>,
+    /// Sorted. Complete only if every branch was watched.
+    pub blocks: Vec<BlockId>,
 }
 
 /// A program and its instrumented libraries, as one whole.
@@ -101,6 +115,8 @@ pub struct Program {
     /// Sorted by ID.
     units: Vec<UnitIndex>,
     pub calls: CallGraph,
+    pub flow: ControlFlow,
+    pub lines: LineTable,
 }
 
 impl Program {
@@ -113,6 +129,7 @@ impl Program {
         let text = |index: u32| self.strings[index as usize].as_str();
         Site {
             name: stored.name,
+            shape: stored.shape,
             file: text(stored.file),
             line: stored.line,
             function: text(stored.function),
@@ -122,6 +139,10 @@ impl Program {
 
     pub fn sites(&self) -> impl Iterator<Item = (SiteId, Site<'_>)> {
         (0..self.sites.len() as u32).map(|index| (SiteId(index), self.site(SiteId(index))))
+    }
+
+    pub fn probes(&self) -> &[Probe] {
+        &self.probes
     }
 
     pub fn units(&self) -> &[UnitIndex] {
@@ -139,10 +160,15 @@ impl Program {
     pub fn coverage(&self, hits: impl Iterator<Item = usize>) -> Coverage {
         let mut coverage = Coverage::default();
         for probe in hits.filter_map(|index| self.probes.get(index)) {
-            coverage.functions.extend(probe.function);
-            coverage.sites.extend(&probe.sites);
+            coverage.blocks.extend(&probe.blocks);
         }
-        // Any probe shows that its function ran: a persistent loop never passes the entry again.
+        coverage.blocks.sort_unstable();
+        coverage.blocks.dedup();
+        for block in coverage.blocks.iter().map(|&block| self.flow.block(block)) {
+            // Any block shows that its function ran: a persistent loop never passes the entry again.
+            coverage.functions.push(block.function);
+            coverage.sites.extend(&block.sites);
+        }
         coverage.functions.dedup();
         coverage
     }

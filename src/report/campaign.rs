@@ -1,20 +1,25 @@
 //! A campaign as a whole, read from its output folder while it runs or afterwards.
 
 use crate::{
-    analysis::{Analysis, Ranking},
-    error::{Error, Result},
-    findings::Finding,
+    analysis::{Analysis, Model, Ranking, SiteNetwork},
+    error::{Result, notify},
+    findings::{Finding, Outcome},
     program::SiteId,
-    shared::{Board, SiteProgress},
-    store::{InstanceFolder, Progress},
+    shared::{Board, SiteProgress, board_path},
+    store::{InstanceFolder, Ledger, Progress, Trigger},
 };
 use serde::Serialize;
-use std::path::{Path, PathBuf};
+use std::{
+    cmp::Reverse,
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 pub struct InstanceView {
     pub folder: InstanceFolder,
     pub progress: Progress,
     pub is_running: bool,
+    pub triggers: Vec<Trigger>,
 }
 
 pub struct CampaignView {
@@ -25,6 +30,10 @@ pub struct CampaignView {
     /// These two are by site, and over all instances.
     pub ranking: Ranking,
     pub sites: Vec<SiteProgress>,
+    /// By flagged block.
+    pub flags: Vec<SiteProgress>,
+    /// That of `analysis`, as instances name it.
+    pub(super) checksum: u64,
 }
 
 /// What became of an analyser's finding.
@@ -53,28 +62,143 @@ pub struct FindingFate<'a> {
 
 impl CampaignView {
     pub fn open(out: &Path) -> Result<Self> {
-        let analysis = Analysis::load(&InstanceFolder::find_all(out)?[0].analysis_path())?;
-        let ranking = Ranking { probabilities: Vec::new(), evidence: Vec::new(), converged: true };
-        let mut view =
-            Self { out: out.to_owned(), analysis, instances: vec![], ranking, sites: vec![] };
-        view.refresh()?;
+        let mut view = Self::unranked(out)?;
+        view.rank();
         Ok(view)
     }
 
-    /// Reads again what changes while a campaign runs.
+    /// Runs no inference, so the ranking may be behind the evidence, or empty.
+    pub(super) fn unranked(out: &Path) -> Result<Self> {
+        let instances = read_instances(out)?;
+        let (analysis, checksum) = read_analysis(&instances)?;
+        let ranking = Ranking { probabilities: Vec::new(), evidence: Vec::new(), converged: true };
+        let (out, sites, flags) = (out.to_owned(), Vec::new(), Vec::new());
+        let mut view = Self { out, analysis, checksum, instances, ranking, sites, flags };
+        view.read_evidence();
+        Ok(view)
+    }
+
+    /// Reads again what changes while a campaign runs. After a rebuild, that is the analysis too.
     pub fn refresh(&mut self) -> Result<()> {
-        self.instances.clear();
-        for folder in InstanceFolder::find_all(&self.out)? {
-            let (progress, is_running) = (folder.progress()?, folder.is_running());
-            self.instances.push(InstanceView { folder, progress, is_running });
+        let instances = read_instances(&self.out)?;
+        if instances[0].progress.analysis != self.checksum {
+            (self.analysis, self.checksum) = read_analysis(&instances)?;
+            self.ranking.evidence.clear();
         }
-        let board = Board::open(&self.instances[0].folder.ranking_path())?;
-        self.ranking = board.ranking().ok_or(Error::new("no ranking yet", "try again"))?;
-        self.sites = board.progress().collect();
+        self.instances = instances;
+        self.read_evidence();
+        self.rank();
         Ok(())
     }
 
-    pub fn finding_fates(&self) -> Vec<FindingFate<'_>> {
-        Vec::new()
+    fn read_evidence(&mut self) {
+        let (keys, site_count) = (self.analysis.keys(), self.analysis.program.site_count());
+        let board = self.board().filter(|board| board.progress().count() == keys.len());
+        let since = board.as_ref().map_or(u64::MAX, Board::created);
+        let mut ledger = Ledger::default();
+        for instance in &self.instances {
+            if let Ok(Some(file)) = instance.folder.evidence().map_err(notify) {
+                ledger.merge(&file.for_build(self.analysis.fingerprint, since));
+            }
+        }
+        let shared = |slot| board.as_ref().map(|board| board.progress_of(slot)).unwrap_or_default();
+        let slots =
+            keys.iter().enumerate().map(|(slot, &key)| shared(slot).absorb(ledger.total(key)));
+        self.sites = slots.collect();
+        self.flags = self.sites.split_off(site_count);
+
+        // A trigger is on disk before the evidence is.
+        let build = format!("{:016x}", self.analysis.fingerprint);
+        let triggers = self.instances.iter().flat_map(|instance| &instance.triggers);
+        let triggered: HashSet<u64> = triggers
+            .filter(|trigger| trigger.replay.counts() && trigger.build == build)
+            .filter_map(|trigger| u64::from_str_radix(&trigger.site, 16).ok())
+            .collect();
+        for ((_, site), progress) in self.analysis.program.sites().zip(&mut self.sites) {
+            progress.triggered |= triggered.contains(&site.name.0);
+            progress.reached |= progress.triggered;
+        }
+        let is_wanted = self.instances[0].is_running || self.ranking.evidence.is_empty();
+        if let Some(ranking) = board.filter(|_| is_wanted).and_then(|board| board.ranking()) {
+            self.ranking = ranking;
+        }
     }
+
+    /// A running campaign's ranking is the one that steers it. Any other is brought up to date.
+    fn rank(&mut self) {
+        let evidence: Vec<_> = self.sites.iter().map(|site| site.evidence()).collect();
+        let is_live =
+            self.instances[0].is_running && self.board().is_some_and(|board| board.published() > 0);
+        if self.ranking.evidence.len() != evidence.len()
+            || (!is_live && self.ranking.evidence != evidence)
+        {
+            let network = SiteNetwork::of(&self.analysis, Model::default());
+            self.ranking = network.rank(evidence, |site| self.sites[site].attempts, || false);
+        }
+    }
+
+    fn board(&self) -> Option<Board> {
+        let InstanceView { folder, progress, .. } = &self.instances[0];
+        (progress.analysis == self.checksum)
+            .then(|| Board::open(&board_path(folder.out(), &progress.board)).ok())?
+    }
+
+    pub fn finding_fates(&self) -> Vec<FindingFate<'_>> {
+        let (program, placement) = (&self.analysis.program, &self.analysis.placement);
+        let fates = placement.findings.iter().map(|placed| {
+            let flagged = placed.flag.iter().flat_map(|flag| &placement.flags[flag.index()].sites);
+            let place = placed.place.map(|(file, line)| (program.lines.path(file), line));
+            let is_on_line =
+                |site: &SiteId| Some((program.site(*site).file, program.site(*site).line)) == place;
+            let sites: Vec<_> = flagged.copied().filter(is_on_line).collect();
+            let fate = match placed.flag {
+                _ if sites.iter().any(|site| self.sites[site.index()].triggered) => Fate::Confirmed,
+                Some(flag) if self.flags[flag.index()].reached => Fate::Exercised,
+                None if placed.outcome != Outcome::Unreachable => Fate::NotPlaced,
+                _ => Fate::NeverReached,
+            };
+            FindingFate {
+                finding: &placed.finding,
+                outcome: placed.outcome.to_string(),
+                place,
+                sites,
+                fate,
+            }
+        });
+        fates.collect()
+    }
+}
+
+/// Running ones first, then the one that ran last. One that is damaged does not hide the others.
+fn read_instances(out: &Path) -> Result<Vec<InstanceView>> {
+    let (mut instances, mut errors) = (Vec::new(), Vec::new());
+    for folder in InstanceFolder::find_all(out)? {
+        match folder.progress().and_then(|progress| Ok((progress, folder.triggers()?))) {
+            Ok((progress, triggers)) => {
+                instances.push(InstanceView {
+                    is_running: folder.is_running(),
+                    folder,
+                    progress,
+                    triggers,
+                });
+            }
+            Err(error) => errors.push(error),
+        }
+    }
+    if instances.is_empty() {
+        return Err(errors.remove(0));
+    }
+    errors.into_iter().for_each(notify);
+    instances.sort_by_cached_key(|each| {
+        (!each.is_running, Reverse(each.folder.progress_modified().filter(|_| !each.is_running)))
+    });
+    Ok(instances)
+}
+
+fn read_analysis(instances: &[InstanceView]) -> Result<(Analysis, u64)> {
+    let read = |instance: &InstanceView| {
+        Ok((Analysis::load(&instance.folder.analysis_path())?, instance.progress.analysis))
+    };
+    read(&instances[0])
+        .or_else(|error| instances[1..].iter().map(read).find_map(Result::ok).ok_or(error))
 }

@@ -3,14 +3,17 @@
 mod campaign;
 pub mod crashes;
 mod doctor;
+mod explain;
 pub mod html;
 mod ranking;
 pub mod sarif;
+mod source;
 mod status;
 mod trial;
 pub mod watch;
 
 pub use campaign::{CampaignView, Fate, FindingFate, InstanceView};
 pub use doctor::Diagnosis;
+pub use explain::Explanation;
 pub use ranking::{RankedSites, Subject};
 pub use status::Status;

@@ -1,13 +1,12 @@
 //! Every site, best first.
 
+use super::CampaignView;
 use crate::{
     analysis::{
-        Analysis, DerivationGraph, Evidence, Facts, Model, Ranking, Request, SiteNetwork,
-        analysis_for, read_evidence,
+        Analysis, DerivationGraph, Evidence, Facts, Model, Request, SiteNetwork, analysis_for,
+        read_evidence,
     },
-    error::{Error, Result, printable},
-    shared::Board,
-    store::InstanceFolder,
+    error::{Result, printable},
 };
 use serde::Serialize;
 use std::{fmt, path::Path};
@@ -15,7 +14,6 @@ use std::{fmt, path::Path};
 pub enum Subject<'a> {
     Facts(&'a Path),
     Binary(&'a Path, &'a Request),
-    /// The live ranking of a campaign's first instance.
     Campaign(&'a Path),
 }
 
@@ -55,31 +53,37 @@ pub struct RankedSites {
 impl RankedSites {
     /// An evidence file adds to a campaign's own evidence, and overrides it.
     pub fn of(subject: Subject, model: Model, evidence_file: Option<&Path>) -> Result<Self> {
-        let (mut rows, derivations, live) = match subject {
+        let (mut rows, network, live) = match subject {
             Subject::Facts(folder) => {
                 let facts = Facts::read(folder)?;
-                let derivations = DerivationGraph::derive(&facts);
-                (
-                    facts.sites.into_iter().map(|site| Row { site, ..Row::default() }).collect(),
-                    derivations,
-                    None,
-                )
+                let network = SiteNetwork::new(&DerivationGraph::derive(&facts), &[]);
+                let rows = facts.sites.into_iter().map(|site| Row { site, ..Row::default() });
+                (rows.collect(), network, None)
             }
             Subject::Binary(path, request) => {
                 let analysis = analysis_for(path, request)?.analysis;
-                (located_rows(&analysis), analysis.derivations, None)
+                (located_rows(&analysis), SiteNetwork::of(&analysis, model), None)
             }
-            Subject::Campaign(out) => read_campaign(out)?,
+            Subject::Campaign(out) => {
+                let CampaignView { analysis, ranking, sites, .. } = CampaignView::open(out)?;
+                let mut rows = located_rows(&analysis);
+                for (row, site) in rows.iter_mut().zip(sites) {
+                    row.effort = Some(Effort { reached: site.reached, attempts: site.attempts });
+                }
+                (rows, SiteNetwork::of(&analysis, model), Some(ranking))
+            }
         };
         let ranking = match (live, evidence_file) {
-            (Some(live), None) => live,
+            (Some(live), None) if model == Model::default() => live,
             (live, _) => {
                 let mut evidence = live.map_or(vec![None; rows.len()], |live| live.evidence);
                 if let Some(path) = evidence_file {
                     let names: Vec<&str> = rows.iter().map(|row| row.site.as_str()).collect();
                     read_evidence(path, &names, &mut evidence)?;
                 }
-                SiteNetwork::new(&derivations, model).rank(evidence, || false)
+                let attempts =
+                    |site: usize| rows[site].effort.as_ref().map_or(0, |effort| effort.attempts);
+                network.rank(evidence, attempts, || false)
             }
         };
         for ((row, probability), evidence) in
@@ -104,23 +108,6 @@ fn located_rows(analysis: &Analysis) -> Vec<Row> {
         ..Row::default()
     });
     rows.collect()
-}
-
-fn read_campaign(out: &Path) -> Result<(Vec<Row>, DerivationGraph, Option<Ranking>)> {
-    let folder = &InstanceFolder::find_all(out)?[0];
-    let analysis = Analysis::load(&folder.analysis_path())?;
-    let board = Board::open(&folder.ranking_path())?;
-    if board.fingerprint() != analysis.fingerprint {
-        return Err(Error::new(
-            format!("{} is restarting with a new binary", out.display()),
-            "try again in a moment",
-        ));
-    }
-    let mut rows = located_rows(&analysis);
-    for (row, site) in rows.iter_mut().zip(board.progress()) {
-        row.effort = Some(Effort { reached: site.reached, attempts: site.attempts });
-    }
-    Ok((rows, analysis.derivations, board.ranking()))
 }
 
 impl fmt::Display for RankedSites {

@@ -1,10 +1,13 @@
 //! How a campaign stands, during or after its run.
 
+use super::{CampaignView, InstanceView};
 use crate::{
     error::{Result, printable},
-    schedule::{Stage, policy::PolicyName},
-    shared::Board,
-    store::{Counters, InstanceFolder, Invocation, Progress, Replay, Trigger},
+    schedule::{
+        Stage,
+        policy::{PolicyName, sastfuzz::Activity},
+    },
+    store::{CarriedOver, Counters, InstanceFolder, Invocation, Progress, Replay, Trigger},
 };
 use serde::Serialize;
 use std::{collections::HashSet, fmt, path::Path, time::Duration};
@@ -19,6 +22,18 @@ pub struct Fault {
 }
 
 #[derive(Serialize)]
+pub struct FlaggedBlock {
+    file: String,
+    line: u32,
+    score: f64,
+    reached: bool,
+    /// These three are the first instance's, under the policy `sastfuzz`.
+    state: Option<Activity>,
+    hits: Option<u64>,
+    pause: Option<u32>,
+}
+
+#[derive(Serialize)]
 pub struct Status {
     pub stage: Stage,
     pub policy: PolicyName,
@@ -30,62 +45,67 @@ pub struct Status {
     pub sites: usize,
     pub reached: usize,
     pub triggered: Vec<Fault>,
-    /// Sites that crashed under the fuzzer, but not when their input was run alone.
+    /// Sites that crashed under the fuzzer, and whose input has not done so alone in this build.
     pub not_replayed: Vec<Fault>,
+    pub flagged: Vec<FlaggedBlock>,
+    pub carried_over: Option<CarriedOver>,
     pub converged: bool,
     pub problems: Vec<String>,
 }
 
 impl Status {
     pub fn of(out: &Path) -> Result<Self> {
-        let mut instances = Vec::new();
-        for folder in InstanceFolder::find_all(out)? {
-            instances.push((
-                folder.is_running(),
-                folder.progress()?,
-                Board::open(&folder.ranking_path())?,
-                folder,
-            ));
-        }
-        // A running instance speaks for the campaign, if there is one.
-        instances.sort_by_key(|&(is_running, ..)| !is_running);
-        let (_, leader, leader_board, _) = &instances[0];
+        CampaignView::unranked(out).map(|view| Self::from_view(&view))
+    }
 
-        let mut reached = vec![false; leader_board.progress().count()];
+    pub fn from_view(view: &CampaignView) -> Self {
         let mut counters = Counters::default();
         let mut faults = Vec::new();
-        for (_, progress, board, folder) in &instances {
+        for InstanceView { folder, progress, triggers, .. } in &view.instances {
             counters += progress.counters;
-            if board.fingerprint() == leader_board.fingerprint() {
-                reached
-                    .iter_mut()
-                    .zip(board.progress())
-                    .for_each(|(any, site)| *any |= site.reached);
-            }
             faults.extend(
-                folder.triggers()?.into_iter().map(|trigger| Fault::new(trigger, folder, progress)),
+                triggers.iter().map(|trigger| Fault::new(trigger.clone(), folder, progress)),
             );
         }
-        let (not_replayed, triggered) = best_of_each_site(faults)
-            .into_iter()
-            .partition(|fault| fault.trigger.replay == Replay::Failed);
-        Ok(Self {
+        let (triggered, not_replayed) =
+            best_of_each_site(faults).into_iter().partition(|fault| fault.trigger.replay.counts());
+        let all = || view.instances.iter().map(|instance| &instance.progress);
+        let leader = &view.instances[0].progress;
+        Self {
             stage: leader.stage,
             policy: leader.policy,
-            instances: instances.iter().filter(|(is_running, ..)| *is_running).count(),
-            seconds: instances.iter().map(|(_, progress, ..)| progress.seconds).fold(0.0, f64::max),
+            instances: view.instances.iter().filter(|instance| instance.is_running).count(),
+            seconds: all().map(|progress| progress.seconds).fold(0.0, f64::max),
             counters,
-            sites: reached.len(),
-            reached: reached.iter().filter(|&&reached| reached).count(),
+            sites: view.sites.len(),
+            reached: view.sites.iter().filter(|site| site.reached).count(),
             triggered,
             not_replayed,
-            converged: leader_board.ranking().is_none_or(|ranking| ranking.converged),
-            problems: instances
-                .iter()
-                .filter_map(|(_, progress, ..)| progress.problem.clone())
-                .collect(),
-        })
+            flagged: flagged_blocks(view),
+            carried_over: leader.carried_over,
+            converged: view.ranking.converged,
+            problems: all().filter_map(|progress| progress.problem.clone()).collect(),
+        }
     }
+}
+
+fn flagged_blocks(view: &CampaignView) -> Vec<FlaggedBlock> {
+    let flags = &view.analysis.placement.flags;
+    let notes = (!flags.is_empty()).then(|| view.instances[0].folder.notes());
+    let states = notes.filter(|notes| notes.analysis == view.checksum).unwrap_or_default().flags;
+    let blocks = flags.iter().zip(&view.flags).enumerate().map(|(index, (flag, progress))| {
+        let state = states.get(index).map(|(_, state)| state);
+        FlaggedBlock {
+            file: view.analysis.program.lines.path(flag.file).to_owned(),
+            line: flag.line,
+            score: flag.score,
+            reached: progress.reached,
+            state: state.map(|state| state.activity),
+            hits: state.map(|state| state.hits),
+            pause: state.map(|state| state.pause),
+        }
+    });
+    blocks.collect()
 }
 
 /// In the order that they were found.
@@ -156,13 +176,35 @@ impl fmt::Display for Status {
             "sites       {sites}, {reached} reached, {} triggered",
             self.triggered.len()
         )?;
-        for (title, faults) in [
-            ("Triggered, each with a command that replays it:", &self.triggered),
-            ("Crashed under the fuzzer, but not when run alone:", &self.not_replayed),
-        ] {
-            if !faults.is_empty() {
-                writeln!(out, "\n{title}")?;
+        if !self.flagged.is_empty() {
+            let reached = self.flagged.iter().filter(|block| block.reached).count();
+            write!(out, "flagged     {} blocks, {reached} reached", self.flagged.len())?;
+            for (state, word) in [
+                (Activity::Active, "active"),
+                (Activity::Paused, "paused"),
+                (Activity::Finished, "finished"),
+            ] {
+                match self.flagged.iter().filter(|block| block.state == Some(state)).count() {
+                    0 => {}
+                    count => write!(out, ", {count} {word}")?,
+                }
             }
+            writeln!(out)?;
+        }
+        if let Some(carried_over) = self.carried_over {
+            writeln!(out, "resumed     {carried_over}")?;
+        }
+        let with = |replay| {
+            self.not_replayed.iter().filter(|fault| fault.trigger.replay == replay).collect()
+        };
+        let lists: [(_, Vec<&Fault>); 4] = [
+            ("Triggered, each with a command that replays it:", self.triggered.iter().collect()),
+            ("Crashed under the fuzzer, and not yet run alone:", with(Replay::Pending)),
+            ("Crashed under the fuzzer, but not when run alone:", with(Replay::Failed)),
+            ("Triggered in an earlier build, but not in this one:", with(Replay::Outdated)),
+        ];
+        for (title, faults) in lists.iter().filter(|(_, faults)| !faults.is_empty()) {
+            writeln!(out, "\n{title}")?;
             faults.iter().try_for_each(|fault| fault.fmt(out))?;
         }
         if unattributed_crashes > 0 {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 const SHORTEST_UNIT: Duration = Duration::from_secs(1);
 const PAPER_UNIT: Duration = Duration::from_secs(10 * 60);
+const INTERVAL_GROWTH: Duration = Duration::from_secs(150);
 /// The growing unit is the campaign's age divided by this.
 const UNITS_IN_CAMPAIGN: u32 = 60;
 
@@ -34,11 +35,29 @@ pub(super) struct Lengths {
 }
 
 impl StageLengths {
-    pub(super) fn at(self, age: Duration) -> Lengths {
-        let unit = match self {
+    fn unit(self, age: Duration) -> Duration {
+        match self {
             Self::Growing => (age / UNITS_IN_CAMPAIGN).clamp(SHORTEST_UNIT, PAPER_UNIT),
             Self::Paper => PAPER_UNIT,
-        };
+        }
+    }
+
+    /// SASTFuzz's interval. Unless the `first` is given it starts from 6 units, the paper's hour.
+    pub fn interval(self, age: Duration, first: Option<Duration>) -> Duration {
+        let hours = age.as_secs_f64() / 3600.0;
+        first.unwrap_or(6 * self.unit(age)) + INTERVAL_GROWTH.mul_f64((1.0 + hours).log2())
+    }
+
+    /// In this time SASTFuzz's annealing cools to a twentieth.
+    pub(super) fn cooling_time(self) -> Duration {
+        match self {
+            Self::Growing => PAPER_UNIT / UNITS_IN_CAMPAIGN,
+            Self::Paper => PAPER_UNIT,
+        }
+    }
+
+    pub(super) fn at(self, age: Duration) -> Lengths {
+        let unit = self.unit(age);
         // A young campaign makes progress all the time, so patience alone would never run out.
         let (shortest_exploration, longest_exploration, longest_exploitation) = match self {
             Self::Growing => (4 * unit, 8 * unit, 12 * unit),

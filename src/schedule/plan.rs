@@ -1,7 +1,7 @@
 //! The seeds that the current stage favours, and how long each is mutated.
 
-use super::{SeedId, Targets};
-use crate::program::SiteId;
+use super::{Knowledge, SeedId, Targets};
+use crate::program::{BranchId, SiteId};
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     time::Duration,
@@ -11,6 +11,8 @@ use std::{
 const FEWEST_TARGET_MUTANTS: u32 = 16;
 /// As many as AFL++'s havoc stage gives an average entry.
 const EXPLORING_MUTANTS: u32 = 256;
+/// A claim lasts twice the budget, for AFL++'s own share of the time, and this much more.
+const CLAIM_SLACK: Duration = Duration::from_secs(5);
 
 /// One seed's share of a plan.
 #[derive(Debug)]
@@ -18,8 +20,18 @@ pub(super) struct Turn {
     pub seed: SeedId,
     /// The targets of which it is the fastest seed. Empty while exploring.
     pub targets: Vec<SiteId>,
-    mutants: u32,
+    /// The branches that its mutants should try to turn.
+    pub obstacles: Vec<BranchId>,
+    pub mutants: u32,
+    most_mutants: u32,
     spent: Duration,
+}
+
+impl Turn {
+    fn new(seed: SeedId, most_mutants: u32) -> Self {
+        let (targets, obstacles) = (Vec::new(), Vec::new());
+        Self { seed, targets, obstacles, mutants: 0, most_mutants, spent: Duration::ZERO }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -28,60 +40,99 @@ pub(super) struct Plan {
     favoured: HashSet<SeedId>,
     /// For each turn, in the time that its mutants run.
     budget: Duration,
+    /// How many more turns are this instance's share.
+    turns_due: usize,
+    /// The current turn's targets are claimed.
+    has_claim: bool,
 }
 
 impl Plan {
     pub fn exploring(seeds: impl IntoIterator<Item = SeedId>, longest_turn: Duration) -> Self {
-        Self::new(seeds.into_iter().map(|seed| (seed, Vec::new())), longest_turn)
+        Self::new(seeds.into_iter().map(|seed| Turn::new(seed, EXPLORING_MUTANTS)), longest_turn)
+    }
+
+    /// Each seed comes with its number of mutants and its obstacles.
+    pub fn directed(turns: impl Iterator<Item = (SeedId, u32, Vec<BranchId>)>) -> Self {
+        let turn = |(seed, mutants, obstacles)| Turn { obstacles, ..Turn::new(seed, mutants) };
+        Self::new(turns.map(turn), Duration::MAX)
     }
 
     /// One round, in the order of `chosen`. Targets that have the same seed share its turn, as
-    /// its mutants try all of them at once.
-    pub fn exploiting(chosen: &[SiteId], targets: &Targets, round: Duration) -> Self {
-        let mut turns: Vec<(SeedId, Vec<SiteId>)> = Vec::new();
+    /// its mutants try all of them at once. A team shares out the turns, and each lasts longer.
+    pub fn exploiting(chosen: &[SiteId], targets: &Targets, round: Duration, team: u32) -> Self {
+        let mut turns = Vec::new();
         let mut positions = HashMap::new();
         for &site in chosen {
-            let Some((_, seed)) = targets.states[site.index()].seed else {
+            let Some(seed) = targets.states[site.index()].seed() else {
                 continue;
             };
             let position = *positions.entry(seed).or_insert_with(|| {
-                turns.push((seed, Vec::new()));
+                turns.push(Turn::new(seed, u32::MAX));
                 turns.len() - 1
             });
-            turns[position].1.push(site);
+            turns[position].targets.push(site);
         }
-        let beta = round / turns.len().max(1) as u32;
-        Self::new(turns, beta)
+        let turns_due = turns.len().div_ceil(team as usize);
+        Self { turns_due, ..Self::new(turns, round / turns_due.max(1) as u32) }
     }
 
-    fn new(turns: impl IntoIterator<Item = (SeedId, Vec<SiteId>)>, budget: Duration) -> Self {
-        let fresh = |(seed, targets)| Turn { seed, targets, mutants: 0, spent: Duration::ZERO };
-        let turns: VecDeque<Turn> = turns.into_iter().map(fresh).collect();
-        Self { favoured: turns.iter().map(|turn| turn.seed).collect(), turns, budget }
+    fn new(turns: impl IntoIterator<Item = Turn>, budget: Duration) -> Self {
+        let turns: VecDeque<Turn> = turns.into_iter().collect();
+        let favoured = turns.iter().map(|turn| turn.seed).collect();
+        Self { favoured, turns_due: turns.len(), turns, budget, has_claim: false }
     }
 
-    pub fn current(&self) -> Option<SeedId> {
-        self.turns.front().map(|turn| turn.seed)
+    pub fn current(&self) -> Option<&Turn> {
+        self.turns.front()
     }
 
     pub fn favours(&self, seed: SeedId) -> bool {
         self.favoured.contains(&seed)
     }
 
-    /// Charges one mutant of `seed`, and returns the turn if that completes it.
+    /// Passes over the targets that have evidence by now, or that another instance has taken.
+    pub fn claim(&mut self, knowledge: &mut impl Knowledge) {
+        while let Some(turn) = self.turns.front_mut().filter(|turn| !turn.targets.is_empty())
+            && !self.has_claim
+        {
+            let lease = 2 * self.budget + CLAIM_SLACK;
+            turn.targets
+                .retain(|&site| knowledge.evidence(site).is_none() && knowledge.claim(site, lease));
+            self.has_claim = !turn.targets.is_empty();
+            if !self.has_claim {
+                self.turns.pop_front();
+            }
+        }
+    }
+
+    /// For a turn that is given up.
+    pub fn release(&mut self, knowledge: &mut impl Knowledge) {
+        if let Some(turn) = self.turns.front().filter(|_| std::mem::take(&mut self.has_claim)) {
+            turn.targets.iter().for_each(|&site| knowledge.release(site));
+        }
+    }
+
+    /// Charges one mutant of `seed`, and returns the turn if that completes it. The caller then
+    /// releases its targets.
     pub fn charge(&mut self, seed: SeedId, elapsed: Duration) -> Option<Turn> {
         let turn = self.turns.front_mut().filter(|turn| turn.seed == seed)?;
         turn.mutants += 1;
         turn.spent += elapsed;
-        let is_complete = if turn.targets.is_empty() {
-            turn.spent >= self.budget || turn.mutants >= EXPLORING_MUTANTS
-        } else {
-            turn.spent >= self.budget && turn.mutants >= FEWEST_TARGET_MUTANTS
-        };
-        if is_complete { self.turns.pop_front() } else { None }
+        let fewest = if turn.targets.is_empty() { 0 } else { FEWEST_TARGET_MUTANTS };
+        if turn.mutants < turn.most_mutants && (turn.spent < self.budget || turn.mutants < fewest) {
+            return None;
+        }
+        let turn = self.turns.pop_front();
+        self.has_claim = false;
+        self.turns_due -= 1;
+        if self.turns_due == 0 {
+            self.turns.clear();
+        }
+        turn
     }
 
-    pub fn remove(&mut self, seed: SeedId) {
+    pub fn remove(&mut self, seed: SeedId, knowledge: &mut impl Knowledge) {
+        self.release(knowledge);
         self.turns.retain(|turn| turn.seed != seed);
     }
 }

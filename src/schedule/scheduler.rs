@@ -1,13 +1,16 @@
 //! Algorithm 2: the loop of exploration, exploitation and feedback.
 
 use super::{
-    Ranker, SeedId, Stage, StageLengths, Targets,
+    Knowledge, Lesson, SeedId, Stage, StageLengths, Targets,
     plan::{Plan, Turn},
-    policy::{Policy, PolicyName},
+    policy::{Policy, PolicyName, quarter, sastfuzz::Director},
     seeds::Seeds,
     stage::{Timeline, Work},
 };
-use crate::program::{CallGraph, Coverage, SiteId};
+use crate::{
+    findings::Flag,
+    program::{BranchId, CallGraph, ControlFlow, Coverage, SiteId},
+};
 use std::time::Duration;
 
 /// AFL++ draws again after a refusal, and some releases would draw the same entry for ever.
@@ -29,6 +32,22 @@ pub struct Config {
     pub policy: PolicyName,
     pub lengths: StageLengths,
     pub negative_feedback: NegativeFeedback,
+    /// SASTFuzz's initial interval.
+    pub first_interval: Option<Duration>,
+}
+
+/// What the scheduler needs to know of the program.
+pub struct Terrain<'a> {
+    pub site_count: usize,
+    pub calls: &'a CallGraph,
+    pub flow: &'a ControlFlow,
+    pub flags: &'a [Flag],
+}
+
+enum Course {
+    /// FishFuzz's stages, with a policy for the rounds.
+    Staged(Box<dyn Policy>),
+    Directed(Box<Director>),
 }
 
 /// The executions since the current stage began steering.
@@ -39,20 +58,17 @@ struct Shares {
 }
 
 /// Every `now` is the time since the campaign began.
-pub struct Scheduler<R> {
+pub struct Scheduler<K> {
     config: Config,
-    policy: Box<dyn Policy>,
-    ranker: R,
+    course: Course,
+    knowledge: K,
     random: fastrand::Rng,
     calls: CallGraph,
-    reached_functions: Vec<bool>,
     seeds: Seeds,
     targets: Targets,
     timeline: Timeline,
     plan: Plan,
     next_planning: Duration,
-    /// The ranker has not been told of the latest evidence.
-    evidence_changed: bool,
     shares: Shares,
     refusals: u32,
     /// The entry that AFL++ is fuzzing. AFL++ takes its unfuzzed favourites first, so it has none
@@ -62,28 +78,26 @@ pub struct Scheduler<R> {
     rounds: u64,
 }
 
-impl<R: Ranker> Scheduler<R> {
+impl<K: Knowledge> Scheduler<K> {
     pub fn new(
         config: Config,
-        site_count: usize,
-        calls: CallGraph,
-        ranker: R,
+        Terrain { site_count, calls, flow, flags }: Terrain,
+        knowledge: K,
         random: fastrand::Rng,
         now: Duration,
     ) -> Self {
+        let directed = || Course::Directed(Box::new(Director::new(config, flow, flags, now)));
         Self {
             config,
-            policy: config.policy.build(),
-            ranker,
+            course: config.policy.build().map_or_else(directed, Course::Staged),
+            knowledge,
             random,
-            reached_functions: vec![false; calls.function_count()],
-            calls,
-            seeds: Seeds::default(),
-            targets: Targets::new(site_count),
+            calls: calls.clone(),
+            seeds: Seeds::new(calls.function_count()),
+            targets: Targets::new(site_count, flow, flags),
             timeline: Timeline::new(now, config.lengths.at(now)),
             plan: Plan::default(),
             next_planning: now,
-            evidence_changed: false,
             shares: Shares::default(),
             refusals: 0,
             entry: None,
@@ -96,7 +110,7 @@ impl<R: Ranker> Scheduler<R> {
         self.timeline.stage
     }
 
-    /// Completed rounds of exploitation and feedback.
+    /// Completed rounds of exploitation and feedback, or SASTFuzz's intervals.
     pub fn rounds(&self) -> u64 {
         self.rounds
     }
@@ -105,8 +119,26 @@ impl<R: Ranker> Scheduler<R> {
         &self.targets
     }
 
-    pub fn ranker(&self) -> &R {
-        &self.ranker
+    pub fn knowledge(&self) -> &K {
+        &self.knowledge
+    }
+
+    /// There is one under the policy `sastfuzz`.
+    pub fn director(&mut self) -> Option<&mut Director> {
+        match &mut self.course {
+            Course::Staged(_) => None,
+            Course::Directed(director) => Some(director),
+        }
+    }
+
+    /// The fastest seed through each function.
+    pub fn function_seeds(&self) -> impl Iterator<Item = Option<SeedId>> {
+        self.seeds.by_function()
+    }
+
+    /// The branches that mutants of the chosen seed should try to turn.
+    pub fn obstacles(&self) -> &[BranchId] {
+        self.plan.current().map_or(&[], |turn| &turn.obstacles)
     }
 
     pub fn add_seed(&mut self) -> SeedId {
@@ -124,25 +156,31 @@ impl<R: Ranker> Scheduler<R> {
         now: Duration,
     ) {
         let cost = (run_time.as_nanos() as u64).saturating_mul(length as u64);
-        for function in &coverage.functions {
-            if !std::mem::replace(&mut self.reached_functions[function.index()], true) {
-                self.timeline.function_is_new = true;
-                self.timeline.last_function = now;
-            }
+        if self.seeds.measure(seed, cost, coverage.functions) {
+            self.timeline.function_is_new = true;
+            self.timeline.last_function = now;
         }
-        for &site in &coverage.sites {
+        let flags = self.targets.flags_in(&coverage.blocks);
+        let numbers: Vec<_> = flags.iter().map(|&flag| self.targets.number_of(flag)).collect();
+        for site in coverage.sites.into_iter().chain(numbers) {
             if self.targets.reach(site, seed, cost) {
+                self.knowledge.learn(site, Lesson::Reached);
                 self.timeline.last_reached = now;
             }
         }
-        self.seeds.measure(seed, cost, coverage.functions);
+        if let Some(director) = self.director() {
+            director.measured(seed, cost, coverage.blocks, flags);
+        }
     }
 
     /// The seed's file cannot be read. Its targets get no evidence from that.
     pub fn lost(&mut self, seed: SeedId) {
         self.seeds.forget(seed);
         self.targets.forget_seed(seed);
-        self.plan.remove(seed);
+        self.plan.remove(seed, &mut self.knowledge);
+        if let Some(director) = self.director() {
+            director.forget(seed);
+        }
     }
 
     /// One execution, drawn at random from all, ran these sites.
@@ -154,10 +192,13 @@ impl<R: Ranker> Scheduler<R> {
 
     /// Positive feedback counts at once, in any stage and whether or not the site was a target.
     pub fn triggered(&mut self, site: SiteId, now: Duration) {
-        if self.targets.trigger(site) {
+        if self.knowledge.evidence(site) != Some(true) {
             self.timeline.last_triggered = now;
-            self.evidence_changed = true;
-            self.update_ranker();
+        }
+        self.knowledge.learn(site, Lesson::Triggered);
+        self.knowledge.update();
+        if let Some(director) = self.director() {
+            director.triggered(site);
         }
     }
 
@@ -180,8 +221,16 @@ impl<R: Ranker> Scheduler<R> {
 
     /// The havoc hook: the seed of the next mutant, or `None` to leave AFL++ its own entry.
     pub fn choose(&mut self, now: Duration) -> Option<SeedId> {
-        self.advance(now);
-        let chosen = self.plan.current();
+        match self.course {
+            Course::Staged(_) => self.advance(now),
+            Course::Directed(_) => self.direct(now),
+        }
+        let was_planned = self.plan.current().is_some();
+        self.plan.claim(&mut self.knowledge);
+        let chosen = self.plan.current().map(|turn| turn.seed);
+        if was_planned && chosen.is_none() {
+            self.end_round();
+        }
         if (chosen.is_none() || self.stage() == Stage::ExploreWithinFunctions)
             && let Some(entry) = self.entry.take()
         {
@@ -208,6 +257,8 @@ impl<R: Ranker> Scheduler<R> {
         match self.stage() {
             Stage::ExploreBetweenFunctions => 4,
             Stage::ExploreWithinFunctions => 2,
+            // SASTFuzz may exploit for hours on end, and unflagged code must not starve.
+            Stage::Exploit if self.config.policy == PolicyName::SastFuzz => 4,
             Stage::Exploit => 8,
         }
     }
@@ -215,23 +266,46 @@ impl<R: Ranker> Scheduler<R> {
     /// Algorithm 4, for the targets whose budget this turn has spent.
     fn finish(&mut self, turn: Turn) {
         self.seeds.mark_fuzzed(turn.seed);
+        let failed = match &mut self.course {
+            Course::Staged(policy) => policy.learns_from_failure(),
+            Course::Directed(director) => return director.had_turn(turn.seed),
+        };
         for site in turn.targets {
-            self.targets.states[site.index()].attempts += 1;
-            let evidence = &mut self.targets.evidence[site.index()];
-            if self.policy.learns_from_failure() && evidence.is_none() {
-                *evidence = Some(false);
-                self.evidence_changed = true;
-            }
+            self.knowledge.learn(site, Lesson::Tried { mutants: turn.mutants, failed });
+            self.knowledge.release(site);
         }
         if self.stage() == Stage::Exploit && self.plan.current().is_none() {
-            self.rounds += 1;
-            self.update_ranker();
+            self.end_round();
         }
     }
 
-    fn update_ranker(&mut self) {
-        if std::mem::take(&mut self.evidence_changed) {
-            self.ranker.update(&self.targets.evidence);
+    fn end_round(&mut self) {
+        self.rounds += 1;
+        self.knowledge.update();
+    }
+
+    fn enter(&mut self, stage: Stage, now: Duration) {
+        self.timeline.enter(stage, now, self.config.lengths.at(now));
+        self.plan.release(&mut self.knowledge);
+        self.plan = Plan::default();
+        self.shares = Shares::default();
+    }
+
+    /// SASTFuzz exploits while a seed leads towards an active target, and explores otherwise.
+    fn direct(&mut self, now: Duration) {
+        let Course::Directed(director) = &mut self.course else { return };
+        self.rounds += u64::from(director.tick(now));
+        let is_done = self.plan.current().is_none() && self.timeline.stage == Stage::Exploit;
+        if director.take_staleness() || is_done {
+            let plan = director.plan(now);
+            let stage = plan.current().map_or(Stage::ExploreWithinFunctions, |_| Stage::Exploit);
+            if stage != self.stage() {
+                self.enter(stage, now);
+            }
+            self.plan = plan;
+        }
+        if self.plan.current().is_none() && self.stage() == Stage::ExploreWithinFunctions {
+            self.make_plan(now);
         }
     }
 
@@ -247,20 +321,18 @@ impl<R: Ranker> Scheduler<R> {
             next = self.timeline.next(now, Work::Dry);
         }
         let Some(stage) = next else { return };
-        self.timeline.enter(stage, now, self.config.lengths.at(now));
-        self.plan = Plan::default();
-        self.shares = Shares::default();
+        self.enter(stage, now);
         if stage == Stage::Exploit && self.config.negative_feedback == NegativeFeedback::Clear {
-            self.evidence_changed |= self.targets.clear_negative_evidence();
+            self.knowledge.clear_failures();
         }
-        self.update_ranker();
+        self.knowledge.update();
     }
 
     fn make_plan(&mut self, now: Duration) -> Work {
         let lengths = self.timeline.lengths;
         self.plan = match self.stage() {
             Stage::ExploreBetweenFunctions => {
-                let nearest = self.seeds.nearest_unfuzzed(&self.calls, &self.reached_functions);
+                let nearest = self.seeds.nearest_unfuzzed(&self.calls);
                 Plan::exploring(nearest, lengths.exploring_turn)
             }
             Stage::ExploreWithinFunctions => {
@@ -274,18 +346,32 @@ impl<R: Ranker> Scheduler<R> {
                 }
             }
             Stage::Exploit => {
-                self.update_ranker();
-                let mut candidates = self.targets.candidates();
-                self.random.shuffle(&mut candidates);
-                let Some(chosen) =
-                    self.policy.prioritize(candidates, &self.targets, &mut self.ranker)
-                else {
+                let team = self.knowledge.team();
+                let Some(mut chosen) = self.choose_targets() else {
                     self.next_planning = now + RETRY_DELAY;
                     return Work::Ongoing;
                 };
-                Plan::exploiting(&chosen, &self.targets, lengths.round)
+                if team.is_spread {
+                    // Every machine has much the same list, so each starts at another place.
+                    let start = self.random.usize(..=chosen.len());
+                    chosen.rotate_left(start);
+                }
+                Plan::exploiting(&chosen, &self.targets, lengths.round, team.size)
             }
         };
         if self.plan.current().is_some() { Work::Ongoing } else { Work::Dry }
+    }
+
+    fn choose_targets(&mut self) -> Option<Vec<SiteId>> {
+        let Course::Staged(policy) = &mut self.course else { return None };
+        self.knowledge.update();
+        let mut candidates = self.targets.candidates(&self.knowledge);
+        self.random.shuffle(&mut candidates);
+        let mut chosen = policy.prioritize(candidates, &self.targets, &mut self.knowledge)?;
+        if self.config.policy == PolicyName::Bayes {
+            let bare = self.targets.bare_candidates(&self.knowledge);
+            chosen.extend(bare.into_iter().take(quarter(&self.targets)));
+        }
+        Some(chosen)
     }
 }

@@ -17,25 +17,42 @@ struct Seed {
     offered: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Seeds {
     all: Vec<Seed>,
+    /// By function: the fastest seed that ever ran it, and its cost.
+    fastest: Vec<Option<(u64, SeedId)>>,
     /// Seeds that AFL++ counts as fuzzed although steering took their turn; the newest last.
     owed: Vec<SeedId>,
 }
 
 impl Seeds {
+    pub fn new(function_count: usize) -> Self {
+        Self { all: Vec::new(), fastest: vec![None; function_count], owed: Vec::new() }
+    }
+
+    pub fn by_function(&self) -> impl Iterator<Item = Option<SeedId>> {
+        self.fastest.iter().map(|fastest| fastest.map(|(_, seed)| seed))
+    }
+
     pub fn add(&mut self) -> SeedId {
         self.all.push(Seed::default());
         SeedId(self.all.len() as u32 - 1)
     }
 
-    pub fn measure(&mut self, id: SeedId, cost: u64, functions: Vec<FunctionId>) {
+    /// Says whether it runs a function that no seed ran before.
+    pub fn measure(&mut self, id: SeedId, cost: u64, functions: Vec<FunctionId>) -> bool {
+        let is_new = functions.iter().any(|function| self.fastest[function.index()].is_none());
+        for function in &functions {
+            let best = self.fastest[function.index()].get_or_insert((cost, id));
+            *best = (cost, id).min(*best);
+        }
         let seed = &mut self.all[id.index()];
         seed.cost = Some(cost);
         if !seed.fuzzed {
             seed.functions = functions;
         }
+        is_new
     }
 
     pub fn forget(&mut self, id: SeedId) {
@@ -67,7 +84,7 @@ impl Seeds {
 
     /// For each function that holds sites and was never reached, the nearest seed that has not
     /// been fuzzed. Each seed comes once, the nearest first.
-    pub fn nearest_unfuzzed(&self, calls: &CallGraph, reached: &[bool]) -> Vec<SeedId> {
+    pub fn nearest_unfuzzed(&self, calls: &CallGraph) -> Vec<SeedId> {
         let mut cheapest: Vec<Option<(u64, SeedId)>> = vec![None; calls.function_count()];
         for (id, seed) in (0..).map(SeedId).zip(&self.all) {
             let Some(cost) = seed.cost else { continue };
@@ -81,7 +98,9 @@ impl Seeds {
             functions().zip(cheapest).filter_map(|(function, seed)| Some((function, seed?)));
         let mut found: Vec<_> = functions()
             .zip(calls.nearest(origins))
-            .filter(|&(function, _)| calls.holds_sites(function) && !reached[function.index()])
+            .filter(|&(function, _)| {
+                calls.holds_sites(function) && self.fastest[function.index()].is_none()
+            })
             .filter_map(|(_, nearest)| nearest)
             .collect();
         found.sort_unstable();

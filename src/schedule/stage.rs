@@ -11,7 +11,7 @@ pub enum Stage {
     ExploreBetweenFunctions,
     /// Leaves the choice to AFL++'s coverage guidance.
     ExploreWithinFunctions,
-    /// Mutates the fastest seed through each of the policy's targets.
+    /// Mutates the seeds through, or towards, the policy's targets.
     Exploit,
 }
 

@@ -1,77 +1,112 @@
-//! What the campaign has learnt about each site.
+//! What one instance knows of the ways to each site.
 
-use super::SeedId;
-use crate::{analysis::Evidence, program::SiteId};
+use super::{Knowledge, SeedId};
+use crate::{
+    findings::{Flag, FlagId},
+    program::{BlockId, ControlFlow, SiteId},
+};
+use std::collections::HashMap;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SiteState {
     pub reached: bool,
     /// The fastest seed through the site, and its cost.
-    pub(super) seed: Option<(u64, SeedId)>,
+    fastest: Option<(u64, SeedId)>,
     /// How many of the sampled executions ran it.
     pub sampled_hits: u64,
-    /// How often its budget β was spent.
-    pub attempts: u32,
+}
+
+impl SiteState {
+    pub fn seed(&self) -> Option<SeedId> {
+        self.fastest.map(|(_, seed)| seed)
+    }
 }
 
 #[derive(Debug)]
 pub struct Targets {
+    /// The sites, then the flagged blocks.
     pub(super) states: Vec<SiteState>,
-    pub(super) evidence: Vec<Evidence>,
+    site_count: usize,
+    flags_of_block: HashMap<BlockId, Vec<FlagId>>,
+    /// The flagged blocks that hold no site, the highest score first.
+    bare_flags: Vec<FlagId>,
 }
 
 impl Targets {
-    pub(super) fn new(site_count: usize) -> Self {
-        Self { states: vec![SiteState::default(); site_count], evidence: vec![None; site_count] }
+    pub(super) fn new(site_count: usize, flow: &ControlFlow, flags: &[Flag]) -> Self {
+        let mut flags_of_block: HashMap<_, Vec<_>> = HashMap::new();
+        let mut bare_flags = Vec::new();
+        for (id, flag) in (0..).map(FlagId).zip(flags) {
+            for &block in &flag.blocks {
+                flags_of_block.entry(block).or_default().push(id);
+            }
+            if flag.blocks.iter().all(|&block| flow.block(block).sites.is_empty()) {
+                bare_flags.push(id);
+            }
+        }
+        bare_flags.sort_by(|left, right| {
+            flags[right.index()].score.total_cmp(&flags[left.index()].score)
+        });
+        let states = vec![SiteState::default(); site_count + flags.len()];
+        Self { states, site_count, flags_of_block, bare_flags }
     }
 
     pub fn states(&self) -> &[SiteState] {
         &self.states
     }
 
-    pub fn evidence(&self) -> &[Evidence] {
-        &self.evidence
-    }
-
     pub fn reached_count(&self) -> usize {
-        self.states.iter().filter(|state| state.reached).count()
+        self.states[..self.site_count].iter().filter(|state| state.reached).count()
     }
 
-    /// The sites that can be targets: a seed reaches them, and there is no evidence on them.
-    pub fn candidates(&self) -> Vec<SiteId> {
-        let is_open = |site: &SiteId| {
-            self.states[site.index()].seed.is_some() && self.evidence[site.index()].is_none()
-        };
-        (0..self.states.len() as u32).map(SiteId).filter(is_open).collect()
+    /// The sites that can be targets: a seed reaches them, there is no evidence on them, and no
+    /// other instance is working on them.
+    pub(super) fn candidates(&self, knowledge: &impl Knowledge) -> Vec<SiteId> {
+        (0..self.site_count as u32)
+            .map(SiteId)
+            .filter(|&site| self.is_open(site, knowledge))
+            .collect()
+    }
+
+    /// The same for flagged blocks that no site stands for.
+    pub(super) fn bare_candidates(&self, knowledge: &impl Knowledge) -> Vec<SiteId> {
+        let numbers = self.bare_flags.iter().map(|&flag| self.number_of(flag));
+        numbers.filter(|&number| self.is_open(number, knowledge)).collect()
+    }
+
+    fn is_open(&self, site: SiteId, knowledge: &impl Knowledge) -> bool {
+        self.states[site.index()].fastest.is_some()
+            && knowledge.evidence(site).is_none()
+            && !knowledge.is_claimed(site)
+    }
+
+    pub(super) fn number_of(&self, flag: FlagId) -> SiteId {
+        SiteId(self.site_count as u32 + flag.0)
+    }
+
+    pub(super) fn flags_in(&self, blocks: &[BlockId]) -> Vec<FlagId> {
+        if self.flags_of_block.is_empty() {
+            return Vec::new();
+        }
+        let flags = blocks.iter().filter_map(|block| self.flags_of_block.get(block));
+        let mut flags: Vec<_> = flags.flatten().copied().collect();
+        flags.sort_unstable();
+        flags.dedup();
+        flags
     }
 
     /// Says whether the site was never reached before.
     pub(super) fn reach(&mut self, site: SiteId, seed: SeedId, cost: u64) -> bool {
         let state = &mut self.states[site.index()];
-        if state.seed.is_none_or(|(least, _)| cost < least) {
-            state.seed = Some((cost, seed));
+        if state.fastest.is_none_or(|(least, _)| cost < least) {
+            state.fastest = Some((cost, seed));
         }
         !std::mem::replace(&mut state.reached, true)
     }
 
-    /// Says whether the site was never triggered before.
-    pub(super) fn trigger(&mut self, site: SiteId) -> bool {
-        self.states[site.index()].reached = true;
-        self.evidence[site.index()].replace(true) != Some(true)
-    }
-
     pub(super) fn forget_seed(&mut self, lost: SeedId) {
         for state in &mut self.states {
-            state.seed.take_if(|(_, seed)| *seed == lost);
+            state.fastest.take_if(|(_, seed)| *seed == lost);
         }
-    }
-
-    /// Algorithm 5. Says whether there was any negative evidence.
-    pub(super) fn clear_negative_evidence(&mut self) -> bool {
-        self.evidence
-            .iter_mut()
-            .filter_map(|evidence| evidence.take_if(|triggered| !*triggered))
-            .count()
-            > 0
     }
 }

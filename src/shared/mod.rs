@@ -1,8 +1,12 @@
 //! Shared memory: the probe map that a target writes, and the ranking that others read.
 
 mod board;
+mod membership;
 mod probe_map;
+mod progress;
 mod words;
 
-pub use board::{Board, SiteProgress};
+pub use board::{Board, Shape};
+pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};
+pub use progress::SiteProgress;

@@ -5,12 +5,14 @@ use super::words::{WORD, Words};
 use crate::{
     error::{IoContext, Result},
     layout,
-    program::{Program, SiteId},
+    mutate::Comparison,
+    program::{BranchId, Program, SiteId},
 };
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use std::{
     fs::File,
     io,
+    ops::Range,
     os::fd::{AsFd, BorrowedFd},
     path::Path,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
@@ -27,8 +29,11 @@ pub struct Crash {
 pub struct ProbeMap {
     file: File,
     words: Words,
-    /// The header and slots as the run-time must find them. The probes follow.
+    /// The header and slots as the run-time must find them. The probes follow, then the branches'
+    /// switches, then their comparisons.
     directory: Vec<u64>,
+    /// In words.
+    switches: Range<usize>,
 }
 
 impl ProbeMap {
@@ -39,6 +44,10 @@ impl ProbeMap {
     pub fn create(program: &Program) -> Result<Self> {
         let units = program.units();
         let hits_offset = layout::MAP_SIZE + units.len() * layout::SLOT_SIZE;
+        let branch_count: usize = units.iter().map(|unit| unit.branches.len()).sum();
+        let switches_offset = hits_offset + program.probes().len().next_multiple_of(WORD);
+        let comparisons_offset = switches_offset + branch_count.next_multiple_of(WORD);
+        let comparison_at = |branch: usize| comparisons_offset + branch * layout::COMPARISON_SIZE;
         let mut directory = vec![0; hits_offset / WORD];
         let mut set = |offset: usize, value: u64| directory[offset / WORD] = value;
         set(layout::MAP_MAGIC_AT, layout::MAP_MAGIC);
@@ -49,22 +58,25 @@ impl ProbeMap {
             set(slot + layout::SLOT_UNIT_AT, unit.id);
             set(slot + layout::SLOT_HITS_OFFSET_AT, (hits_offset + unit.probes.start) as u64);
             set(slot + layout::SLOT_PROBE_COUNT_AT, unit.probes.len() as u64);
+            let branch = unit.branches.start;
+            set(slot + layout::SLOT_SWITCHES_OFFSET_AT, (switches_offset + branch) as u64);
+            set(slot + layout::SLOT_COMPARISONS_OFFSET_AT, comparison_at(branch) as u64);
         }
 
-        let probe_count: usize = units.iter().map(|unit| unit.probes.len()).sum();
         let open = || -> io::Result<(File, Words)> {
             let file = File::from(memfd_create(
                 "bayzzer-probes",
                 MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
             )?);
-            file.set_len((hits_offset + probe_count.next_multiple_of(WORD)) as u64)?;
+            file.set_len(comparison_at(branch_count) as u64)?;
             // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
             fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
             let words = Words::writable(&file)?;
             Ok((file, words))
         };
         let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
-        let map = Self { file, words, directory };
+        let switches = switches_offset / WORD..comparisons_offset / WORD;
+        let map = Self { file, words, directory, switches };
         map.restore_directory();
         Ok(map)
     }
@@ -86,6 +98,39 @@ impl ProbeMap {
                 .filter(|&(_, hit)| hit != 0)
                 .map(|(probe, _)| probe)
         })
+    }
+
+    pub fn is_hit(&self, probe: usize) -> bool {
+        self.probe_words()[probe / WORD].load(Relaxed).to_ne_bytes()[probe % WORD] != 0
+    }
+
+    /// This clears its neighbours too.
+    pub fn clear_hit(&self, probe: usize) {
+        self.probe_words()[probe / WORD].store(0, Relaxed);
+    }
+
+    pub fn watch_all(&self) {
+        self.words[self.switches.clone()].iter().for_each(|word| word.store(!0, Relaxed));
+    }
+
+    /// Switches these branches' probes on, with their comparisons cleared, and all others off.
+    pub fn watch_only(&self, branches: impl IntoIterator<Item = BranchId>) {
+        let switches = &self.words[self.switches.clone()];
+        switches.iter().for_each(|word| word.store(0, Relaxed));
+        for branch in branches {
+            let word = &switches[branch.index() / WORD];
+            let mut bytes = word.load(Relaxed).to_ne_bytes();
+            bytes[branch.index() % WORD] = 1;
+            word.store(u64::from_ne_bytes(bytes), Relaxed);
+            self.comparison_words(branch).iter().for_each(|word| word.store(0, Relaxed));
+        }
+    }
+
+    pub fn comparison(&self, branch: BranchId) -> Comparison {
+        let word = |offset: usize| self.comparison_words(branch)[offset / WORD].load(Relaxed);
+        let digest = word(layout::COMPARISON_DIGEST_AT);
+        let count = digest % (1 << layout::COUNT_BITS);
+        Comparison { count, digest, difference: word(layout::COMPARISON_DIFFERENCE_AT) }
     }
 
     /// The crash since the last call, if there was one. The target must have stopped.
@@ -114,6 +159,11 @@ impl ProbeMap {
     }
 
     fn probe_words(&self) -> &[AtomicU64] {
-        &self.words[self.directory.len()..]
+        &self.words[self.directory.len()..self.switches.start]
+    }
+
+    fn comparison_words(&self, branch: BranchId) -> &[AtomicU64] {
+        let size = layout::COMPARISON_SIZE / WORD;
+        &self.words[self.switches.end + branch.index() * size..][..size]
     }
 }

@@ -1,16 +1,25 @@
 //! The files of one instance.
 
-use super::{Moment, Progress, Trigger, history, records};
+use super::{EvidenceFile, Moment, Notes, Progress, Trigger, evidence, history, notes, records};
 use crate::{
     error::{Error, IoContext, Result, notify},
     files,
 };
 use std::{
+    collections::BTreeMap,
     fs::{self, File, TryLockError},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 const NAME: &str = "bayzzer";
+/// Each of these two has a copy, since a file system may tear a file in a power cut.
+const PROGRESS: [&str; 2] = ["progress.json", "progress.backup.json"];
+const EVIDENCE: [&str; 2] = ["evidence", "evidence.backup"];
+const NOTES: &str = "notes";
+/// Space that is given up to save a trigger on a full disk: room for AFL++'s largest input.
+const RESERVE: &str = "reserve";
+const RESERVE_BYTES: usize = (1 << 20) + (64 << 10);
 const HISTORY: &str = "history.jsonl";
 const PREVIOUS: &str = "bayzzer.previous";
 
@@ -37,6 +46,9 @@ impl InstanceFolder {
         let lock = File::create(folder.lock_path()).cannot("create", &folder.lock_path())?;
         // Without locks, as on some network file systems, only the count of instances is lost.
         let _ = lock.lock();
+        files::remove_drafts(&folder.path);
+        files::remove_drafts(&folder.triggers_folder());
+        let _ = files::replace(&folder.path.join(RESERVE), &vec![0; RESERVE_BYTES]);
         Ok((folder, lock))
     }
 
@@ -46,7 +58,7 @@ impl InstanceFolder {
         let found: Vec<Self> = std::iter::once(out.clone())
             .chain(files::entries(&out)?)
             .map(|afl_folder| Self { path: afl_folder.join(NAME) })
-            .filter(|folder| folder.progress_path().exists())
+            .filter(Self::has_progress)
             .collect();
         if found.is_empty() {
             return Err(Error::new(
@@ -71,8 +83,9 @@ impl InstanceFolder {
         self.path.join("analysis")
     }
 
-    pub fn ranking_path(&self) -> PathBuf {
-        self.path.join("ranking")
+    /// The campaign's output folder.
+    pub fn out(&self) -> &Path {
+        self.afl_folder().parent().unwrap_or(&self.path)
     }
 
     pub fn input_path(&self, trigger: &Trigger) -> PathBuf {
@@ -85,15 +98,68 @@ impl InstanceFolder {
     }
 
     pub fn has_progress(&self) -> bool {
-        self.progress_path().exists()
+        PROGRESS.iter().any(|name| self.path.join(name).exists())
+    }
+
+    /// Refuses files that a later release wrote, so that they are not taken for damaged ones.
+    pub fn check_versions(&self) -> Result<()> {
+        let [progress, evidence] = [PROGRESS[0], EVIDENCE[0]].map(|name| self.path.join(name));
+        if records::is_newer(&progress) || evidence::FORMAT.is_newer(&evidence) {
+            let cause = format!("{} was written by a newer Bayzzer", self.path.display());
+            return Err(Error::new(cause, "upgrade Bayzzer"));
+        }
+        Ok(())
     }
 
     pub fn progress(&self) -> Result<Progress> {
-        records::read(&self.progress_path())
+        let [main, backup] = PROGRESS.map(|name| self.path.join(name));
+        let is_damaged = |_: &Progress| !records::is_newer(&main);
+        records::read(&main)
+            .or_else(|error| records::read(&backup).ok().filter(is_damaged).ok_or(error))
+    }
+
+    pub fn progress_modified(&self) -> Option<SystemTime> {
+        self.modified(PROGRESS[0])
     }
 
     pub fn save_progress(&self, progress: &Progress) -> Result<()> {
-        records::write(&self.progress_path(), progress)
+        let path = self.path.join(PROGRESS[0]);
+        files::replace(&path, &records::encode(progress)).map(drop).cannot("write", &path)
+    }
+
+    pub fn back_up_progress(&self, progress: &Progress) -> Result<()> {
+        let path = self.path.join(PROGRESS[1]);
+        files::replace(&path, &records::encode(progress)).map(drop).cannot("write", &path)
+    }
+
+    /// None if the instance has not written any.
+    pub fn evidence(&self) -> Result<Option<EvidenceFile>> {
+        let copies = EVIDENCE.map(|name| self.path.join(name));
+        let mut found =
+            copies.iter().filter(|path| path.exists()).map(|path| evidence::FORMAT.load(path));
+        let Some(first) = found.next() else { return Ok(None) };
+        first.or_else(|error| found.next().and_then(Result::ok).ok_or(error)).map(Some)
+    }
+
+    pub fn evidence_modified(&self) -> Option<SystemTime> {
+        self.modified(EVIDENCE[0])
+    }
+
+    pub fn save_evidence(&self, file: &EvidenceFile) -> Result<()> {
+        let bytes = evidence::FORMAT.encode(file);
+        let [main, backup] = EVIDENCE.map(|name| self.path.join(name));
+        files::replace_durably(&main, &bytes).cannot("write", &main)?;
+        files::replace(&backup, &bytes).map(drop).cannot("write", &backup)
+    }
+
+    /// Empty if there are none that can be read: all in them can be learnt again.
+    pub fn notes(&self) -> Notes {
+        notes::FORMAT.load(&self.path.join(NOTES)).unwrap_or_default()
+    }
+
+    pub fn save_notes(&self, notes: &Notes) -> Result<()> {
+        let path = self.path.join(NOTES);
+        files::replace(&path, &notes::FORMAT.encode(notes)).map(drop).cannot("write", &path)
     }
 
     pub fn history(&self) -> Vec<Moment> {
@@ -106,20 +172,44 @@ impl InstanceFolder {
 
     /// A damaged record is reported and passed over, so that it does not hide the others.
     pub fn triggers(&self) -> Result<Vec<Trigger>> {
-        let paths = files::entries(&self.triggers_folder())?;
+        let paths = self.trigger_files()?;
         let records = paths.iter().filter(|path| path.extension().is_some_and(|end| end == "json"));
         Ok(records.filter_map(|path| records::read(path).map_err(notify).ok()).collect())
     }
 
-    /// The input goes first, so that a record never names an input that is not there.
-    pub fn save_trigger(&self, trigger: &Trigger, input: &[u8]) -> Result<()> {
-        let path = self.input_path(trigger);
-        files::replace(&path, input).cannot("write", &path)?;
-        records::write(&path.with_extension("json"), trigger)
+    /// By the site's name. An input is there even if its record is damaged.
+    pub fn trigger_inputs(&self) -> Result<BTreeMap<String, Vec<u8>>> {
+        let paths = self.trigger_files()?;
+        let inputs = paths.iter().filter(|path| path.extension().is_some_and(|end| end == "input"));
+        let read =
+            |path: &PathBuf| Some((path.file_stem()?.to_str()?.to_owned(), fs::read(path).ok()?));
+        Ok(inputs.filter_map(read).collect())
     }
 
-    fn progress_path(&self) -> PathBuf {
-        self.path.join("progress.json")
+    /// The input goes first, so that a record never names an input that is not there.
+    pub fn save_trigger(&self, trigger: &Trigger, input: &[u8]) -> Result<()> {
+        let write = |path: &Path, content: &[u8]| {
+            let mut outcome = files::replace_durably(path, content);
+            if outcome.is_err() && fs::remove_file(self.path.join(RESERVE)).is_ok() {
+                outcome = files::replace_durably(path, content);
+            }
+            outcome.cannot("write", path)
+        };
+        let path = self.input_path(trigger);
+        if !fs::read(&path).is_ok_and(|saved| saved == input) {
+            write(&path, input)?;
+        }
+        write(&path.with_extension("json"), &records::encode(trigger))
+    }
+
+    /// A copy of the instance may lack the folder while it is empty.
+    fn trigger_files(&self) -> Result<Vec<PathBuf>> {
+        let folder = self.triggers_folder();
+        if folder.exists() { files::entries(&folder) } else { Ok(Vec::new()) }
+    }
+
+    fn modified(&self, name: &str) -> Option<SystemTime> {
+        self.path.join(name).metadata().and_then(|file| file.modified()).ok()
     }
 
     fn lock_path(&self) -> PathBuf {

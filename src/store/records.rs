@@ -2,11 +2,10 @@
 
 use crate::{
     error::{Error, IoContext, Result},
-    files,
     schedule::{Stage, policy::PolicyName},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::{fs, path::Path};
+use std::{fmt, fs, path::Path};
 
 const VERSION: u32 = 1;
 
@@ -23,6 +22,8 @@ pub struct Counters {
     pub target_executions: u64,
     /// Completed rounds of exploitation and feedback.
     pub rounds: u64,
+    /// Rankings made, for all instances on the machine.
+    pub inferences: u64,
     /// Crashes that belong to no site, repeats included.
     pub unattributed_crashes: u64,
 }
@@ -34,6 +35,7 @@ impl std::ops::AddAssign for Counters {
         self.exploit_executions += other.exploit_executions;
         self.target_executions += other.target_executions;
         self.rounds += other.rounds;
+        self.inferences += other.inferences;
         self.unattributed_crashes += other.unattributed_crashes;
     }
 }
@@ -59,6 +61,28 @@ pub struct Progress {
     pub counters: Counters,
     /// The latest failure of the plugin in this run.
     pub problem: Option<String>,
+    /// The checksum of its analysis, and the name of its board.
+    pub analysis: u64,
+    pub board: String,
+    /// Set if the program was rebuilt before this run.
+    pub carried_over: Option<CarriedOver>,
+}
+
+/// How many sites kept their evidence across a rebuild, and how many did not.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct CarriedOver {
+    pub kept: usize,
+    pub dropped: usize,
+}
+
+impl fmt::Display for CarriedOver {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { kept, dropped } = self;
+        write!(
+            out,
+            "the program was rebuilt: evidence carries over for {kept} unchanged sites; {dropped} changed or are gone"
+        )
+    }
 }
 
 /// Whether a trigger's input hits the same site in a process of its own.
@@ -66,9 +90,20 @@ pub struct Progress {
 #[serde(rename_all = "lowercase")]
 pub enum Replay {
     Confirmed,
+    /// It could not be run alone, or not in time.
     Untried,
+    Pending,
     /// The crash may need the state that earlier inputs left in a persistent process.
     Failed,
+    /// It did in an earlier build, but does not in this one.
+    Outdated,
+}
+
+impl Replay {
+    /// Whether the site counts as triggered.
+    pub fn counts(self) -> bool {
+        self <= Self::Untried
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,6 +116,8 @@ pub struct Trigger {
     /// The instance's age when the site was first triggered.
     pub seconds: f64,
     pub replay: Replay,
+    /// The fingerprint of the last build that it crashed.
+    pub build: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -90,10 +127,15 @@ struct Versioned<T> {
     record: T,
 }
 
-pub(super) fn write(path: &Path, record: &impl Serialize) -> Result<()> {
-    let text = serde_json::to_vec_pretty(&Versioned { version: VERSION, record })
-        .map_err(std::io::Error::from);
-    text.and_then(|text| files::replace(path, &text)).map(drop).cannot("write", path)
+pub(super) fn encode(record: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec_pretty(&Versioned { version: VERSION, record })
+        .expect("our records have only text for keys")
+}
+
+/// Whether a file is whole, and of a later version, which must then not be overwritten.
+pub(super) fn is_newer(path: &Path) -> bool {
+    serde_json::from_slice::<Versioned<serde_json::Value>>(&fs::read(path).unwrap_or_default())
+        .is_ok_and(|found| found.version > VERSION)
 }
 
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {

@@ -10,7 +10,15 @@ pub const PLUGIN: &str = "libbayzzer.so";
 
 /// The libraries that [`MUTATORS`] names, in order.
 pub fn mutators() -> Vec<String> {
-    let chain = std::env::var(MUTATORS).unwrap_or_default();
+    // afl-fuzz cuts the value at each separator, in place, so the rest looks like variables
+    // without a value.
+    let environment = std::fs::read("/proc/self/environ").unwrap_or_default();
+    let environment = String::from_utf8_lossy(&environment);
+    let from_ours =
+        environment.split('\0').skip_while(|entry| entry.split('=').next() != Some(MUTATORS));
+    let rest = from_ours.skip(1).take_while(|entry| !entry.contains('='));
+    let first = std::env::var(MUTATORS).unwrap_or_default();
+    let chain = std::iter::once(first.as_str()).chain(rest).collect::<Vec<_>>().join(";");
     chain.split([';', ':', ',']).filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }
 

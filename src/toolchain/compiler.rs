@@ -77,9 +77,9 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     } else if arguments.links_program() {
         // Through -Xlinker, so that an earlier -x does not make it a source file.
         command.arg("-Xlinker").arg(installation.runtime()?);
-        command.arg(
-            "-Wl,--export-dynamic-symbol=__bayzzer_load,--export-dynamic-symbol=__bayzzer_unload",
-        );
+        for hook in ["load", "unload", "branch"] {
+            command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
+        }
         command.arg("-Wl,--wrap=__afl_manual_init");
     }
     Ok(command)

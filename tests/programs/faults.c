@@ -93,6 +93,8 @@ static void consume(const uint8_t *data, size_t size) {
       double_free,   null_access,     wild_access,     copy_overflow,
       null_string,   string_overflow, give_up,         exhaust_stack,
   };
-  if (size > 0 && data[0] % 32 < sizeof faults / sizeof *faults)
+  // The driver of AFL++ 4.04c first passes a word of its own, which starts so.
+  if (size > 0 && data[0] != '#' &&
+      data[0] % 32 < sizeof faults / sizeof *faults)
     faults[data[0] % 32]();
 }

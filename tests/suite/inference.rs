@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use bayzzer::{
-    analysis::{DerivationGraph, Facts, Model, SiteNetwork, Variable},
+    analysis::{DerivationGraph, Facts, SiteNetwork, Variable},
     bayes::{Inference, Link, Network, NodeId, infer},
     program::SiteId,
 };
@@ -175,7 +175,7 @@ fn huge_degrees_are_exact() {
 fn a_million_node_chain_goes_through_datalog_and_inference() {
     const LENGTH: u32 = 1_000_000;
     let graph = DerivationGraph::derive(&Facts {
-        variable_count: LENGTH as usize,
+        variables: vec![String::new(); LENGTH as usize],
         sites: vec!["middle".into(), "end".into()],
         inputs: vec![Variable(0)],
         // The last flow closes a cycle.
@@ -184,9 +184,9 @@ fn a_million_node_chain_goes_through_datalog_and_inference() {
         sources: Vec::new(),
     });
     assert_eq!(graph.flow_count(), LENGTH as usize - 1);
-    let network = SiteNetwork::new(&graph, Model::Paper);
-    assert!(network.rank(vec![None, None], || false).probabilities[0] < 1e-100);
-    let ranking = network.rank(vec![None, Some(true)], || false);
+    let network = SiteNetwork::new(&graph, &[]);
+    assert!(network.rank(vec![None, None], |_| 0, || false).probabilities[0] < 1e-100);
+    let ranking = network.rank(vec![None, Some(true)], |_| 0, || false);
     assert!(ranking.converged && (ranking.probabilities[0] - 0.9).abs() < 1e-6, "{ranking:?}");
 }
 

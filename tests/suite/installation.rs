@@ -40,11 +40,15 @@ fn an_install_from_a_git_url_outlives_its_checkout() {
         git -C origin init -q; git -C origin add .
         git -C origin -c user.name=test -c user.email=test@localhost commit -qm snapshot
         git clone -q \"file://$PWD/origin\" checkout
+        # This would take minutes otherwise: the dependencies are built already, and speed is no matter.
+        mkdir checkout/target .cargo; cp -a \"$BUILT/release\" checkout/target
+        echo 'profile.release.package.bayzzer.opt-level = 0' >.cargo/config.toml
         checkout/scripts/install.sh --prefix 'my prefix' --afl bundled --svf no
         rm -rf origin checkout";
     let mut install = workspace.shell(script);
     install
         .env("ROOT", root())
+        .env("BUILT", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap())
         .env("PATH", env::var("PATH").unwrap())
         .env_remove("CARGO_TARGET_DIR");
     let exports = install.env_remove("LD_LIBRARY_PATH").succeeds();

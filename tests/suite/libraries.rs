@@ -6,8 +6,8 @@ use serde_json::Value;
 
 fn host(workspace: &Workspace, flags: &str) {
     let script = format!(
-        "bayzzer-cc -O1 -shared -DLOOK_UP=linked \"$PROGRAMS/shared/library.c\" -o liblinked.so
-        bayzzer-cc -O1 -shared -DLOOK_UP=opened \"$PROGRAMS/shared/library.c\" -o 'lib opened.so'
+        "bayzzer-cc -O1 -shared -fPIC -DLOOK_UP=linked \"$PROGRAMS/shared/library.c\" -o liblinked.so
+        bayzzer-cc -O1 -shared -fPIC -DLOOK_UP=opened \"$PROGRAMS/shared/library.c\" -o 'lib opened.so'
         echo 'int foreign(int value) {{ return value; }}' | gcc -x c -c - -o foreign.o
         bayzzer-cc -O1 {flags} \"$PROGRAMS/shared/host.c\" foreign.o -L. -llinked '-Wl,-rpath,$ORIGIN' -o target"
     );
@@ -73,7 +73,7 @@ fn flows_and_distances_cross_into_libraries() {
             .all(|name| nearest[function_named(&program, name).index()].is_some())
     );
 
-    workspace.shell("bayzzer-cc -O0 -shared -DLOOK_UP=linked \"$PROGRAMS/shared/library.c\" -o liblinked.so").succeeds();
+    workspace.shell("bayzzer-cc -O0 -shared -fPIC -DLOOK_UP=linked \"$PROGRAMS/shared/library.c\" -o liblinked.so").succeeds();
     assert_contains(&workspace.shell("bayzzer rank target 2>&1").succeeds(), &["stale"]);
     workspace.shell("rm liblinked.so").succeeds();
     assert_contains(

@@ -2,10 +2,10 @@
 
 use bayzzer::{
     analysis::Evidence,
-    program::{CallGraph, Coverage, FunctionId, SiteId},
+    program::{CallGraph, ControlFlow, Coverage, FunctionId, SiteId},
     schedule::{
-        Config, NegativeFeedback, Ranker, Scheduler, SeedId, Stage, StageLengths,
-        policy::PolicyName,
+        Config, Knowledge, Lesson, NegativeFeedback, Scheduler, SeedId, Stage, StageLengths,
+        Terrain, policy::PolicyName,
     },
 };
 use std::time::Duration;
@@ -17,17 +17,47 @@ const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Ranks site 0 first, and takes some polls to catch up with an update.
-#[derive(Default)]
 struct ByNumber {
     evidence: Vec<Evidence>,
+    attempts: Vec<u32>,
+    /// What inference was last started on.
+    inferred: Vec<Evidence>,
     delay: u32,
     polls_left: u32,
 }
 
-impl Ranker for ByNumber {
-    fn update(&mut self, evidence: &[Evidence]) {
-        self.evidence = evidence.to_vec();
-        self.polls_left = self.delay;
+impl Default for ByNumber {
+    fn default() -> Self {
+        let (evidence, attempts) = (vec![None; SITES as usize], vec![0; SITES as usize]);
+        Self { inferred: evidence.clone(), evidence, attempts, delay: 0, polls_left: 0 }
+    }
+}
+
+impl Knowledge for ByNumber {
+    fn evidence(&self, site: SiteId) -> Evidence {
+        self.evidence[site.index()]
+    }
+
+    fn learn(&mut self, site: SiteId, lesson: Lesson) {
+        let evidence = &mut self.evidence[site.index()];
+        match lesson {
+            Lesson::Reached => {}
+            Lesson::Triggered => *evidence = Some(true),
+            Lesson::Tried { failed, .. } => {
+                self.attempts[site.index()] += 1;
+                *evidence = evidence.or(failed.then_some(false));
+            }
+        }
+    }
+
+    fn clear_failures(&mut self) {
+        self.evidence.iter_mut().for_each(|each| _ = each.take_if(|triggered| !*triggered));
+    }
+
+    fn update(&mut self) {
+        if self.inferred != self.evidence {
+            (self.inferred, self.polls_left) = (self.evidence.clone(), self.delay);
+        }
     }
 
     fn probabilities(&mut self) -> Option<Vec<f64>> {
@@ -54,8 +84,12 @@ impl Simulation {
         let calls = CallGraph::new(3, vec![(main, near, 5), (near, far, 1)], [main, near, far]);
         let scheduler = Scheduler::new(
             config,
-            SITES as usize,
-            calls,
+            Terrain {
+                site_count: SITES as usize,
+                calls: &calls,
+                flow: &ControlFlow::default(),
+                flags: &[],
+            },
             ranker,
             fastrand::Rng::with_seed(1),
             Duration::ZERO,
@@ -81,6 +115,7 @@ impl Simulation {
         let coverage = Coverage {
             functions: functions.iter().copied().map(FunctionId).collect(),
             sites: sites.iter().copied().map(SiteId).collect(),
+            blocks: Vec::new(),
         };
         self.scheduler.measured(seed, coverage, Duration::from_micros(micros), 10, self.now);
         self.mutants.push(0);
@@ -126,7 +161,7 @@ impl Simulation {
 
     fn with_evidence(&self, value: bool) -> Vec<u32> {
         (0..)
-            .zip(self.scheduler.targets().evidence())
+            .zip(&self.scheduler.knowledge().evidence)
             .filter(|(_, each)| **each == Some(value))
             .map(|(site, _)| site)
             .collect()
@@ -150,7 +185,7 @@ fn rounds_take_the_top_quarter_and_failures_are_cleared_after_exploration() {
     let mut simulation = quick();
     simulation.run_to_exploitation();
     assert_eq!(simulation.round(), span(0..10));
-    assert_eq!(simulation.scheduler.ranker().evidence[9], Some(false));
+    assert_eq!(simulation.scheduler.knowledge().inferred[9], Some(false));
     assert_eq!(simulation.round(), span(10..20));
     assert_eq!(simulation.with_evidence(false), span(0..20));
 
@@ -160,7 +195,10 @@ fn rounds_take_the_top_quarter_and_failures_are_cleared_after_exploration() {
         (simulation.with_evidence(false), simulation.with_evidence(true)),
         (vec![], vec![3])
     );
-    assert_eq!(simulation.scheduler.ranker().evidence, simulation.scheduler.targets().evidence());
+    assert_eq!(
+        simulation.scheduler.knowledge().inferred,
+        simulation.scheduler.knowledge().evidence
+    );
     assert_eq!(simulation.round(), [0, 1, 2, 4, 5, 6, 7, 8, 9, 10]);
 }
 
@@ -171,7 +209,7 @@ fn the_ablation_tries_each_site_once_and_then_explores() {
         SECOND / 10,
     );
     simulation.run_for(HOUR);
-    assert!(simulation.scheduler.targets().states().iter().all(|site| site.attempts == 1));
+    assert!(simulation.scheduler.knowledge().attempts.iter().all(|&attempts| attempts == 1));
     simulation.mutants.fill(0);
     simulation.run_for(DAY);
     assert_eq!(simulation.mutants.iter().sum::<u32>(), 0);

@@ -2,10 +2,16 @@ use crate::output::Output;
 use bayzzer::{
     analysis::{Analysed, BackEnd, Request, ValueFlow, analyze},
     error::{Result, printable},
+    findings::{self, Finding, Findings, Outcome},
     plugin::Settings,
 };
 use serde::Serialize;
-use std::{fmt, path::PathBuf, time::Instant};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    path::{Path, PathBuf},
+    time::Instant,
+};
 
 /// Analyse a program built by bayzzer-cc, and write BINARY.bayzzer
 #[derive(clap::Args)]
@@ -18,6 +24,16 @@ pub struct Options {
     /// A library that the program opens with dlopen; may be repeated
     #[arg(long = "library", value_name = "FILE")]
     libraries: Vec<PathBuf>,
+    /// A file or folder of analysers' findings, or a list of FILE:LINE; may be repeated. They
+    /// replace earlier findings
+    #[arg(long, value_name = "PATH")]
+    findings: Vec<PathBuf>,
+    /// Also flag the lines changed since this git revision, in the current folder's repository
+    #[arg(long, value_name = "REV")]
+    since: Option<String>,
+    /// Drop earlier findings, which are otherwise kept
+    #[arg(long, conflicts_with_all = ["findings", "since"])]
+    no_findings: bool,
     /// Also write the Datalog facts into this folder
     #[arg(long, value_name = "DIR")]
     emit_facts: Option<PathBuf>,
@@ -26,13 +42,27 @@ pub struct Options {
 }
 
 #[derive(Serialize)]
-struct Summary {
+struct FindingRow<'a> {
+    #[serde(flatten)]
+    finding: &'a Finding,
+    outcome: Outcome,
+    placed_file: Option<&'a str>,
+    placed_line: Option<u32>,
+    score: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
     sites: usize,
     variables: usize,
     flows: usize,
     value_flow: BackEnd,
-    /// No analyser's findings are read yet.
-    findings: [(); 0],
+    /// Those that ran, even if they found nothing.
+    tools: &'a BTreeSet<String>,
+    flagged_blocks: usize,
+    findings: Vec<FindingRow<'a>>,
+    #[serde(skip)]
+    account: String,
     analysis: String,
     seconds: f64,
 }
@@ -42,31 +72,60 @@ impl Options {
         let started = Instant::now();
         let settings = Settings::from_environment()?.analysis;
         let request = Request {
+            findings: self.read_findings()?,
             value_flow: self.value_flow.unwrap_or(settings.value_flow),
             libraries: self.libraries,
             emit_facts: self.emit_facts,
             ..settings
         };
         let Analysed { analysis, file, .. } = analyze(&self.binary, &request)?;
+        let placement = &analysis.placement;
+        let rows = placement.findings.iter().map(|placed| FindingRow {
+            finding: &placed.finding,
+            outcome: placed.outcome,
+            placed_file: placed.place.map(|(file, _)| analysis.program.lines.path(file)),
+            placed_line: placed.place.map(|(_, line)| line),
+            score: placed.flag.map(|flag| placement.flags[flag.index()].score),
+        });
         self.output.print(&Summary {
             sites: analysis.program.site_count(),
             variables: analysis.derivations.variable_count(),
             flows: analysis.derivations.flow_count(),
             value_flow: analysis.back_end,
-            findings: [],
+            tools: &placement.tools,
+            flagged_blocks: placement.flags.len(),
+            findings: rows.collect(),
+            account: placement.account(),
             analysis: file.to_string_lossy().into_owned(),
             seconds: started.elapsed().as_secs_f64(),
         })
     }
+
+    fn read_findings(&self) -> Result<Option<Findings>> {
+        if self.findings.is_empty() && self.since.is_none() {
+            return Ok(self.no_findings.then(Findings::default));
+        }
+        let mut findings = findings::read(&self.findings)?;
+        if let Some(revision) = &self.since {
+            findings.merge(findings::changed_since(revision, Path::new("."))?);
+        }
+        Ok(Some(findings))
+    }
 }
 
-impl fmt::Display for Summary {
+impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { sites, variables, flows, value_flow, seconds, .. } = self;
         writeln!(
             out,
             "{sites} sites, {variables} variables and {flows} flows ({value_flow}) in {seconds:.1} s"
         )?;
+        if !self.tools.is_empty() {
+            let tools =
+                printable(&Vec::from_iter(self.tools.iter().map(String::as_str)).join(", "));
+            writeln!(out, "{} findings from {tools}: {}", self.findings.len(), self.account)?;
+            writeln!(out, "{} flagged blocks; --json shows each finding", self.flagged_blocks)?;
+        }
         writeln!(out, "wrote {}", printable(&self.analysis))
     }
 }

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod doctor;
+mod explain;
 mod fuzz;
 mod manuals;
 mod oss_fuzz;
@@ -28,6 +29,7 @@ enum Command {
     Rank(rank::Options),
     Fuzz(fuzz::Options),
     Status(status::Options),
+    Explain(explain::Options),
     Report(report::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
@@ -39,6 +41,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Analyze(options) => options.run(),
         Command::Sast(options) => options.run(),
+        Command::Explain(options) => options.run(),
         Command::Report(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),

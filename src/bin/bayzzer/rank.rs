@@ -17,8 +17,8 @@ pub struct Options {
     /// Rank the sites of Input.facts, Flow.facts and Memory.facts in this folder
     #[arg(long, value_name = "DIR")]
     facts: Option<PathBuf>,
-    /// The probabilities of the rules
-    #[arg(long, default_value = "paper")]
+    /// Which rules are used
+    #[arg(long, default_value = "full")]
     model: Model,
     /// A file with a site, a tab, and true or false on each line
     #[arg(long, value_name = "FILE")]

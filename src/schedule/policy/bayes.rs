@@ -1,6 +1,6 @@
 //! The Bayzzer paper's Algorithm 3: the candidates that are likeliest to be triggered.
 
-use super::{Policy, Ranker, SiteId, Targets, quarter};
+use super::{Knowledge, Policy, SiteId, Targets, quarter};
 
 pub struct Bayes;
 
@@ -9,9 +9,9 @@ impl Policy for Bayes {
         &mut self,
         mut candidates: Vec<SiteId>,
         targets: &Targets,
-        ranker: &mut dyn Ranker,
+        knowledge: &mut dyn Knowledge,
     ) -> Option<Vec<SiteId>> {
-        let probabilities = ranker.probabilities()?;
+        let probabilities = knowledge.probabilities()?;
         candidates.sort_by(|left, right| {
             probabilities[right.index()].total_cmp(&probabilities[left.index()])
         });

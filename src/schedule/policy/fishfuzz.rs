@@ -1,6 +1,6 @@
 //! FishFuzz's rule: the fifth of the candidates that were executed least.
 
-use super::{Policy, Ranker, SiteId, Targets};
+use super::{Knowledge, Policy, SiteId, Targets};
 
 pub struct FishFuzz;
 
@@ -9,7 +9,7 @@ impl Policy for FishFuzz {
         &mut self,
         mut candidates: Vec<SiteId>,
         targets: &Targets,
-        _: &mut dyn Ranker,
+        _: &mut dyn Knowledge,
     ) -> Option<Vec<SiteId>> {
         candidates.sort_by_key(|site| targets.states()[site.index()].sampled_hits);
         candidates.truncate((candidates.len() / 5).max(1));

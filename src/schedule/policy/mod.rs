@@ -3,8 +3,9 @@
 mod bayes;
 mod fishfuzz;
 mod random;
+pub mod sastfuzz;
 
-use super::{Ranker, Targets};
+use super::{Knowledge, Targets};
 use crate::program::SiteId;
 
 pub trait Policy {
@@ -14,7 +15,7 @@ pub trait Policy {
         &mut self,
         candidates: Vec<SiteId>,
         targets: &Targets,
-        ranker: &mut dyn Ranker,
+        knowledge: &mut dyn Knowledge,
     ) -> Option<Vec<SiteId>>;
 
     /// Whether a target that survives its budget gets negative evidence, and so stops being a
@@ -35,16 +36,20 @@ pub enum PolicyName {
     Bayes,
     /// The fifth of the sites that ran least often
     FishFuzz,
+    /// The blocks that analysers flagged, by distance and without the ranking
+    SastFuzz,
     /// A random quarter
     Random,
 }
 
 impl PolicyName {
-    pub(super) fn build(self) -> Box<dyn Policy> {
+    /// None for SASTFuzz, which has no rounds: see [`sastfuzz::Director`].
+    pub(super) fn build(self) -> Option<Box<dyn Policy>> {
         match self {
-            Self::Bayes => Box::new(bayes::Bayes),
-            Self::FishFuzz => Box::new(fishfuzz::FishFuzz),
-            Self::Random => Box::new(random::Random),
+            Self::Bayes => Some(Box::new(bayes::Bayes)),
+            Self::FishFuzz => Some(Box::new(fishfuzz::FishFuzz)),
+            Self::Random => Some(Box::new(random::Random)),
+            Self::SastFuzz => None,
         }
     }
 }
@@ -56,6 +61,6 @@ impl std::fmt::Display for PolicyName {
 }
 
 /// The paper's α. It is taken of the reached sites, since only they can be exploited.
-fn quarter(targets: &Targets) -> usize {
+pub(super) fn quarter(targets: &Targets) -> usize {
     (targets.reached_count() / 4).max(1)
 }

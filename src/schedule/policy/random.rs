@@ -1,6 +1,6 @@
 //! As many targets as `bayes` takes, but at random: the control for the ranking.
 
-use super::{Policy, Ranker, SiteId, Targets, quarter};
+use super::{Knowledge, Policy, SiteId, Targets, quarter};
 
 pub struct Random;
 
@@ -9,7 +9,7 @@ impl Policy for Random {
         &mut self,
         mut candidates: Vec<SiteId>,
         targets: &Targets,
-        _: &mut dyn Ranker,
+        _: &mut dyn Knowledge,
     ) -> Option<Vec<SiteId>> {
         candidates.truncate(quarter(targets));
         Some(candidates)

@@ -3,14 +3,16 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use std::{
     fs,
+    os::unix::fs::MetadataExt,
+    path::Path,
     process::{Child, Command, Stdio},
     thread::sleep,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 use tempfile::NamedTempFile;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(120);
+const DEADLINE: Duration = Duration::from_secs(90);
 
 /// A running `afl-fuzz` or `bayzzer fuzz`. It is stopped when dropped.
 pub struct Fuzzer<'a> {
@@ -21,6 +23,7 @@ pub struct Fuzzer<'a> {
 
 impl<'a> Fuzzer<'a> {
     pub fn start(workspace: &'a Workspace, command: &mut Command) -> Self {
+        wait_for_afl(workspace);
         let log = NamedTempFile::new().unwrap();
         let output = || log.as_file().try_clone().unwrap();
         let child = command.stdin(Stdio::null()).stdout(output()).stderr(output()).spawn().unwrap();
@@ -44,7 +47,12 @@ impl<'a> Fuzzer<'a> {
             let ended = self.child.try_wait().unwrap();
             if ended.is_some() || Instant::now() > deadline {
                 let log = self.log();
-                let last: Vec<_> = log.lines().rev().take(30).collect();
+                let last: Vec<_> = log
+                    .lines()
+                    .filter(|line| !line.contains("Fuzzing test case"))
+                    .rev()
+                    .take(15)
+                    .collect();
                 let last: Vec<_> = last.into_iter().rev().collect();
                 panic!("gave up (exit: {ended:?}) at {status:#}\n{}", last.join("\n"));
             }
@@ -61,9 +69,13 @@ impl<'a> Fuzzer<'a> {
         status
     }
 
+    pub fn is_running(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_none()
+    }
+
     /// Says whether it then ended well.
     pub fn signal(&mut self, signal: Signal) -> bool {
-        if self.child.try_wait().unwrap().is_none() {
+        if self.is_running() {
             kill_process(Pid::from_child(&self.child), signal).unwrap();
         }
         self.child.wait().unwrap().success()
@@ -74,4 +86,14 @@ impl Drop for Fuzzer<'_> {
     fn drop(&mut self) {
         self.signal(Signal::INT);
     }
+}
+
+/// AFL++ cannot resume twice in one second, since it names the old `crashes` folder by the time.
+fn wait_for_afl(workspace: &Workspace) {
+    let listed = |folder: &Path| bayzzer::files::entries(folder).unwrap_or_default();
+    let folders = listed(&workspace.path("out")).into_iter().flat_map(|instance| listed(&instance));
+    let renamed = folders.filter(|path| path.to_string_lossy().contains("/crashes."));
+    let last = renamed.filter_map(|path| Some(path.metadata().ok()?.ctime())).max().unwrap_or(0);
+    let free = UNIX_EPOCH + Duration::from_secs(last as u64 + 1);
+    sleep(free.duration_since(SystemTime::now()).unwrap_or_default());
 }

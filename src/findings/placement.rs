@@ -1,0 +1,232 @@
+//! Puts findings on the program's basic blocks, and scores the blocks.
+
+use super::{Finding, Findings, LIST_TOOL, paths::match_files};
+use crate::{
+    error::{Error, Result},
+    program::{BlockId, FileId, LineCode, Program, SiteId, index_type},
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    fmt,
+};
+
+/// A finding on a line without code moves at most this many lines, and never out of its function.
+const FARTHEST_MOVE: u32 = 10;
+
+index_type!(FlagId);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Matched,
+    /// Its line has no code, so it went to the nearest that has.
+    Moved,
+    /// Its path fits several files equally well.
+    Ambiguous,
+    /// No call leads to its code.
+    Unreachable,
+    /// The program has no such file, or no code near that line.
+    Unmatched,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Placed {
+    pub finding: Finding,
+    pub outcome: Outcome,
+    pub place: Option<(FileId, u32)>,
+    pub flag: Option<FlagId>,
+}
+
+/// A flagged block: SASTFuzz's target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Flag {
+    /// Of its first flagged line.
+    pub file: FileId,
+    pub line: u32,
+    /// Several where the optimiser copied or split the code. To run one is to reach the flag.
+    pub blocks: Vec<BlockId>,
+    /// Those on the flagged lines.
+    pub sites: Vec<SiteId>,
+    /// The share of the tools that flagged its function.
+    pub score: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Placement {
+    pub tools: BTreeSet<String>,
+    pub findings: Vec<Placed>,
+    pub flags: Vec<Flag>,
+}
+
+/// The reachable code of one line.
+struct Spot {
+    line: u32,
+    function_start: u32,
+    blocks: Vec<BlockId>,
+    sites: Vec<SiteId>,
+}
+
+struct Placer<'a> {
+    program: &'a Program,
+    reachable: Vec<bool>,
+    /// By file and first line: a function's last line with code.
+    function_ends: HashMap<(FileId, u32), u32>,
+}
+
+impl<'a> Placer<'a> {
+    fn new(program: &'a Program) -> Self {
+        let mut function_ends = HashMap::new();
+        for (file, _) in program.lines.files() {
+            let code = program.lines.code(file).iter();
+            function_ends.extend(code.map(|code| ((file, code.function_start), code.line)));
+        }
+        Self { program, reachable: program.flow.reachable(), function_ends }
+    }
+
+    /// A declaration comes before its use, so the later of two equally near lines wins.
+    fn nearest_code(&self, file: FileId, line: u32) -> Option<&'a [LineCode]> {
+        let encloses = |code: &LineCode| {
+            let start = code.function_start;
+            start != 0 && (start..=self.function_ends[&(file, start)]).contains(&line)
+        };
+        let nearby = (0..=FARTHEST_MOVE)
+            .flat_map(|step| [line.saturating_add(step), line.saturating_sub(step)]);
+        nearby
+            .map(|other| self.program.lines.code_at(file, other))
+            .find(|code| code.iter().any(|code| code.line == line || encloses(code)))
+    }
+
+    /// None if the code is unreachable. Where a line has sites, only their blocks count.
+    fn spot(&self, file: FileId, code: &[LineCode]) -> Option<Spot> {
+        let reachable = code.iter().filter(|code| self.reachable[code.block.index()]);
+        let LineCode { line, function_start, .. } = *reachable.clone().next()?;
+        let sites_in = |block: BlockId| {
+            self.program.flow.block(block).sites.iter().copied().filter(move |&site| {
+                let site = self.program.site(site);
+                site.line == line && site.file == self.program.lines.path(file)
+            })
+        };
+        let mut blocks: Vec<_> = reachable.map(|code| code.block).collect();
+        let sites: Vec<_> = blocks.iter().flat_map(|&block| sites_in(block)).collect();
+        blocks.retain(|&block| sites.is_empty() || sites_in(block).next().is_some());
+        Some(Spot { line, function_start, blocks, sites })
+    }
+}
+
+impl Placement {
+    pub fn new(findings: Findings, program: &Program) -> Self {
+        let mut placement = Self { tools: findings.tools, ..Self::default() };
+        if findings.list.is_empty() {
+            return placement;
+        }
+        let placer = Placer::new(program);
+        let files = match_files(findings.list.iter(), &program.lines);
+        let mut flag_of_block = HashMap::new();
+        let mut voters: BTreeMap<(FileId, u32), BTreeSet<&str>> = BTreeMap::new();
+        let mut functions = BTreeSet::new();
+        for finding in &findings.list {
+            let mut placed = Placed {
+                finding: finding.clone(),
+                outcome: Outcome::Unmatched,
+                place: None,
+                flag: None,
+            };
+            match files[&(finding.tool.as_str(), finding.file.as_str())] {
+                Err(outcome) => placed.outcome = outcome,
+                Ok(file) => {
+                    let code = placer.nearest_code(file, finding.line);
+                    if let Some(code) = code {
+                        (placed.outcome, placed.place) =
+                            (Outcome::Unreachable, Some((file, code[0].line)));
+                    }
+                    if let Some(spot) = code.and_then(|code| placer.spot(file, code)) {
+                        let is_moved = spot.line != finding.line;
+                        placed.outcome = if is_moved { Outcome::Moved } else { Outcome::Matched };
+                        let function = (file, spot.function_start);
+                        let flag = placement.add(file, spot, &mut flag_of_block);
+                        voters.entry(function).or_default().insert(&finding.tool);
+                        functions.insert((flag, function));
+                        placed.flag = Some(flag);
+                    }
+                }
+            }
+            placement.findings.push(placed);
+        }
+        for (flag, function) in functions {
+            let score = placement.consensus(&voters[&function]);
+            let flag = &mut placement.flags[flag.index()];
+            flag.score = flag.score.max(score);
+        }
+        for flag in &mut placement.flags {
+            flag.blocks.sort_unstable();
+            flag.blocks.dedup();
+            flag.sites.sort_unstable();
+            flag.sites.dedup();
+        }
+        placement
+    }
+
+    /// Lines whose code starts in one block share a flag.
+    fn add(&mut self, file: FileId, spot: Spot, flags: &mut HashMap<BlockId, FlagId>) -> FlagId {
+        let id = *flags.entry(spot.blocks[0]).or_insert(FlagId(self.flags.len() as u32));
+        if id.index() == self.flags.len() {
+            self.flags.push(Flag {
+                file,
+                line: spot.line,
+                blocks: vec![],
+                sites: vec![],
+                score: 0.0,
+            });
+        }
+        self.flags[id.index()].blocks.extend(spot.blocks);
+        self.flags[id.index()].sites.extend(spot.sites);
+        id
+    }
+
+    /// A typed list is the user's own word, and no vote.
+    fn consensus(&self, voters: &BTreeSet<&str>) -> f64 {
+        if voters.contains(LIST_TOOL) {
+            return 1.0;
+        }
+        let ran = self.tools.iter().filter(|tool| *tool != LIST_TOOL).count();
+        voters.len() as f64 / ran.max(voters.len()) as f64
+    }
+
+    /// What was placed, to be placed again on another build.
+    pub fn unplaced(&self) -> Findings {
+        let list = self.findings.iter().map(|placed| placed.finding.clone()).collect();
+        Findings { tools: self.tools.clone(), list }
+    }
+
+    /// How many findings had each outcome, in words.
+    pub fn account(&self) -> String {
+        use Outcome::*;
+        let counts = [Matched, Moved, Ambiguous, Unreachable, Unmatched].map(|outcome| {
+            let count = self.findings.iter().filter(|placed| placed.outcome == outcome).count();
+            format!("{count} {outcome}")
+        });
+        counts.join(", ")
+    }
+
+    /// Findings of which none can be used are a mistake; tools that found nothing are not.
+    pub fn check(&self) -> Result<()> {
+        let Some(first) = self.findings.first().filter(|_| self.flags.is_empty()) else {
+            return Ok(());
+        };
+        let Placed { finding: Finding { file, line, .. }, outcome, .. } = first;
+        Err(Error::new(
+            format!(
+                "no finding could be placed in the program: {}; for example {file}:{line} is {outcome}",
+                self.account()
+            ),
+            "use findings for this program's sources, with enough of each path to tell its files apart",
+        ))
+    }
+}

@@ -1,0 +1,130 @@
+//! Moves evidence between the board and the instances' files: ours out, and all others' in.
+
+use super::{commons::Commons, worker::Worker};
+use crate::{
+    error::{Error, Result},
+    files,
+    schedule::Team,
+    shared::{Board, Duty},
+    store::{EvidenceFile, InstanceFolder, Ledger},
+};
+use parking_lot::Mutex;
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+/// The pause is at least this many times as long as the work, which so takes 2% at most.
+const PAUSE_FACTOR: u32 = 50;
+/// An instance elsewhere counts as working for this long after its file changed.
+const REMOTE_PRESENCE: Duration = Duration::from_secs(30 * 60);
+
+/// What was last read of one instance's file.
+struct Seen {
+    modified: Option<SystemTime>,
+    is_local: bool,
+    changed: Option<Instant>,
+}
+
+pub(super) struct Importer {
+    out: PathBuf,
+    binary: u64,
+    keys: Arc<[u64]>,
+    ledger: Ledger,
+    seen: HashMap<PathBuf, Seen>,
+}
+
+impl Importer {
+    pub fn new(out: &Path, binary: u64, keys: Arc<[u64]>) -> Self {
+        Self { out: out.to_owned(), binary, keys, ledger: Ledger::default(), seen: HashMap::new() }
+    }
+
+    /// `name` is the board's. Instances that share it have written to it themselves.
+    pub fn run(&mut self, board: &Board, name: &str) {
+        let mut has_news = false;
+        let (mut local, mut remote) = (0, 0);
+        for folder in InstanceFolder::find_all(&self.out).unwrap_or_default() {
+            let modified = folder.evidence_modified();
+            let earlier = self.seen.get(folder.path());
+            if earlier.is_none_or(|seen| seen.modified != modified)
+                && let Ok(Some(file)) = folder.evidence()
+            {
+                let is_local = file.board == name;
+                has_news |= !is_local;
+                let changed = earlier.map(|_| Instant::now());
+                self.seen.insert(folder.path().to_owned(), Seen { modified, is_local, changed });
+                self.ledger.merge(&file.for_build(self.binary, board.created()));
+            }
+            match self.seen.get(folder.path()) {
+                Some(Seen { is_local: true, .. }) => local += u32::from(folder.is_running()),
+                Some(Seen { changed: Some(changed), .. }) => {
+                    remote += u32::from(changed.elapsed() < REMOTE_PRESENCE);
+                }
+                _ => {}
+            }
+        }
+        board.set_team(Team { size: local.max(1) + remote, is_spread: remote > 0 });
+        let absorb = |&(slot, &key): &(usize, &u64)| board.absorb(slot, self.ledger.total(key));
+        if has_news && self.keys.iter().enumerate().filter(absorb).count() > 0 {
+            board.ask();
+        }
+    }
+}
+
+pub(super) struct Exchange {
+    pub worker: Worker,
+    /// Why the evidence could not be saved. It is tried again.
+    pub problem: Arc<Mutex<Option<Error>>>,
+}
+
+impl Exchange {
+    /// `saved` is this instance's file as it stands.
+    pub fn start(
+        commons: Arc<Commons>,
+        folder: InstanceFolder,
+        mut saved: EvidenceFile,
+        mut importer: Importer,
+    ) -> Result<Self> {
+        let problem = Arc::new(Mutex::new(None));
+        let report = Arc::clone(&problem);
+        let worker = Worker::start("bayzzer-exchange", move |_| {
+            let started = Instant::now();
+            if let Err(error) = export(&commons, &importer.keys, &folder, &mut saved) {
+                *report.lock() = Some(error);
+            }
+            if commons.membership.take(Duty::Import) {
+                importer.run(commons.board(), &commons.membership.name);
+            }
+            (started.elapsed() * PAUSE_FACTOR).max(SHORTEST_PAUSE)
+        })?;
+        Ok(Self { worker, problem })
+    }
+}
+
+fn export(
+    commons: &Commons,
+    keys: &[u64],
+    folder: &InstanceFolder,
+    saved: &mut EvidenceFile,
+) -> Result<()> {
+    let mut records = Vec::new();
+    for (slot, record) in
+        commons.own.lock().iter_mut().enumerate().filter(|(_, record)| record.reached)
+    {
+        // Any instance may have done the clearing.
+        if !commons.board().progress_of(slot).failed {
+            record.cleared = record.attempts;
+        }
+        records.push((keys[slot], *record));
+    }
+    if records != saved.records || saved.board != commons.membership.name {
+        let board = commons.membership.name.clone();
+        let file = EvidenceFile { records, board, written: files::milliseconds_now(), ..*saved };
+        folder.save_evidence(&file)?;
+        *saved = file;
+    }
+    Ok(())
+}

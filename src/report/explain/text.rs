@@ -1,0 +1,73 @@
+//! An explanation in words.
+
+use super::{ExplainedSite, Explanation, NearestSeed, Step};
+use crate::error::printable;
+use std::fmt;
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let source = self.source.as_deref().unwrap_or_default();
+        writeln!(
+            out,
+            "{}",
+            printable(format!("{}:{}  {source}", self.file, self.line).trim_end())
+        )?;
+        self.sites.iter().try_for_each(|site| site.write(out, self.site_count))
+    }
+}
+
+impl ExplainedSite {
+    fn write(&self, out: &mut fmt::Formatter, site_count: usize) -> fmt::Result {
+        let Self { site, operation, function, rank, probability, prior, attempts, mutants, .. } =
+            self;
+        writeln!(out, "\n{}", printable(&format!("{operation} in {function} (site {site})")))?;
+        writeln!(
+            out,
+            "  rank     {rank} of {site_count}, with probability {probability:.6} ({prior:.6} from value flow alone)"
+        )?;
+        let state = match (self.evidence, self.reached) {
+            (Some(true), _) => "triggered",
+            (_, true) => "reached",
+            (_, false) => "never reached",
+        };
+        writeln!(
+            out,
+            "  effort   {state}; its budget was spent {attempts} times, on {mutants} mutants"
+        )?;
+        match &self.nearest_seed {
+            Some(NearestSeed { path, reaches, distance }) => {
+                let how = match (reaches, distance) {
+                    (true, _) => "the fastest that reaches it".to_owned(),
+                    (false, 0) => "runs its function".to_owned(),
+                    (false, _) => format!("{distance} branches from its function"),
+                };
+                writeln!(out, "  seed     {} ({how})", printable(path))?;
+            }
+            None => writeln!(out, "  seed     none runs a function that leads to it")?,
+        }
+        match self.path_starts_at_input {
+            true => writeln!(out, "  flow     from the input:")?,
+            false => {
+                writeln!(out, "  flow     none is known from the input; its operand comes from:")?
+            }
+        }
+        for Step { file, line, source } in &self.path {
+            let name = file.rsplit('/').next().unwrap_or(file);
+            let step = format!(
+                "{:<24} {}",
+                format!("{name}:{line}"),
+                source.as_deref().unwrap_or_default()
+            );
+            writeln!(out, "    {}", printable(step.replace('\t', " ").trim_end()))?;
+        }
+        writeln!(
+            out,
+            "  moved by {}",
+            if self.influences.is_empty() { "nothing so far" } else { "these:" }
+        )?;
+        for influence in &self.influences {
+            writeln!(out, "    {:+.6}  {}", influence.change, printable(&influence.description))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,196 @@
+//! The policy `sastfuzz`: its algorithms by hand, and then under real `afl-fuzz`.
+
+use crate::support::*;
+use bayzzer::{
+    program::{Block, BlockId, Callee, ControlFlow, FunctionId},
+    schedule::{StageLengths, policy::sastfuzz::*},
+};
+use serde_json::Value;
+use std::{fs, time::Duration};
+
+fn letter(state: &FlagState) -> char {
+    format!("{:?}", state.activity).to_lowercase().remove(0)
+}
+
+#[test]
+fn an_unreached_target_follows_the_papers_trace() {
+    let mut states = [FlagState::new(1.0)];
+    let mut step = |hits: u32| {
+        let before = letter(&states[0]);
+        (0..hits).for_each(|_| states[0].hit());
+        end_interval(&mut states, 1000);
+        before
+    };
+    assert_eq!([0; 12].map(&mut step).iter().collect::<String>(), "apappapppapp");
+    // One hit, and the pauses start again from one interval.
+    assert_eq!([1, 0, 0, 0, 0, 0, 0].map(&mut step).iter().collect::<String>(), "papappa");
+}
+
+#[test]
+fn thresholds_follow_the_share_of_the_unfinished_score() {
+    assert_eq!([0.2, 0.6, 1e-9].map(|score| required_hits(1000, score, 1.6)), [125, 375, 1]);
+    let mut states = [0.2, 0.6, 0.8].map(FlagState::new);
+    let mut interval = |hits: [u32; 3]| {
+        for (state, hits) in states.iter_mut().zip(hits) {
+            (0..hits).for_each(|_| state.hit());
+        }
+        end_interval(&mut states, 1000);
+        states.iter().map(letter).collect::<String>()
+    };
+    // 125, 375 and 500 are needed; then 429 and 571, and hits add up.
+    assert_eq!(interval([125, 374, 499]), "faa");
+    assert_eq!(interval([0, 54, 72]), "faf");
+    assert_eq!(interval([0, 572, 0]), "fff");
+    assert_eq!(interval([0, 0, 0]), "faa", "those from 0.5 up start again");
+}
+
+/// ```text
+/// main: 0 → 1 → 2 (calls f) → 5 → 0, 6     0 → 3 → 5     1 → 4 → 5
+/// f:    7 → 8, 9
+/// ```
+fn flow() -> ControlFlow {
+    let next: [&[u32]; 10] = [&[1, 3], &[2, 4], &[5], &[5], &[5], &[0, 6], &[], &[8, 9], &[], &[]];
+    let blocks = (0..).zip(next).map(|(id, next)| Block {
+        function: FunctionId(u32::from(id >= 7)),
+        next: next.iter().copied().map(BlockId).collect(),
+        calls: if id == 2 { vec![FunctionId(1)] } else { vec![] },
+        sites: vec![],
+        branch: None,
+    });
+    let callee = |entry| Callee { entries: vec![BlockId(entry)], choices: vec![] };
+    ControlFlow { blocks: blocks.collect(), callees: vec![callee(0), callee(7)], roots: vec![] }
+}
+
+#[test]
+fn distances_are_harmonic_means_over_the_active_targets() {
+    let mut distances = Distances::new(&flow());
+    let deviation_blocks = |distances: &Distances| {
+        (0..10).filter(|&id| distances.is_deviation(BlockId(id))).collect::<Vec<_>>()
+    };
+    let of = |distances: &Distances, id| {
+        distances.of(BlockId(id)).map(|mean| (mean * 1e6).round() / 1e6)
+    };
+    distances.set_active(&[BlockId(8)], true);
+    assert_eq!(
+        [0, 1, 7, 5].map(|id| of(&distances, id)),
+        [Some(13.0), Some(12.0), Some(1.0), None]
+    );
+    assert_eq!(deviation_blocks(&distances), [0, 1, 7], "the way round the loop does not count");
+    assert_eq!(distances.deviations(&[0, 1, 4, 5, 6].map(BlockId)), [BlockId(1)]);
+    assert_eq!(distances.deviations(&[0, 1, 2, 3, 5, 7, 9].map(BlockId)), [BlockId(7)]);
+
+    distances.set_active(&[BlockId(4)], true);
+    // 2 / (1/13 + 1/2) and 2 / (1/12 + 1/1).
+    assert_eq!([0, 1].map(|id| of(&distances, id)), [Some(3.466667), Some(1.846154)]);
+    assert_eq!(deviation_blocks(&distances), [0, 7]);
+
+    distances.set_active(&[BlockId(8)], false);
+    assert_eq!([0, 1, 7].map(|id| of(&distances, id)), [Some(2.0), Some(1.0), None]);
+}
+
+#[test]
+fn energy_anneals_and_intervals_grow() {
+    assert_eq!([0.0, 1.0].map(|distance| energy_factor(distance, 0.0)), [1.0, 1.0]);
+    // After one cooling time T is 0.05, so p is 0.975 for the nearest seed.
+    assert!((energy_factor(0.0, 1.0) - 2f64.powf(4.75)).abs() < 1e-9);
+    assert_eq!(
+        [0.0, 0.5, 1.0].map(|distance| energy_factor(distance, 99.0)),
+        [32.0, 1.0, 1.0 / 32.0]
+    );
+    assert_eq!([0, 2, 3, 8, 500].map(difficulty), [1.0, 1.0, 2.0, 4.0, 8.0]);
+
+    let hours = |count: u64| Duration::from_secs(3600 * count);
+    assert_eq!(
+        [0, 1, 7].map(|age| StageLengths::Paper.interval(hours(age), None).as_secs()),
+        [3600, 3750, 4050]
+    );
+    assert_eq!(StageLengths::Growing.interval(hours(0), None).as_secs(), 6);
+    assert_eq!(
+        StageLengths::Growing.interval(hours(3), Some(Duration::from_secs(300))).as_secs(),
+        600
+    );
+}
+
+fn decoys(flagged: &[&str]) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.build("decoys.c", "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
+    for letter in (b'a'..=b't').chain(*b"FTIU") {
+        workspace.seed([&[letter][..], &[1; 63]].concat());
+    }
+    let lines: Vec<_> =
+        flagged.iter().map(|site| format!("decoys.c:{}", line_of("decoys.c", site))).collect();
+    workspace.write("list", lines.join("\n"));
+    workspace.command("bayzzer analyze target --value-flow builtin --findings list").succeeds();
+    workspace
+}
+
+fn block<'a>(status: &'a Value, site: &str) -> &'a Value {
+    items(&status["flagged"])
+        .iter()
+        .find(|block| block["line"] == line_of("decoys.c", site))
+        .unwrap()
+}
+
+/// How many times as often a branch ran as the decoys did on average.
+fn lead(workspace: &Workspace, letter: u8) -> f64 {
+    let tally: Vec<u64> = bytemuck::pod_collect_to_vec(&fs::read(workspace.path("tally")).unwrap());
+    let decoys: u64 = tally[usize::from(b'a')..=usize::from(b't')].iter().sum();
+    tally[usize::from(letter)] as f64 / (decoys as f64 / 20.0)
+}
+
+#[test]
+fn false_unreachable_true_and_unflagged_each_meet_their_fate() {
+    let workspace = decoys(&["false", "impossible", "true"]);
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    command
+        .env("TALLY", "tally")
+        .env("BAYZZER_POLICY", "sastfuzz")
+        .env("BAYZZER_INTERVAL_SECONDS", "1");
+    let (mut pauses, mut stages) = (vec![0], Vec::new());
+    let status = workspace.start(&mut command).stop_when(|status| {
+        pauses.extend(block(status, "impossible")["pause"].as_u64());
+        stages.push(status["stage"].clone());
+        confirmed(status, 2)
+            && pauses.last() >= Some(&3)
+            && block(status, "false")["state"] == "finished"
+    });
+    pauses.dedup();
+    assert!(pauses.is_sorted() && pauses.len() > 2, "{pauses:?}");
+    assert_eq!(block(&status, "impossible")["hits"], 0);
+    assert_eq!(block(&status, "true")["state"], "triggered");
+    let lines: Vec<_> = triggered(&status).into_iter().map(|(line, _)| line).collect();
+    assert_eq!(lines, ["true", "unflagged"].map(|site| line_of("decoys.c", site)));
+    assert!(
+        ["exploit", "explore-within-functions"]
+            .iter()
+            .all(|stage| stages.contains(&(*stage).into()))
+    );
+
+    let resumed = workspace
+        .start(command.env("AFL_AUTORESUME", "1"))
+        .stop_when(|now| now["executions"].as_u64() > status["executions"].as_u64());
+    assert!(block(&resumed, "impossible")["pause"].as_u64() >= Some(3));
+}
+
+#[test]
+fn the_flagged_branch_gets_several_times_the_executions_of_a_decoy() {
+    for policy in ["sastfuzz", "bayes"] {
+        let workspace = decoys(&["false"]);
+        let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+        command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
+        workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() >= Some(1));
+        let (lead, least) = (lead(&workspace, b'F'), if policy == "sastfuzz" { 5.0 } else { 2.0 });
+        assert!(lead > least, "{policy}: {lead}");
+    }
+}
+
+#[test]
+fn the_policy_needs_findings() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1").seed("12");
+    let mut command = workspace.afl_fuzz("-V 5 -- ./target");
+    assert_contains(
+        &command.env("BAYZZER_POLICY", "sastfuzz").refuses(),
+        &["needs findings", "--findings"],
+    );
+}
