@@ -1,0 +1,120 @@
+//! A file of findings as a stream of UTF-8, whose start can be looked at first.
+
+use crate::error::{Error, IoContext, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::{
+    fmt::Display,
+    fs::File,
+    io::{self, BufRead, BufReader, Cursor, Read},
+    path::Path,
+};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// How much of a file decides its format.
+const HEAD_BYTES: u64 = 64 << 10;
+
+pub const WRITE_AGAIN: &str = "run the analyser again, and check that its whole output is saved";
+pub const KNOWN_FORMATS: &str = "give SARIF 2.1.0, Infer's or gcc's JSON, cppcheck's XML, CodeQL's \
+    or SASTFuzz's CSV, a compiler's warnings, or lines of FILE:LINE";
+
+pub type Stream = BufReader<Box<dyn Read>>;
+
+pub struct Input<'a> {
+    pub origin: Origin<'a>,
+    pub stream: Stream,
+    head: String,
+}
+
+/// Names the file in errors.
+#[derive(Clone, Copy)]
+pub struct Origin<'a>(pub &'a Path);
+
+impl Origin<'_> {
+    /// `place` is a line, or `line:column`.
+    pub fn fault(self, place: impl Display, cause: impl Display, fix: &str) -> Error {
+        Error::new(format!("{}:{place}: {cause}", self.0.display()), fix)
+    }
+
+    pub fn unexpected(self, line: u64, expected: &str, found: &str, fix: &str) -> Error {
+        let start: String = found.chars().take(80).collect();
+        self.fault(line, format!("expected {expected}, found \"{start}\""), fix)
+    }
+}
+
+impl<'a> Input<'a> {
+    pub fn open(path: &'a Path) -> Result<Self> {
+        let origin = Origin(path);
+        let file = File::open(path).cannot("read", path)?;
+        if file.metadata().cannot("read", path)?.len() > MAX_FILE_BYTES {
+            return Err(Error::new(
+                format!("{} is larger than the limit of 1 GiB", path.display()),
+                "have the analyser write one file for each part of the project",
+            ));
+        }
+        let mut text = DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .build(Limited(file.take(MAX_FILE_BYTES + 1)));
+        let mut start = Vec::new();
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut start).cannot("read", path)?;
+        let mut head = String::from_utf8_lossy(&start).trim_start().to_owned();
+        if head.is_empty() && (start.len() as u64) < HEAD_BYTES {
+            let fix = "run the analyser again; if it found nothing, leave the file out";
+            return Err(origin.fault(1, "the file is empty", fix));
+        }
+        if let Some(zero) = start.iter().position(|&byte| byte == 0) {
+            let line = 1 + start[..zero].iter().filter(|&&byte| byte == b'\n').count();
+            let fix = "unpack it if it is compressed, or save it as UTF-8";
+            return Err(origin.fault(line, "the file is not text", fix));
+        }
+        let ends_lines_with_cr = start.contains(&b'\r') && !start.contains(&b'\n');
+        let mut whole: Box<dyn Read> = Box::new(Cursor::new(start).chain(text));
+        if ends_lines_with_cr {
+            whole = Box::new(CrAsLf(whole));
+            head = head.replace('\r', "\n");
+        }
+        Ok(Self { origin, stream: BufReader::new(whole), head })
+    }
+
+    /// Without leading space. It may end within a line.
+    pub fn head(&self) -> &str {
+        &self.head
+    }
+
+    /// Gives `take` each line that is not blank, trimmed, with its number.
+    pub fn each_line(self, mut take: impl FnMut(u64, &str) -> Result<()>) -> Result<()> {
+        for (number, line) in (1..).zip(self.stream.split(b'\n')) {
+            let line = line.cannot("read", self.origin.0)?;
+            // Source excerpts come in the source's own encoding.
+            let line = String::from_utf8_lossy(&line);
+            // Joined files have a byte-order mark at each joint.
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if !line.is_empty() {
+                take(number, line)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A pipe has no size to check beforehand.
+struct Limited(io::Take<File>);
+
+impl Read for Limited {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.0.limit() == 0 {
+            return Err(io::Error::other("it is larger than the limit of 1 GiB"));
+        }
+        self.0.read(buffer)
+    }
+}
+
+/// The parsers count lines by their line feeds.
+struct CrAsLf(Box<dyn Read>);
+
+impl Read for CrAsLf {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(buffer)?;
+        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(count)
+    }
+}
