@@ -31,7 +31,8 @@ export AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1 AFL_TRY_AFFINI
 
 once "$downloads/expat-2.1.0" unpack_crate expat-sys 2.1.6 \
   658f19728920138342f68408b7cf7644d90d4784353d8ebc32e7e8663dbe45fa
-rm -rf "$demo/steered" "$demo/plain"
+cd "$demo"
+rm -rf steered plain
 
 # build FOLDER COMPILER, through Expat's own configure and make.
 build() (

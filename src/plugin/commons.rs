@@ -58,6 +58,10 @@ impl Knowledge for SharedKnowledge {
         self.commons.board().progress_of(site.index()).evidence()
     }
 
+    fn attempts(&self, site: SiteId) -> u32 {
+        self.commons.board().progress_of(site.index()).attempts
+    }
+
     fn learn(&mut self, site: SiteId, lesson: Lesson) {
         let mut own = self.commons.own.lock();
         let record = &mut own[site.index()];

@@ -148,5 +148,17 @@ unsafe extern "C" fn afl_custom_post_process(
 /// Older releases never call this; the next hook then does its work.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_post_run(plugin: &mut Plugin) {
-    plugin.call((), Instance::finish_run);
+    if plugin.call(false, |instance| {
+        instance.finish_run();
+        instance.is_in_dry_run()
+    }) {
+        wipe_stack();
+    }
+}
+
+/// After its dry run, AFL++ 4.40c creates a file whose name is an uninitialised buffer. What we
+/// left on the stack would become a stray file in the user's folder.
+#[inline(never)]
+fn wipe_stack() {
+    std::hint::black_box([0u8; 32 << 10]);
 }

@@ -90,6 +90,7 @@ pub(super) struct Instance {
     /// A copy of what is running, since AFL++ reuses its buffer.
     input: Vec<u8>,
     has_run: bool,
+    is_in_dry_run: bool,
     started: Instant,
     now: Instant,
     next_save: Instant,
@@ -107,6 +108,7 @@ impl Instance {
             measurement: None,
             input: Vec::new(),
             has_run: false,
+            is_in_dry_run: true,
             started: now,
             now,
             next_save: now,
@@ -126,9 +128,14 @@ impl Instance {
     pub fn accepts(&mut self, file: &Path) -> bool {
         self.finish_run();
         self.finish_measurement();
+        self.is_in_dry_run = false;
         self.queue.end_dry_run();
         let seed = self.seed_of(file);
         self.parts.scheduler.accepts(seed)
+    }
+
+    pub fn is_in_dry_run(&self) -> bool {
+        self.is_in_dry_run
     }
 
     pub fn begin_havoc(&mut self) {

@@ -27,6 +27,9 @@ pub struct Team {
 pub trait Knowledge {
     fn evidence(&self, site: SiteId) -> Evidence;
 
+    /// How often its budget was spent.
+    fn attempts(&self, site: SiteId) -> u32;
+
     fn learn(&mut self, site: SiteId, lesson: Lesson);
 
     /// Algorithm 5: drops all negative evidence.

@@ -24,13 +24,15 @@ pub(super) struct Turn {
     pub obstacles: Vec<BranchId>,
     pub mutants: u32,
     most_mutants: u32,
+    /// These two are in the time that its mutants run.
+    budget: Duration,
     spent: Duration,
 }
 
 impl Turn {
-    fn new(seed: SeedId, most_mutants: u32) -> Self {
+    fn new(seed: SeedId, most_mutants: u32, budget: Duration) -> Self {
         let (targets, obstacles) = (Vec::new(), Vec::new());
-        Self { seed, targets, obstacles, mutants: 0, most_mutants, spent: Duration::ZERO }
+        Self { seed, targets, obstacles, mutants: 0, most_mutants, budget, spent: Duration::ZERO }
     }
 }
 
@@ -38,8 +40,6 @@ impl Turn {
 pub(super) struct Plan {
     turns: VecDeque<Turn>,
     favoured: HashSet<SeedId>,
-    /// For each turn, in the time that its mutants run.
-    budget: Duration,
     /// How many more turns are this instance's share.
     turns_due: usize,
     /// The current turn's targets are claimed.
@@ -48,18 +48,26 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn exploring(seeds: impl IntoIterator<Item = SeedId>, longest_turn: Duration) -> Self {
-        Self::new(seeds.into_iter().map(|seed| Turn::new(seed, EXPLORING_MUTANTS)), longest_turn)
+        Self::new(seeds.into_iter().map(|seed| Turn::new(seed, EXPLORING_MUTANTS, longest_turn)))
     }
 
     /// Each seed comes with its number of mutants and its obstacles.
     pub fn directed(turns: impl Iterator<Item = (SeedId, u32, Vec<BranchId>)>) -> Self {
-        let turn = |(seed, mutants, obstacles)| Turn { obstacles, ..Turn::new(seed, mutants) };
-        Self::new(turns.map(turn), Duration::MAX)
+        let turn = |(seed, mutants, obstacles)| Turn {
+            obstacles,
+            ..Turn::new(seed, mutants, Duration::MAX)
+        };
+        Self::new(turns.map(turn))
     }
 
     /// One round, in the order of `chosen`. Targets that have the same seed share its turn, as
     /// its mutants try all of them at once. A team shares out the turns, and each lasts longer.
-    pub fn exploiting(chosen: &[SiteId], targets: &Targets, round: Duration, team: u32) -> Self {
+    pub fn exploiting(
+        chosen: &[SiteId],
+        targets: &Targets,
+        round: Duration,
+        knowledge: &impl Knowledge,
+    ) -> Self {
         let mut turns = Vec::new();
         let mut positions = HashMap::new();
         for &site in chosen {
@@ -67,19 +75,25 @@ impl Plan {
                 continue;
             };
             let position = *positions.entry(seed).or_insert_with(|| {
-                turns.push(Turn::new(seed, u32::MAX));
+                turns.push(Turn::new(seed, u32::MAX, Duration::ZERO));
                 turns.len() - 1
             });
             turns[position].targets.push(site);
         }
-        let turns_due = turns.len().div_ceil(team as usize);
-        Self { turns_due, ..Self::new(turns, round / turns_due.max(1) as u32) }
+        let weight = |turn: &Turn| {
+            turn.targets.iter().map(|&site| targets.weight(site, knowledge)).fold(1.0, f64::max)
+        };
+        let turns_due = turns.len().div_ceil(knowledge.team().size as usize);
+        let own_weight =
+            turns.iter().map(weight).sum::<f64>() * turns_due as f64 / turns.len() as f64;
+        turns.iter_mut().for_each(|turn| turn.budget = round.mul_f64(weight(turn) / own_weight));
+        Self { turns_due, ..Self::new(turns) }
     }
 
-    fn new(turns: impl IntoIterator<Item = Turn>, budget: Duration) -> Self {
+    fn new(turns: impl IntoIterator<Item = Turn>) -> Self {
         let turns: VecDeque<Turn> = turns.into_iter().collect();
         let favoured = turns.iter().map(|turn| turn.seed).collect();
-        Self { favoured, turns_due: turns.len(), turns, budget, has_claim: false }
+        Self { favoured, turns_due: turns.len(), turns, has_claim: false }
     }
 
     pub fn current(&self) -> Option<&Turn> {
@@ -95,7 +109,7 @@ impl Plan {
         while let Some(turn) = self.turns.front_mut().filter(|turn| !turn.targets.is_empty())
             && !self.has_claim
         {
-            let lease = 2 * self.budget + CLAIM_SLACK;
+            let lease = 2 * turn.budget + CLAIM_SLACK;
             turn.targets
                 .retain(|&site| knowledge.evidence(site).is_none() && knowledge.claim(site, lease));
             self.has_claim = !turn.targets.is_empty();
@@ -119,7 +133,7 @@ impl Plan {
         turn.mutants += 1;
         turn.spent += elapsed;
         let fewest = if turn.targets.is_empty() { 0 } else { FEWEST_TARGET_MUTANTS };
-        if turn.mutants < turn.most_mutants && (turn.spent < self.budget || turn.mutants < fewest) {
+        if turn.mutants < turn.most_mutants && (turn.spent < turn.budget || turn.mutants < fewest) {
             return None;
         }
         let turn = self.turns.pop_front();

@@ -94,7 +94,7 @@ impl<K: Knowledge> Scheduler<K> {
             random,
             calls: calls.clone(),
             seeds: Seeds::new(calls.function_count()),
-            targets: Targets::new(site_count, flow, flags),
+            targets: Targets::new(site_count, flow, flags, config.policy == PolicyName::Bayes),
             timeline: Timeline::new(now, config.lengths.at(now)),
             plan: Plan::default(),
             next_planning: now,
@@ -346,17 +346,16 @@ impl<K: Knowledge> Scheduler<K> {
                 }
             }
             Stage::Exploit => {
-                let team = self.knowledge.team();
                 let Some(mut chosen) = self.choose_targets() else {
                     self.next_planning = now + RETRY_DELAY;
                     return Work::Ongoing;
                 };
-                if team.is_spread {
+                if self.knowledge.team().is_spread {
                     // Every machine has much the same list, so each starts at another place.
                     let start = self.random.usize(..=chosen.len());
                     chosen.rotate_left(start);
                 }
-                Plan::exploiting(&chosen, &self.targets, lengths.round, team.size)
+                Plan::exploiting(&chosen, &self.targets, lengths.round, &self.knowledge)
             }
         };
         if self.plan.current().is_some() { Work::Ongoing } else { Work::Dry }
@@ -368,10 +367,8 @@ impl<K: Knowledge> Scheduler<K> {
         let mut candidates = self.targets.candidates(&self.knowledge);
         self.random.shuffle(&mut candidates);
         let mut chosen = policy.prioritize(candidates, &self.targets, &mut self.knowledge)?;
-        if self.config.policy == PolicyName::Bayes {
-            let bare = self.targets.bare_candidates(&self.knowledge);
-            chosen.extend(bare.into_iter().take(quarter(&self.targets)));
-        }
+        let bare = self.targets.bare_candidates(&self.knowledge);
+        chosen.extend(bare.into_iter().take(quarter(&self.targets)));
         Some(chosen)
     }
 }

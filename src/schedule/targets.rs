@@ -7,6 +7,9 @@ use crate::{
 };
 use std::collections::HashMap;
 
+/// With all tools agreed, a flagged target's first budget is this many times another's.
+const FLAGGED_WEIGHT: f64 = 16.0;
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SiteState {
     pub reached: bool,
@@ -30,15 +33,30 @@ pub struct Targets {
     flags_of_block: HashMap<BlockId, Vec<FlagId>>,
     /// The flagged blocks that hold no site, the highest score first.
     bare_flags: Vec<FlagId>,
+    /// Of flagged blocks, and of the sites in them.
+    scores: HashMap<SiteId, f64>,
 }
 
 impl Targets {
-    pub(super) fn new(site_count: usize, flow: &ControlFlow, flags: &[Flag]) -> Self {
+    pub(super) fn new(
+        site_count: usize,
+        flow: &ControlFlow,
+        flags: &[Flag],
+        favours_flags: bool,
+    ) -> Self {
         let mut flags_of_block: HashMap<_, Vec<_>> = HashMap::new();
-        let mut bare_flags = Vec::new();
+        let (mut bare_flags, mut scores) = (Vec::new(), HashMap::new());
         for (id, flag) in (0..).map(FlagId).zip(flags) {
             for &block in &flag.blocks {
                 flags_of_block.entry(block).or_default().push(id);
+            }
+            if !favours_flags {
+                continue;
+            }
+            let sites = flag.blocks.iter().flat_map(|&block| &flow.block(block).sites);
+            for &site in sites.chain([&SiteId(site_count as u32 + id.0)]) {
+                let score = scores.entry(site).or_insert(flag.score);
+                *score = flag.score.max(*score);
             }
             if flag.blocks.iter().all(|&block| flow.block(block).sites.is_empty()) {
                 bare_flags.push(id);
@@ -48,7 +66,7 @@ impl Targets {
             flags[right.index()].score.total_cmp(&flags[left.index()].score)
         });
         let states = vec![SiteState::default(); site_count + flags.len()];
-        Self { states, site_count, flags_of_block, bare_flags }
+        Self { states, site_count, flags_of_block, bare_flags, scores }
     }
 
     pub fn states(&self) -> &[SiteState] {
@@ -78,6 +96,14 @@ impl Targets {
         self.states[site.index()].fastest.is_some()
             && knowledge.evidence(site).is_none()
             && !knowledge.is_claimed(site)
+    }
+
+    /// What its budget is multiplied by. A finding counts for less with each attempt.
+    pub(super) fn weight(&self, site: SiteId, knowledge: &impl Knowledge) -> f64 {
+        let extra = |score: &f64| {
+            (FLAGGED_WEIGHT - 1.0) * score / (1.0 + f64::from(knowledge.attempts(site)))
+        };
+        1.0 + self.scores.get(&site).map_or(0.0, extra)
     }
 
     pub(super) fn number_of(&self, flag: FlagId) -> SiteId {

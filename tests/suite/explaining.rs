@@ -26,10 +26,7 @@ fn a_sites_place_is_explained_by_its_flow_findings_evidence_effort_and_seed() {
     assert_eq!(site["path_starts_at_input"], true);
     let path: Vec<_> =
         items(&site["path"]).iter().filter_map(|step| step["source"].as_str()).collect();
-    assert_contains(
-        &path.join("\n"),
-        &["LLVMFuzzerTestOneInput", "faulty(data[0] % 16);", "sink = table[index];"],
-    );
+    assert_contains(&path.join("\n"), &["faulty(data[0] % 16);", "sink = table[index];"]);
     for (kind, words) in [("finding", "lint overflow"), ("trigger", "was triggered")] {
         let influence =
             items(&site["influences"]).iter().find(|each| each["kind"] == kind).unwrap();

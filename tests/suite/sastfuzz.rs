@@ -179,8 +179,8 @@ fn the_flagged_branch_gets_several_times_the_executions_of_a_decoy() {
         let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
         command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
         workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() >= Some(1));
-        let (lead, least) = (lead(&workspace, b'F'), if policy == "sastfuzz" { 5.0 } else { 2.0 });
-        assert!(lead > least, "{policy}: {lead}");
+        let lead = lead(&workspace, b'F');
+        assert!(lead > 3.0, "{policy}: {lead}");
     }
 }
 

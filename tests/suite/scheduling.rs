@@ -38,6 +38,10 @@ impl Knowledge for ByNumber {
         self.evidence[site.index()]
     }
 
+    fn attempts(&self, site: SiteId) -> u32 {
+        self.attempts[site.index()]
+    }
+
     fn learn(&mut self, site: SiteId, lesson: Lesson) {
         let evidence = &mut self.evidence[site.index()];
         match lesson {

@@ -117,7 +117,8 @@ fn describe(view: &CampaignView, kind: Kind, group: &[SiteId]) -> String {
         };
     };
     let site = view.analysis.program.site(id);
-    let place = format!("the {} at {}:{}", site.operation, site.file, site.line);
+    let file = site.file.rsplit('/').next().unwrap_or(site.file);
+    let place = format!("the {} at {file}:{} (site {})", site.operation, site.line, site.name);
     match kind {
         Kind::Trigger => format!("{place} was triggered"),
         Kind::Failure => format!("{place} survived its budget"),

@@ -30,10 +30,7 @@ impl ExplainedSite {
             (_, true) => "reached",
             (_, false) => "never reached",
         };
-        writeln!(
-            out,
-            "  effort   {state}; its budget was spent {attempts} times, on {mutants} mutants"
-        )?;
+        writeln!(out, "  effort   {state}; budgets spent: {attempts}, on {mutants} mutants")?;
         match &self.nearest_seed {
             Some(NearestSeed { path, reaches, distance }) => {
                 let how = match (reaches, distance) {
