@@ -236,7 +236,8 @@ fn a_structured_file_that_is_cut_anywhere_is_refused() {
 
 #[test]
 fn a_wrong_file_is_named_with_the_place_of_its_fault() {
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 14] = [
+        (b"a,b,error,\"c\nd\",/a.c,1,1\rTotal,,,,,1,1\r", "input:3: expected name,"),
         (b" \n\n", "input:1: the file is empty"),
         (b"# only this\n", "input:1: the list is empty"),
         (b"\x1f\x8b\x08\0\0", "input:1: the file is not text"),

@@ -21,7 +21,8 @@ pub fn read(input: Input, separator: u8) -> Result<Report> {
         };
         // CodeQL writes no header, but people add one.
         if !severity.eq_ignore_ascii_case("severity") {
-            let line = rows::line_number(line).ok_or_else(|| row.unexpected(COLUMNS))?;
+            let line = rows::line_number(line).filter(|_| !path.is_empty());
+            let line = line.ok_or_else(|| row.unexpected(COLUMNS))?;
             // Despite its slash, the path starts at the source root.
             report.add(TOOL, path.trim_start_matches(['/', '\\']), line, name, message);
         }

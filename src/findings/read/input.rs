@@ -51,12 +51,13 @@ impl<'a> Input<'a> {
                 "have the analyser write one file for each part of the project",
             ));
         }
-        let mut text = DecodeReaderBytesBuilder::new()
+        let decoded = DecodeReaderBytesBuilder::new()
             .strip_bom(true)
             .build(Limited(file.take(MAX_FILE_BYTES + 1)));
+        let mut text = LineFeeds { text: decoded, is_after_cr: false };
         let mut start = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut start).cannot("read", path)?;
-        let mut head = String::from_utf8_lossy(&start).trim_start().to_owned();
+        let head = String::from_utf8_lossy(&start).trim_start().to_owned();
         if head.is_empty() && (start.len() as u64) < HEAD_BYTES {
             let fix = "run the analyser again; if it found nothing, leave the file out";
             return Err(origin.fault(1, "the file is empty", fix));
@@ -66,13 +67,7 @@ impl<'a> Input<'a> {
             let fix = "unpack it if it is compressed, or save it as UTF-8";
             return Err(origin.fault(line, "the file is not text", fix));
         }
-        let ends_lines_with_cr = start.contains(&b'\r') && !start.contains(&b'\n');
-        let mut whole: Box<dyn Read> = Box::new(Cursor::new(start).chain(text));
-        if ends_lines_with_cr {
-            whole = Box::new(CrAsLf(whole));
-            head = head.replace('\r', "\n");
-        }
-        Ok(Self { origin, stream: BufReader::new(whole), head })
+        Ok(Self { origin, stream: BufReader::new(Box::new(Cursor::new(start).chain(text))), head })
     }
 
     /// Without leading space. It may end within a line.
@@ -108,13 +103,26 @@ impl Read for Limited {
     }
 }
 
-/// The parsers count lines by their line feeds.
-struct CrAsLf(Box<dyn Read>);
+/// Turns CRLF and CR into LF, by which the parsers count lines.
+struct LineFeeds<R> {
+    text: R,
+    is_after_cr: bool,
+}
 
-impl Read for CrAsLf {
+impl<R: Read> Read for LineFeeds<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.0.read(buffer)?;
-        buffer[..count].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
-        Ok(count)
+        loop {
+            let (count, mut kept) = (self.text.read(buffer)?, 0);
+            for position in 0..count {
+                let byte = buffer[position];
+                buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+                kept += usize::from(!(self.is_after_cr && byte == b'\n'));
+                self.is_after_cr = byte == b'\r';
+            }
+            // Returning nothing would mean the end.
+            if kept > 0 || count == 0 {
+                return Ok(kept);
+            }
+        }
     }
 }

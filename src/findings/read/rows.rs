@@ -2,7 +2,7 @@
 
 use super::input::{Input, Origin, WRITE_AGAIN};
 use crate::error::{Error, Result};
-use csv::{ByteRecord, Reader, ReaderBuilder, Terminator};
+use csv::{ByteRecord, Reader, ReaderBuilder};
 use std::io::Read;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -63,9 +63,7 @@ pub fn line_number(cell: &str) -> Option<u32> {
 }
 
 fn reader<R: Read>(text: R, separator: u8) -> Reader<R> {
-    let mut builder = ReaderBuilder::new();
-    builder.delimiter(separator).terminator(Terminator::Any(b'\n'));
-    builder.has_headers(false).flexible(true).from_reader(text)
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
 }
 
 fn cells(record: &ByteRecord) -> Vec<String> {
