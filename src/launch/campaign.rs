@@ -2,8 +2,9 @@
 
 use super::{
     companions::Companions,
+    member::Member,
     seeds,
-    supervisor::{Instance, supervise},
+    supervisor::{Instance, hide_screen, supervise},
 };
 use crate::{
     error::{IoContext, Result},
@@ -33,6 +34,8 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn run(&self) -> Result<()> {
+        let member = Member::from_environment()?;
+        let names = member.instance_names(self.instances)?;
         let installation = Installation::find()?;
         let target = find_program(&self.target)?;
         let executable = Executable::at(&target)?;
@@ -40,25 +43,21 @@ impl Campaign {
         let out = fs::create_dir_all(&self.out)
             .and_then(|()| path::absolute(&self.out))
             .cannot("create", &self.out)?;
-        let seeds = seeds::gather(self.seeds.as_deref(), &target, &out)?;
+        let seeds = seeds::gather(self.seeds.as_deref(), &target, &member.seed_folder(&out))?;
         let mut mutators = OsString::new();
         for other in afl::mutators().iter().filter(|name| !name.ends_with(afl::PLUGIN)) {
             mutators.push(format!("{other};"));
         }
         mutators.push(installation.plugin()?);
 
-        let instance = |number: u32| -> Result<Instance> {
+        let instance = |(number, name): (usize, &String)| -> Result<Instance> {
             let mut command = Command::new(installation.afl("afl-fuzz")?);
             command.arg("-i").arg(&seeds).arg("-o").arg(&out);
-            // The first has the name that a plain afl-fuzz takes, so either can resume the other.
-            let name =
-                if number == 0 { "default".to_owned() } else { format!("secondary-{number}") };
-            if self.instances > 1 {
-                // More instances than free cores is the user's choice.
-                command
-                    .args([if number == 0 { "-M" } else { "-S" }, &name])
-                    .env("AFL_TRY_AFFINITY", "1");
+            let leads = number == 0 && member.leads();
+            if self.instances > 1 || !member.is_alone() {
+                command.args([if leads { "-M" } else { "-S" }, name]);
             }
+            self.share_machine(&member, &mut command);
             command.args(
                 self.seconds.iter().flat_map(|seconds| ["-V".to_owned(), seconds.to_string()]),
             );
@@ -70,9 +69,32 @@ impl Campaign {
             if let Some(folder) = target.parent().filter(|folder| is_oss_fuzz_out(folder)) {
                 command.current_dir(folder);
             }
-            Ok(Instance { command, log: (number > 0).then(|| out.join(format!("{name}.log"))) })
+            Ok(Instance { command, log: (!leads).then(|| out.join(format!("{name}.log"))) })
         };
-        supervise((0..self.instances).map(instance).collect::<Result<_>>()?)
+        supervise(names.iter().enumerate().map(instance).collect::<Result<_>>()?)
+    }
+
+    /// Whether this is the one of a job's tasks that should print the campaign's results.
+    pub fn speaks_for_all(&self) -> bool {
+        Member::from_environment().is_ok_and(|member| member.leads())
+    }
+
+    /// Settles who gets the cores and the screen.
+    fn share_machine(&self, member: &Member, command: &mut Command) {
+        const NO_BINDING: &str = "AFL_NO_AFFINITY";
+        /// It overrides the other.
+        const TRY_BINDING: &str = "AFL_TRY_AFFINITY";
+
+        if member.is_under_slurm() {
+            // AFL++ would pick among all of the node's cores, and not only those of this task.
+            command.env(NO_BINDING, "1").env_remove(TRY_BINDING);
+        } else if self.instances > 1 && env::var_os(NO_BINDING).is_none() {
+            // More instances than free cores is the user's choice.
+            command.env(TRY_BINDING, "1");
+        }
+        if member.has_other_tasks() {
+            hide_screen(command);
+        }
     }
 
     fn add_companions(&self, companions: &Companions, command: &mut Command) {

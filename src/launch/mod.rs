@@ -1,7 +1,8 @@
-//! Starts and stops `afl-fuzz` instances, and follows OSS-Fuzz's conventions.
+//! Starts and stops `afl-fuzz` instances, and follows Slurm's and OSS-Fuzz's conventions.
 
 mod campaign;
 mod companions;
+mod member;
 mod oss_fuzz;
 mod seeds;
 mod supervisor;

@@ -14,19 +14,18 @@ use std::{
 /// What is unpacked from one zip, at the most.
 const MAX_ZIP_BYTES: u64 = 4 << 30;
 
-/// The folder for `afl-fuzz -i`. Its name starts with a dot, which instances skip when they sync.
-pub(super) fn gather(given: Option<&Path>, target: &Path, out: &Path) -> Result<PathBuf> {
+/// The folder for `afl-fuzz -i`: the given one if that is all, else `folder`, filled afresh.
+pub(super) fn gather(given: Option<&Path>, target: &Path, folder: &Path) -> Result<PathBuf> {
     let zip = beside(target, "_seed_corpus.zip");
     // A link that leads nowhere is a mistake worth reporting.
     let has_zip = zip.symlink_metadata().is_ok();
     if let (Some(given), false) = (given, has_zip) {
         return std::path::absolute(given).cannot("find", given);
     }
-    let folder = out.join(".seeds");
     if folder.exists() {
-        fs::remove_dir_all(&folder).cannot("remove", &folder)?;
+        fs::remove_dir_all(folder).cannot("remove", folder)?;
     }
-    fs::create_dir_all(&folder).cannot("create", &folder)?;
+    fs::create_dir_all(folder).cannot("create", folder)?;
     if let Some(given) = given {
         files::entries(given)?;
         for (number, seed) in files::below(given).enumerate() {
@@ -34,11 +33,11 @@ pub(super) fn gather(given: Option<&Path>, target: &Path, out: &Path) -> Result<
         }
     }
     if has_zip {
-        unpack(&zip, &folder)?;
+        unpack(&zip, folder)?;
     }
     // As in OSS-Fuzz: AFL++ needs one input that runs, even if all others are empty or crash.
-    fs::write(folder.join("dummy"), "seed\n").cannot("write to", &folder)?;
-    Ok(folder)
+    fs::write(folder.join("dummy"), "seed\n").cannot("write to", folder)?;
+    Ok(folder.to_owned())
 }
 
 /// Files are named by number, so no name in the zip can lead out of the folder.

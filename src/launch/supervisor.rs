@@ -1,16 +1,26 @@
 //! Runs instances until they end, or until a signal stops them all.
 
-use crate::error::{Error, IoContext, Result, notify, printable};
+use crate::{
+    error::{Error, IoContext, Result, notify, printable},
+    shared::end_with_parent,
+};
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{
-    consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM},
+    consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH},
     iterator::Signals,
+    low_level::emulate_default_handler,
 };
 use std::{
     fs::File,
+    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
 };
+
+/// Other deadly signals reach the instances as the death of their parent.
+const STOPPING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+/// The instances are outside the terminal's process group, so these are passed on.
+const FROM_TERMINAL: [i32; 3] = [SIGTSTP, SIGCONT, SIGWINCH];
 
 pub(super) struct Instance {
     pub command: Command,
@@ -22,12 +32,12 @@ impl Instance {
     fn start(&mut self) -> Result<Child> {
         if let Some(log) = &self.log {
             let file = File::create(log).cannot("create", log)?;
-            self.command
-                .stdout(file.try_clone().cannot("write", log)?)
-                .stderr(file)
-                .env("AFL_NO_UI", "1");
+            self.command.stdout(file.try_clone().cannot("write", log)?).stderr(file);
+            hide_screen(&mut self.command);
             notify(printable(&format!("an instance writes to {}", log.display())));
         }
+        // Only afl-fuzz can stop its target, so a SIGKILL to our process group must spare it.
+        end_with_parent(self.command.process_group(0), Signal::TERM);
         self.command
             .stdin(Stdio::null())
             .spawn()
@@ -46,25 +56,39 @@ impl Instance {
     }
 }
 
+pub(super) fn hide_screen(command: &mut Command) {
+    command.env("AFL_NO_UI", "1").env_remove("AFL_FORCE_UI");
+}
+
 /// One that fails does not stop the others, but is the error at the end.
 pub(super) fn supervise(instances: Vec<Instance>) -> Result<()> {
-    let mut signals = Signals::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM])
+    let mut signals = Signals::new(STOPPING.iter().chain(&FROM_TERMINAL).chain(&[SIGCHLD]))
         .cannot("handle", Path::new("signals"))?;
     let mut running = Vec::new();
     let mut outcome = instances
         .into_iter()
         .try_for_each(|mut instance| instance.start().map(|child| running.push((child, instance))));
     let mut stopping = outcome.is_err();
-    let mut must_signal = stopping;
+    if stopping {
+        signal_all(&running, Signal::TERM);
+    }
     while !running.is_empty() {
-        if must_signal {
-            for (child, _) in &running {
-                // It has not been waited for, so the ID is still its own.
-                let _ = kill_process(Pid::from_child(child), Signal::INT);
+        for signal in signals.wait() {
+            match signal {
+                SIGCHLD => {}
+                SIGWINCH => signal_all(&running, Signal::WINCH),
+                SIGCONT => signal_all(&running, Signal::CONT),
+                SIGTSTP => {
+                    signal_all(&running, Signal::STOP);
+                    let _ = emulate_default_handler(SIGTSTP);
+                }
+                _ => {
+                    stopping = true;
+                    // A shell's background job ignores SIGINT, and so does its starting afl-fuzz.
+                    signal_all(&running, Signal::TERM);
+                }
             }
         }
-        must_signal = signals.wait().filter(|&signal| signal != SIGCHLD).count() > 0;
-        stopping |= must_signal;
         running.retain_mut(|(child, instance)| {
             let status = child.try_wait();
             if matches!(status, Ok(Some(status)) if !status.success() && !stopping) {
@@ -74,4 +98,11 @@ pub(super) fn supervise(instances: Vec<Instance>) -> Result<()> {
         });
     }
     outcome
+}
+
+fn signal_all(running: &[(Child, Instance)], signal: Signal) {
+    for (child, _) in running {
+        // It has not been waited for, so the ID is still its own.
+        let _ = kill_process(Pid::from_child(child), signal);
+    }
 }
