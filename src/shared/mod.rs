@@ -1,12 +1,14 @@
 //! Shared memory: the probe map that a target writes, and the ranking that others read.
 
 mod board;
+mod child;
 mod membership;
 mod probe_map;
 mod progress;
 mod words;
 
 pub use board::{Board, Shape};
+pub use child::end_with_parent;
 pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};
 pub use progress::SiteProgress;
