@@ -67,9 +67,8 @@ impl Importer {
             }
         }
         board.set_team(Team { size: local.max(1) + remote, is_spread: remote > 0 });
-        let absorb = |&(slot, &key): &(usize, &u64)| board.absorb(slot, self.ledger.total(key));
-        if has_news && self.keys.iter().enumerate().filter(absorb).count() > 0 {
-            board.ask();
+        if has_news {
+            board.absorb(self.keys.iter().map(|&key| self.ledger.total(key)));
         }
     }
 }

@@ -8,6 +8,7 @@ mod exchange;
 mod hooks;
 mod inference;
 mod instance;
+mod joining;
 mod keeper;
 mod primer;
 mod queue;

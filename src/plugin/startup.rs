@@ -5,14 +5,14 @@ use super::{
     aimer::Aimer,
     check_afl_environment,
     command_line::CommandLine,
-    commons::{Commons, SharedKnowledge},
+    commons::SharedKnowledge,
     exchange::{Exchange, Importer},
     inference,
     instance::{Instance, Parts},
+    joining::{Joined, join},
     keeper::Keeper,
     recorder::Recorder,
     replay::Replayer,
-    resume::Inheritance,
     subject::Subject,
     watch::Watch,
 };
@@ -22,9 +22,9 @@ use crate::{
     files,
     findings::FlagId,
     layout,
-    schedule::{Config, Scheduler, Stage, Terrain, policy::PolicyName},
-    shared::{Membership, ProbeMap, Shape},
-    store::{InstanceFolder, Ledger, Progress},
+    schedule::{Config, Scheduler, Terrain, policy::PolicyName},
+    shared::ProbeMap,
+    store::InstanceFolder,
 };
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::{
@@ -36,7 +36,6 @@ use std::{
     sync::Arc,
     time::Duration,
 };
-use xxhash_rust::xxh64::xxh64;
 
 /// None in `afl-showmap` and `afl-tmin`, which load the plugin too if the variable is exported.
 pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
@@ -67,47 +66,10 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let resuming = resumed_queue.is_some()
         || env::var_os("AFL_AUTORESUME").is_some_and(|value| !value.is_empty());
     let (folder, lock) = InstanceFolder::claim(&afl_folder, resuming)?;
-    let keys: Arc<[u64]> = analysis.keys().into();
-    let shape =
-        Shape { sites: analysis.program.site_count(), flags: analysis.placement.flags.len() };
-    let binary = analysis.fingerprint;
-    let Inheritance { file, records, carried_over } =
-        Inheritance::take(&folder, binary, &keys, shape.sites)?;
-    let earlier = folder.has_progress().then(|| folder.progress().map_err(notify).ok()).flatten();
-    let mut progress = Progress {
-        invocation,
-        policy: settings.schedule.policy,
-        stage: Stage::ExploreBetweenFunctions,
-        seconds: earlier.as_ref().map_or(0.0, |earlier| earlier.seconds),
-        counters: earlier.map(|earlier| earlier.counters).unwrap_or_default(),
-        problem: None,
-        analysis: keep_copy(&analysis, &folder)?,
-        board: String::new(),
-        carried_over,
-    };
+    let Joined { commons, progress, file, keys } =
+        join(&folder, &analysis, invocation, settings.schedule.policy)?;
+    let (shape, binary) = (commons.board().shape(), analysis.fingerprint);
     let age = Duration::try_from_secs_f64(progress.seconds).unwrap_or_default();
-
-    let importer = || Importer::new(folder.out(), binary, Arc::clone(&keys));
-    let membership = Membership::join(folder.out(), progress.analysis, shape, |board, name| {
-        importer().run(board, name);
-        board.ask();
-    })?;
-    progress.board = membership.name.clone();
-    // Before the first export, which takes a failure that the board lacks for a cleared one.
-    let mut own = Ledger::default();
-    own.merge(&file);
-    if keys
-        .iter()
-        .enumerate()
-        .filter(|&(slot, &key)| membership.board.absorb(slot, own.total(key)))
-        .count()
-        > 0
-    {
-        membership.board.ask();
-    }
-    folder.save_progress(&progress)?;
-    let inferences = progress.counters.inferences.into();
-    let commons = Arc::new(Commons { membership, own: records.into(), inferences });
 
     // Before our threads start, since this changes the environment.
     let probes = ProbeMap::create(&analysis.program)?;
@@ -117,7 +79,8 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
 
     let network = SiteNetwork::of(&analysis, Model::default());
     let inference = inference::start(network, Arc::clone(&commons))?;
-    let exchange = Exchange::start(Arc::clone(&commons), folder.clone(), file, importer())?;
+    let importer = Importer::new(folder.out(), binary, Arc::clone(&keys));
+    let exchange = Exchange::start(Arc::clone(&commons), folder.clone(), file, importer)?;
     let knowledge = SharedKnowledge::new(Arc::clone(&commons), inference.thread().clone());
     let mut random = fastrand::Rng::with_seed(random_seed);
     let mut scheduler = schedule(settings.schedule, &analysis, knowledge, random.fork(), age);
@@ -143,13 +106,6 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
         longest_input: command_line.longest_input(),
         _lock: lock,
     })))
-}
-
-/// Returns the copy's checksum.
-fn keep_copy(analysis: &Analysis, folder: &InstanceFolder) -> Result<u64> {
-    let (path, bytes) = (folder.analysis_path(), analysis.to_bytes());
-    files::replace(&path, &bytes).cannot("write", &path)?;
-    Ok(xxh64(&bytes, 0))
 }
 
 fn schedule(

@@ -140,12 +140,18 @@ impl Board {
         self.array(MUTANTS)[slot].fetch_add(mutants, Relaxed);
     }
 
-    /// As [`SiteProgress::absorb`] and [`Self::change`].
-    pub fn absorb(&self, slot: usize, stored: SiteProgress) -> bool {
-        if self.progress_of(slot).mutants < stored.mutants {
-            self.array(MUTANTS)[slot].fetch_max(stored.mutants, Relaxed);
+    /// Takes in what files say of each slot, and asks for inference if that changes the evidence.
+    pub fn absorb(&self, stored: impl Iterator<Item = SiteProgress>) {
+        let mut has_changed = false;
+        for (slot, stored) in stored.enumerate() {
+            if self.progress_of(slot).mutants < stored.mutants {
+                self.array(MUTANTS)[slot].fetch_max(stored.mutants, Relaxed);
+            }
+            has_changed |= self.change(slot, |own| own.absorb(stored));
         }
-        self.change(slot, |own| own.absorb(stored))
+        if has_changed {
+            self.ask();
+        }
     }
 
     /// `now` is any clock that the machine's processes share.

@@ -49,7 +49,10 @@ fn chained_mutator(workspace: Workspace) {
     let input = std::fs::read(status["triggered"][0]["input"].as_str().unwrap()).unwrap();
     assert!(input.last() >= Some(&0x80), "the input is kept as the user's mutator changed it");
     assert_contains(
-        &command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so;./mine.so").refuses(),
+        &workspace
+            .afl_fuzz("-V 5 -- ./target")
+            .env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so;./mine.so")
+            .refuses(),
         &["put libbayzzer.so last"],
     );
 }

@@ -158,7 +158,7 @@ fn an_oversized_facts_file_is_refused_unread() {
 fn settings_that_cannot_work_stop_the_start() {
     let workspace = ready();
     let cases = [
-        ("BAYZZER_POLICY", "greedy", "one of: bayes, fishfuzz, random"),
+        ("BAYZZER_POLICY", "greedy", "one of: bayes, fishfuzz, sastfuzz, random"),
         ("BAYZZER_STAGES", "7", "one of: growing, paper"),
         ("BAYZZER_NEGATIVE_FEEDBACK", "1", "one of: clear, keep"),
         ("BAYZZER_POLCY", "bayes", "rename it to BAYZZER_POLICY"),

@@ -69,7 +69,7 @@ fn steps_that_stop_early() {
     );
     builds(
         &workspace,
-        "bayzzer-cc -c -MD -save-temps one.c; test -s one.d; bayzzer-cc one.o two.c main.c -o target",
+        "bayzzer-cc -c -MD -save-temps one.c 2>log; test -s one.d; bayzzer-cc one.o two.c main.c -o target",
     );
     assert_eq!(workspace.command("bayzzer-cc -MM one.c").succeeds(), "one.o: one.c\n");
     workspace.write("common.h", "typedef char byte;\n");
@@ -86,12 +86,13 @@ fn linkers_and_their_options() {
     tool("build-tools");
     for linker in ["bfd", "gold", "lld"] {
         let flags = format!("-fuse-ld={linker} -ffunction-sections -Wl,--gc-sections");
-        // Only lld sees that AFL++'s own sections do not keep a function alive.
+        // Only lld sees that AFL++'s own sections do not keep a function alive. And gold warns about
+        // ASan's symbols, as it does under afl-clang-fast.
         let unused = if linker == "lld" { "unused.c" } else { "" };
         builds(
             &workspace,
             &format!(
-                "bayzzer-cc {flags} -fvisibility=hidden one.c two.c {unused} main.c -o target -s"
+                "bayzzer-cc {flags} -fvisibility=hidden one.c two.c {unused} main.c -o target -s 2>log"
             ),
         );
     }

@@ -2,8 +2,14 @@
 
 use crate::support::*;
 use bayzzer::{
-    program::{Block, BlockId, Callee, ControlFlow, FunctionId},
-    schedule::{StageLengths, policy::sastfuzz::*},
+    findings::{Flag, FlagId},
+    program::{
+        Block, BlockId, BranchId, CallGraph, Callee, ControlFlow, Coverage, FileId, FunctionId,
+    },
+    schedule::{
+        Config, Scheduler, SeedId, Stage, StageLengths, Terrain,
+        policy::{PolicyName, sastfuzz::*},
+    },
 };
 use serde_json::Value;
 use std::{fs, time::Duration};
@@ -55,7 +61,7 @@ fn flow() -> ControlFlow {
         next: next.iter().copied().map(BlockId).collect(),
         calls: if id == 2 { vec![FunctionId(1)] } else { vec![] },
         sites: vec![],
-        branch: None,
+        branch: (next.len() > 1).then_some(BranchId(id)),
     });
     let callee = |entry| Callee { entries: vec![BlockId(entry)], choices: vec![] };
     ControlFlow { blocks: blocks.collect(), callees: vec![callee(0), callee(7)], roots: vec![] }
@@ -86,6 +92,58 @@ fn distances_are_harmonic_means_over_the_active_targets() {
 
     distances.set_active(&[BlockId(8)], false);
     assert_eq!([0, 1, 7].map(|id| of(&distances, id)), [Some(2.0), Some(1.0), None]);
+}
+
+#[test]
+fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
+    let flag =
+        Flag { file: FileId(0), line: 1, blocks: vec![BlockId(8)], sites: vec![], score: 0.4 };
+    let terrain = Terrain {
+        site_count: 0,
+        calls: &CallGraph::new(2, vec![], []),
+        flow: &flow(),
+        flags: &[flag],
+    };
+    let first_interval = Some(Duration::from_secs(100));
+    let config = Config { policy: PolicyName::SastFuzz, first_interval, ..Config::default() };
+    let knowledge = crate::scheduling::ByNumber::default();
+    let mut now = Duration::ZERO;
+    let mut scheduler =
+        Scheduler::new(config, terrain, knowledge, fastrand::Rng::with_seed(1), now);
+    // They turn away at block 0; at 1; and, in two rounds of the loop, at 7 alone.
+    for run in [&[0, 3, 5, 6][..], &[0, 1, 4, 5, 6], &[0, 1, 2, 3, 5, 6, 7, 9]] {
+        let (seed, blocks) = (scheduler.add_seed(), run.iter().copied().map(BlockId).collect());
+        scheduler.measured(
+            seed,
+            Coverage { blocks, ..Coverage::default() },
+            Duration::ZERO,
+            1,
+            now,
+        );
+    }
+    let mut execute = |scheduler: &mut Scheduler<_>, hits: &[FlagId]| {
+        now += Duration::from_millis(10);
+        let chosen = scheduler.choose(now);
+        scheduler.director().unwrap().count(hits);
+        scheduler.executed(chosen, Duration::from_millis(10));
+        chosen
+    };
+    let chosen: Vec<_> = (0..4000).filter_map(|_| execute(&mut scheduler, &[])).collect();
+    assert!((2990..3010).contains(&chosen.len()) && chosen.iter().all(|&seed| seed == SeedId(2)));
+    assert_eq!(scheduler.obstacles(), [BranchId(7)]);
+    let director = scheduler.director().unwrap();
+    assert_eq!(
+        [0, 1, 2].map(|seed| director.distance(SeedId(seed)).unwrap().round()),
+        [13.0, 12.0, 1.0]
+    );
+    director.weigh(BranchId(7), 8);
+    assert_eq!(director.distance(SeedId(2)), Some(4.0));
+
+    (0..7000).for_each(|_| _ = execute(&mut scheduler, &[]));
+    assert_eq!(scheduler.stage(), Stage::ExploreWithinFunctions);
+    execute(&mut scheduler, &[FlagId(0)]);
+    execute(&mut scheduler, &[]);
+    assert_eq!(scheduler.stage(), Stage::Exploit, "a hit ends exploration at once");
 }
 
 #[test]

@@ -17,7 +17,7 @@ const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Ranks site 0 first, and takes some polls to catch up with an update.
-struct ByNumber {
+pub struct ByNumber {
     evidence: Vec<Evidence>,
     attempts: Vec<u32>,
     /// What inference was last started on.

@@ -21,6 +21,8 @@ use std::{
 
 /// A seed's mutants before annealing: as many as AFL++'s havoc gives an average entry.
 const BASE_MUTANTS: f64 = 256.0;
+/// A shorter pass is stretched, or planning would cost more than its mutants.
+const FEWEST_IN_PASS: f64 = 1024.0;
 
 /// Where one seed goes.
 struct Route {
@@ -205,9 +207,13 @@ impl Director {
         let nearest = distances.values().copied().fold(f64::INFINITY, f64::min);
         let spread = distances.values().copied().fold(0.0, f64::max) - nearest;
         let age = now.div_duration_f64(self.config.lengths.cooling_time());
-        Plan::directed(chosen.into_iter().flat_map(|(distance, seed, reaches_flag, obstacles)| {
+        let energy = |distance: f64| {
             let normalised = if spread > 0.0 { (distance - nearest) / spread } else { 0.0 };
-            let mutants = (BASE_MUTANTS * energy_factor(normalised, age)).round() as u32;
+            BASE_MUTANTS * energy_factor(normalised, age)
+        };
+        let total: f64 = chosen.iter().map(|(distance, ..)| energy(*distance)).sum();
+        Plan::directed(chosen.into_iter().flat_map(|(distance, seed, reaches_flag, obstacles)| {
+            let mutants = (energy(distance) * (FEWEST_IN_PASS / total).max(1.0)).round() as u32;
             // Aimed mutants would leave a reached target's own data untried, so it gets a turn apart.
             let aimed = (!obstacles.is_empty()).then_some((seed, mutants, obstacles));
             aimed.into_iter().chain(reaches_flag.then_some((seed, mutants, Vec::new())))
