@@ -14,7 +14,7 @@ pub use cache::{Analysed, analysis_for, analyze};
 pub use derivation::{DerivationGraph, FlowPath};
 pub use evidence::read_evidence;
 pub use facts::{Facts, Variable};
-pub use model::{Evidence, Model, Ranking, SiteNetwork};
+pub use model::{Evidence, LiveNetwork, Model, Ranking, SiteNetwork};
 pub use suspicion::Suspicion;
 pub use value_flow::{BackEnd, ValueFlow};
 

@@ -1,7 +1,7 @@
 //! Gives each rule a probability, which makes a derivation graph a Bayesian network.
 
 use super::{Analysis, DerivationGraph, Suspicion};
-use crate::bayes::{self, Link, Network, NodeId};
+use crate::bayes::{self, Engine, Link, Network, NodeId};
 
 /// What is known of a site: triggered, tried in vain, or nothing.
 pub type Evidence = Option<bool>;
@@ -77,10 +77,7 @@ impl SiteNetwork {
         attempts: impl Fn(usize) -> u32,
         cancelled: impl Fn() -> bool,
     ) -> Ranking {
-        let faded = |&(site, weight): &(usize, f64)| {
-            ((self.first_site + site) as NodeId, weight / (1.0 + f64::from(attempts(site))))
-        };
-        let hints: Vec<_> = self.hints.iter().map(faded).collect();
+        let hints: Vec<_> = self.faded_hints(&attempts).collect();
         let observed: Vec<_> = (self.first_site as NodeId..)
             .zip(&evidence)
             .filter_map(|(node, &value)| Some((node, value?)))
@@ -91,5 +88,45 @@ impl SiteNetwork {
             evidence,
             converged: inference.converged,
         }
+    }
+
+    fn faded_hints(&self, attempts: &impl Fn(usize) -> u32) -> impl Iterator<Item = (NodeId, f64)> {
+        self.hints.iter().map(move |&(site, weight)| {
+            ((self.first_site + site) as NodeId, weight / (1.0 + f64::from(attempts(site))))
+        })
+    }
+}
+
+/// Ranks as [`SiteNetwork`] does, to within 10⁻⁴, and much faster while the evidence changes little.
+pub struct LiveNetwork {
+    sites: SiteNetwork,
+    engine: Engine,
+}
+
+impl LiveNetwork {
+    pub fn new(sites: SiteNetwork) -> Self {
+        Self { engine: Engine::new(&sites.network), sites }
+    }
+
+    pub fn rank(
+        &mut self,
+        evidence: Vec<Evidence>,
+        attempts: impl Fn(usize) -> u32,
+        cancelled: impl Fn() -> bool,
+    ) -> Ranking {
+        let nodes = self.sites.first_site as NodeId..self.sites.network.node_count() as NodeId;
+        let mut hints = self.sites.faded_hints(&attempts).peekable();
+        for (node, &evidence) in nodes.clone().zip(&evidence) {
+            let hint = hints
+                .next_if(|&(hinted, _)| hinted == node)
+                .map_or(1.0, |(_, weight)| weight.exp());
+            let certain = |triggered| if triggered { f64::INFINITY } else { 0.0 };
+            self.engine.observe(node, evidence.map_or(hint, certain));
+        }
+        if !self.engine.settle(&cancelled) {
+            return self.sites.rank(evidence, &attempts, cancelled);
+        }
+        let probabilities = nodes.map(|node| self.engine.belief(node)).collect();
+        Ranking { probabilities, evidence, converged: true }
     }
 }

@@ -3,7 +3,7 @@
 
 use super::{commons::Commons, worker::Worker};
 use crate::{
-    analysis::SiteNetwork,
+    analysis::{LiveNetwork, SiteNetwork},
     error::Result,
     shared::{Duty, Membership},
 };
@@ -24,20 +24,26 @@ impl Drop for OnDuty<'_> {
 }
 
 pub(super) fn start(network: SiteNetwork, commons: Arc<Commons>) -> Result<Worker> {
+    let mut network = LiveNetwork::new(network);
     Worker::start("bayzzer-infer", move |is_stopping| {
         let board = commons.board();
         if board.open_request().is_some() && commons.membership.take(Duty::Inference) {
             let _duty = OnDuty(&commons.membership);
             // Another instance may have met it in the meantime.
             if let Some(request) = board.open_request() {
-                answer(&network, &commons, request, is_stopping);
+                answer(&mut network, &commons, request, is_stopping);
             }
         }
         POLL_INTERVAL
     })
 }
 
-fn answer(network: &SiteNetwork, commons: &Commons, request: u64, is_stopping: &dyn Fn() -> bool) {
+fn answer(
+    network: &mut LiveNetwork,
+    commons: &Commons,
+    request: u64,
+    is_stopping: &dyn Fn() -> bool,
+) {
     let board = commons.board();
     let sites: Vec<_> = board.progress().take(board.shape().sites).collect();
     let evidence = sites.iter().map(|site| site.evidence()).collect();

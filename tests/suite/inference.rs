@@ -3,10 +3,11 @@
 use crate::support::*;
 use bayzzer::{
     analysis::{DerivationGraph, Facts, SiteNetwork, Variable},
-    bayes::{Inference, Link, Network, NodeId, infer},
+    bayes::{Engine, Inference, Link, Network, NodeId, infer, infer_until},
     program::SiteId,
 };
 use proptest::prelude::*;
+use std::collections::{BTreeMap, BTreeSet};
 use std::{fs, process::Command};
 
 #[test]
@@ -41,10 +42,11 @@ fn the_reference_cases_are_within_their_tolerances() {
     }
 }
 
-/// Each node's leak, and its parents with their links' probabilities.
-type Nodes = Vec<(f64, Vec<(NodeId, f64)>)>;
+/// A node's leak, and its parents with their links' probabilities.
+type Node = (f64, Vec<(NodeId, f64)>);
+type Nodes = Vec<Node>;
 
-fn run(nodes: &Nodes, evidence: &[(NodeId, bool)]) -> Inference {
+fn network(nodes: &Nodes) -> Network {
     let mut network = Network::default();
     for (leak, parents) in nodes {
         network.add_node(
@@ -52,7 +54,11 @@ fn run(nodes: &Nodes, evidence: &[(NodeId, bool)]) -> Inference {
             parents.iter().map(|&(parent, probability)| Link { parent, probability }),
         );
     }
-    let inference = infer(&network, evidence);
+    network
+}
+
+fn run(nodes: &Nodes, evidence: &[(NodeId, bool)]) -> Inference {
+    let inference = infer(&network(nodes), evidence);
     assert!(inference.probabilities.iter().all(|probability| (0.0..=1.0).contains(probability)));
     inference
 }
@@ -65,7 +71,7 @@ fn enumerate(nodes: &Nodes, evidence: &[(NodeId, bool)]) -> Option<Vec<f64>> {
         if evidence.iter().any(|&(node, value)| holds(node) != value) {
             continue;
         }
-        let chance = |(node, (leak, parents)): (NodeId, &(f64, Vec<(NodeId, f64)>))| {
+        let chance = |(node, (leak, parents)): (NodeId, &Node)| {
             let links =
                 parents.iter().filter(|(parent, _)| holds(*parent)).map(|(_, link)| 1.0 - link);
             let quiet = (1.0 - leak) * links.product::<f64>();
@@ -101,7 +107,9 @@ fn random_network(
     (
         nodes,
         (0..count)
-            .filter_map(|node| (random.u8(..3) == 0).then(|| (node, random.bool())))
+            .filter_map(|node| {
+                [Some((node, true)), Some((node, false)), None, None, None, None][random.usize(..6)]
+            })
             .collect(),
     )
 }
@@ -210,4 +218,61 @@ fn rank_says_when_inference_has_not_converged() {
     let rows: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(rows[1]["site"], "g");
     assert!((0.01..0.9).contains(&rows[1]["probability"].as_f64().unwrap()));
+}
+
+/// Changes the evidence a few times, and compares the engine with the plain sweep after each.
+fn assert_engine_follows(
+    nodes: &Nodes,
+    sites: std::ops::Range<NodeId>,
+    random: &mut fastrand::Rng,
+) {
+    let network = network(nodes);
+    let mut engine = Engine::new(&network);
+    let mut seen = BTreeMap::new();
+    for changes in [sites.len(), 1, 1, sites.len() / 2] {
+        for _ in 0..changes {
+            let likelihood = [0.0, 0.0, 0.0, 1.0, 50.0, f64::INFINITY][random.usize(..6)];
+            let site = random.u32(sites.clone());
+            seen.insert(site, likelihood);
+            engine.observe(site, likelihood);
+        }
+        let (soft, hard): (Vec<_>, Vec<_>) =
+            seen.iter().partition(|(_, likelihood)| likelihood.is_normal());
+        let hard: Vec<_> =
+            hard.into_iter().map(|(&site, &likelihood)| (site, likelihood > 0.0)).collect();
+        let soft: Vec<_> =
+            soft.into_iter().map(|(&site, likelihood)| (site, likelihood.ln())).collect();
+        let plain = infer_until(&network, &hard, &soft, || false);
+        assert!(engine.settle(|| false) && plain.converged);
+        for (node, expected) in (0..).zip(plain.probabilities) {
+            assert!(
+                (engine.belief(node) - expected).abs() < 1e-4,
+                "{node}: {} {expected}",
+                engine.belief(node)
+            );
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn the_engine_agrees_with_the_plain_sweep(seed: u64) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut nodes = Nodes::new();
+        for node in 0..90u32 {
+            let parents = BTreeSet::from_iter((0..random.u32(1..4).min(node)).map(|_| random.u32(..node.min(60))));
+            nodes.push((if node < 60 { 0.9 } else { 0.0 }, parents.into_iter().map(|parent| (parent, 0.9)).collect()));
+        }
+        assert_engine_follows(&nodes, 60..90, &mut random);
+    }
+}
+
+#[test]
+fn the_engine_survives_a_hub_whose_products_underflow() {
+    let mut nodes: Nodes = vec![(0.9, vec![]); 2000];
+    nodes.push((0.9, (0..2000).map(|parent| (parent, 0.9)).collect()));
+    nodes.extend(vec![(0.0, vec![(2000, 0.9)]); 6000]);
+    assert_engine_follows(&nodes, 2001..8001, &mut fastrand::Rng::with_seed(1));
 }
