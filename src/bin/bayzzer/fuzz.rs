@@ -1,4 +1,4 @@
-use crate::output::Output;
+use crate::{output::Output, report::Gate};
 use bayzzer::{error::Result, launch::Campaign, report::Status};
 use std::{ffi::OsString, path::PathBuf};
 
@@ -20,6 +20,8 @@ pub struct Options {
     /// One more argument for afl-fuzz, such as --afl=-t500; may be repeated
     #[arg(long = "afl", value_name = "ARG", allow_hyphen_values = true)]
     afl_options: Vec<OsString>,
+    #[command(flatten)]
+    gate: Gate,
     /// The program and its arguments; @@ stands for the input file
     #[arg(value_name = "BINARY [ARGS]", required = true, last = true)]
     target: Vec<OsString>,
@@ -27,10 +29,14 @@ pub struct Options {
 
 impl Options {
     pub fn run(self) -> Result<()> {
-        let Self { seeds, out, instances, seconds, afl_options, target: mut arguments } = self;
+        let Self { seeds, out, instances, seconds, afl_options, gate, target: mut arguments } =
+            self;
+        // A mistake in this file must not cost a campaign.
+        let known = gate.read_known()?;
         let target = arguments.remove(0);
         let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
         campaign.run()?;
-        Output::default().print(&Status::of(&campaign.out)?)
+        Output::default().print(&Status::of(&campaign.out)?)?;
+        gate.judge_campaign(&campaign.out, known.as_ref())
     }
 }

@@ -1,0 +1,151 @@
+// Reads the page's data, and fills in each section.
+
+const FATES = {
+  'confirmed': 'confirmed',
+  'exercised': 'exercised, no crash',
+  'never-reached': 'never reached',
+  'not-placed': 'not placed',
+};
+const ENTRIES = {
+  none: 'no site ran',
+  some: 'partly run'
+};
+const LINES_OF_A_GAP = 4;
+
+function dataOf(id) {
+  return JSON.parse(document.getElementById(id).textContent);
+}
+
+function readSites() {
+  const {names, rows} = dataOf('site-data');
+  const site = ([file, line, name, operation, millionths, state, attempts], index) => ({
+    rank: index + 1,
+    file: names[file],
+    line,
+    function: names[name],
+    operation: names[operation],
+    probability: millionths / 1e6,
+    state,
+    attempts,
+  });
+  return rows.map(site);
+}
+
+function figureTiles({figures, crashes, findings}, sites) {
+  const tile = (title, value, detail) =>
+      html('div.card', html('dt', title), html('dd', html('b', value), html('span', detail)));
+  const inState = (state) => sites.filter((site) => site.state === state).length;
+  const reached = sites.length - inState('unreached');
+  const inputs = crashes.faults.reduce((sum, fault) => sum + fault.count, 0);
+  const speed = Math.round(figures.executions / Math.max(figures.seconds, 1));
+  const confirmed = findings.filter((finding) => finding.fate === 'confirmed').length;
+  const faults = tile('Faults', count(crashes.faults.length), `from ${counted(inputs, 'input')}`);
+  faults.classList.toggle('alarm', crashes.faults.length > 0);
+  return [
+    faults,
+    tile(
+        'Sites reached', count(reached),
+        `of ${count(sites.length)}, ${count(inState('triggered'))} triggered`),
+    findings.length > 0 &&
+        tile('Findings confirmed', count(confirmed), `of ${count(findings.length)}`),
+    tile('Executions', count(figures.executions), `${count(speed)} a second`),
+    tile('Time', duration(figures.seconds), figures.running ? 'so far' : 'of fuzzing'),
+  ].filter(Boolean);
+}
+
+function probabilityMeter({probability}) {
+  return meter(probability, probability.toFixed(6));
+}
+
+function gapTable(sites, sources) {
+  const functions = groupBy(sites, (site) => `${site.file}\n${site.function}`);
+  const gaps = [...functions.values()].flatMap((all) => {
+    const missed = all.filter((site) => site.state === 'unreached');
+    return missed.length ? {best: missed[0], missed, total: all.length} : [];
+  });
+  if (!gaps.length) return empty('Every site was reached.');
+  // Many sites are all but certain; among those, the larger gap comes first.
+  const chance = (gap) => Math.round(gap.best.probability * 1000);
+  gaps.sort(
+      (left, right) => chance(right) - chance(left) || right.missed.length - left.missed.length);
+  const kindOf = (gap) => gap.missed.length === gap.total ? 'none' : 'some';
+  const lineLinks = ({best, missed}) => {
+    const [first, ...others] =
+        [...new Set(missed.map((site) => site.line))].slice(0, LINES_OF_A_GAP);
+    const more = others.flatMap((line) => [', ', sources.link(best.file, line, `${line}`)]);
+    return [sources.link(best.file, first), ...more];
+  };
+  return searchableTable({
+    items: gaps,
+    size: 10,
+    hint: 'Search functions and files',
+    textOf: ({best}) => `${best.function} ${best.file}`,
+    kinds: ENTRIES,
+    kindOf,
+    columns: [
+      ['Function', 'wide', ({best}) => html('span.function', best.function)],
+      ['Likeliest lines', 'wide', lineLinks],
+      ['Sites missed', 'figure', (gap) => `${count(gap.missed.length)} of ${count(gap.total)}`],
+      ['Highest probability', 'tight', ({best}) => probabilityMeter(best)],
+    ],
+  });
+}
+
+function findingTable(findings, sources) {
+  if (!findings.length) return empty('None were given. Add them with bayzzer analyze --findings.');
+  return searchableTable({
+    items: findings,
+    size: 10,
+    hint: 'Search findings',
+    textOf: ({file, line, tool, rule, message}) => `${file}:${line} ${tool} ${rule} ${message}`,
+    kinds: FATES,
+    kindOf: (finding) => finding.fate,
+    columns: [
+      ['Fate', 'tight', ({fate}) => badge(fate, FATES[fate])],
+      ['Line', 'wide', ({file, line}) => sources.link(file, line)],
+      ['Placement', 'tight', (finding) => finding.outcome],
+      ['Tool', 'tight', (finding) => finding.tool],
+      ['Message', 'wide', ({rule, message}) => [message, ' ', html('span.faint', rule)]],
+    ],
+  });
+}
+
+function rankingTable(sites, sources) {
+  const state = ({state, attempts}) =>
+      badge(state, STATES[state] + (state === 'tried' && attempts > 1 ? ` ×${attempts}` : ''));
+  return searchableTable({
+    items: sites,
+    size: 20,
+    hint: 'Search by file:line, function or operation',
+    textOf: (site) => `${site.file}:${site.line} ${site.function} ${site.operation}`,
+    kinds: STATES,
+    kindOf: (site) => site.state,
+    columns: [
+      ['Rank', 'figure', (site) => count(site.rank)],
+      ['Probability', 'tight', probabilityMeter],
+      ['Line', 'wide', ({file, line}) => sources.link(file, line)],
+      ['Function', 'wide', (site) => html('span.function', site.function)],
+      ['Operation', 'tight', (site) => site.operation],
+      ['State', 'tight', state],
+    ],
+  });
+}
+
+function main() {
+  const page = dataOf('page-data');
+  const {faults, set_aside: setAside} = page.crashes;
+  const sites = readSites();
+  const sources = new Sources(page.sources, sites, page.findings);
+  const sections = {
+    figures: figureTiles(page, sites),
+    progress: [progressPlot(page.history)],
+    faults: [faultList(faults, sources), setAsideList(setAside, sources)],
+    unreached: [gapTable(sites, sources)],
+    findings: [findingTable(page.findings, sources)],
+    ranking: [rankingTable(sites, sources)],
+    source: [sources.viewer(faults[0])],
+  };
+  for (const [id, parts] of Object.entries(sections)) document.getElementById(id).append(...parts);
+}
+
+main();
