@@ -1,0 +1,86 @@
+//! Reads a campaign again and again, and keeps the last good reading.
+
+use super::ranks::Ranks;
+use crate::{
+    error::{Error, Result},
+    report::{CampaignView, Status},
+};
+use rustix::stdio::dup2_stderr;
+use std::{
+    collections::VecDeque,
+    fs::File,
+    io,
+    os::fd::AsFd,
+    path::{Path, PathBuf},
+};
+
+/// More than a terminal has columns.
+const MOST_SPEEDS: usize = 512;
+
+pub(super) struct Monitor {
+    pub out: PathBuf,
+    /// None until the campaign has started.
+    pub status: Option<Status>,
+    pub ranks: Ranks,
+    /// Executions a second between readings, newest first.
+    pub speeds: VecDeque<u64>,
+    /// Why the latest reading failed.
+    pub failure: Option<Error>,
+    /// Kept, since loading the analysis is the costly part.
+    view: Option<CampaignView>,
+}
+
+impl Monitor {
+    pub fn new(out: &Path) -> Self {
+        let (ranks, speeds) = Default::default();
+        Self { out: out.to_owned(), status: None, ranks, speeds, failure: None, view: None }
+    }
+
+    pub fn read(&mut self) {
+        self.failure = without_stderr(|| self.try_read()).err();
+    }
+
+    fn try_read(&mut self) -> Result<()> {
+        let status = Status::of(&self.out)?;
+        let has_restarted = self.status.as_ref().is_some_and(|last| {
+            status.instances > last.instances
+                || status.sites != last.sites
+                || status.seconds < last.seconds
+        });
+        self.note_speed(&status);
+        let seconds = status.seconds;
+        self.status = Some(status);
+
+        // After a restart, the program may be another.
+        let view = match self.view.take().filter(|_| !has_restarted) {
+            Some(mut view) => view.refresh().map(|()| view)?,
+            None => CampaignView::open(&self.out)?,
+        };
+        if view.sites.len() != view.analysis.program.site_count() {
+            return Err(Error::new("the campaign is restarting with a new binary", "wait"));
+        }
+        self.ranks.update(&view, seconds);
+        self.view = Some(view);
+        Ok(())
+    }
+
+    fn note_speed(&mut self, now: &Status) {
+        let Some(last) = self.status.as_ref().filter(|last| last.seconds < now.seconds) else {
+            return;
+        };
+        let executions = now.counters.executions.saturating_sub(last.counters.executions);
+        self.speeds.push_front((executions as f64 / (now.seconds - last.seconds)) as u64);
+        self.speeds.truncate(MOST_SPEEDS);
+    }
+}
+
+/// The readers warn of damaged records on stderr, which would scroll the screen every second.
+fn without_stderr<T>(work: impl FnOnce() -> T) -> T {
+    let original = io::stderr().as_fd().try_clone_to_owned();
+    if let (Ok(_), Ok(nowhere)) = (&original, File::options().write(true).open("/dev/null")) {
+        let _ = dup2_stderr(nowhere);
+    }
+    let outcome = work();
+    let _ = original.map(dup2_stderr);
+    outcome
+}
