@@ -379,7 +379,11 @@ fn a_page_of_100_000_sites_builds_few_elements() {
     let (mut browser, written) = open(&page);
     let drawn = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
     let milliseconds = browser.run(&format!("({drawn}, Math.round(performance.now()))"));
-    println!("{} MiB drawn after {milliseconds} ms", fs::metadata(&written).unwrap().len() >> 20);
+    browser.call("Performance.enable", json!({}));
+    let metrics = browser.call("Performance.getMetrics", json!({}));
+    let busy = items(&metrics["metrics"]).iter().find(|metric| metric["name"] == "ThreadTime");
+    let (size, busy) = (fs::metadata(&written).unwrap().len() >> 20, &busy.unwrap()["value"]);
+    println!("{size} MiB drawn after {milliseconds} ms; its main thread ran for {busy} s");
 
     assert_eq!(browser.texts("#ranking .range"), ["1–20 of 100,000"]);
     browser.click("#ranking footer button:last-child");

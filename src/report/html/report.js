@@ -58,8 +58,9 @@ function probabilityMeter({probability}) {
 }
 
 function gapTable(sites, sources) {
-  const functions = groupBy(sites, (site) => `${site.file}\n${site.function}`);
-  const gaps = [...functions.values()].flatMap((all) => {
+  const split = (some, field) => [...groupBy(some, (site) => site[field]).values()];
+  const functions = split(sites, 'file').flatMap((inFile) => split(inFile, 'function'));
+  const gaps = functions.flatMap((all) => {
     const missed = all.filter((site) => site.state === 'unreached');
     return missed.length ? {best: missed[0], missed, total: all.length} : [];
   });

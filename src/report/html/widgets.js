@@ -1,6 +1,7 @@
 // The parts that every section is built from. All scripts here are joined into one module.
 
 const DAY = 86400;
+const NUMBERS = new Intl.NumberFormat('en');
 const STATES = {
   triggered: 'triggered',
   tried: 'tried',
@@ -26,7 +27,7 @@ function having(element, properties) {
 }
 
 function count(number) {
-  return number.toLocaleString('en');
+  return NUMBERS.format(number);
 }
 
 function counted(number, noun) {
@@ -51,8 +52,7 @@ function groupBy(items, keyOf) {
   const groups = new Map();
   for (const item of items) {
     const key = keyOf(item);
-    if (!groups.has(key)) groups.set(key, []);
-    groups.get(key).push(item);
+    (groups.get(key) ?? groups.set(key, []).get(key)).push(item);
   }
   return groups;
 }
