@@ -50,11 +50,16 @@ impl Browser {
         for domain in ["Page", "Runtime", "Log", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.call("Page.navigate", json!({ "url": format!("file://{}", page.display()) }));
-        while browser.events_named("Page.loadEventFired").count() == 0 {
-            browser.receive();
-        }
+        browser.visit(page);
         browser
+    }
+
+    pub fn visit(&mut self, page: &Path) {
+        self.events.clear();
+        self.call("Page.navigate", json!({ "url": format!("file://{}", page.display()) }));
+        while self.events_named("Page.loadEventFired").count() == 0 {
+            self.receive();
+        }
     }
 
     /// The script's value, once the page has drawn what the script caused.

@@ -290,6 +290,35 @@ fn the_page_shows_a_campaign_and_its_markup_as_text() {
     browser.assert_quiet();
 }
 
+#[test]
+fn each_finding_has_its_fate_and_shows_on_its_line() {
+    let workspace = Workspace::new();
+    let source = program_text("siblings.c") + "void uncalled(int at) { sink = small[at]; }\n";
+    build_from(&workspace, "a.c", &source);
+    let fates = [
+        ("confirmed", marks("siblings.c", "fault")[0].0),
+        ("exercised, no crash", line_of("siblings.c", "stranger")),
+        ("never reached", source.lines().count() as u64),
+    ];
+    let list = fates.map(|(_, line)| format!("a.c:{line}\n")).concat() + "missing.c:1\n";
+    workspace.write("list", list).command("bayzzer analyze target --findings list").succeeds();
+    workspace.seed([0, 0]).fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1));
+    report(&workspace, "");
+
+    let mut browser = Browser::open(&workspace.path("out/report.html"));
+    for (button, (fate, line)) in (2..).zip(fates) {
+        browser.click(&format!("#findings .choices button:nth-child({button})"));
+        assert_eq!(browser.texts("#findings td :is(.badge, a)"), [fate, &format!("a.c:{line}")]);
+        browser.click("#findings td a");
+        assert_eq!(browser.texts("#source .chosen:has(.remark) .number"), [line.to_string()]);
+    }
+    browser.click("#findings .choices button:last-child");
+    assert_eq!(browser.texts("#findings td :is(.badge, .place)"), ["not placed", "missing.c:1"]);
+    browser.click("#unreached .choices button:nth-child(2)");
+    assert_eq!(browser.texts("#unreached td .function"), ["uncalled"]);
+    browser.assert_quiet();
+}
+
 fn open(page: &Page) -> (Browser, tempfile::NamedTempFile) {
     let file = tempfile::NamedTempFile::with_suffix(".html").unwrap();
     fs::write(&file, page.render()).unwrap();
@@ -298,12 +327,6 @@ fn open(page: &Page) -> (Browser, tempfile::NamedTempFile) {
 
 fn site(file: String, line: u32, function: String, state: SiteState) -> SiteRow {
     SiteRow { file, line, function, operation: "load".into(), probability: 0.5, state, attempts: 0 }
-}
-
-/// `text` is in every field that a tool writes.
-fn finding(text: &str, line: u32, fate: Fate) -> FindingRow {
-    let [file, tool, rule, message] = [text; 4].map(str::to_owned);
-    FindingRow { fate, outcome: "matched".into(), file, line, tool, rule, message }
 }
 
 #[test]
@@ -323,7 +346,9 @@ fn markup_in_any_field_is_text_in_both_colour_schemes() {
     });
     page.sites.push(site(markup(), 1, markup(), SiteState::Unreached));
     page.sources.push(SourceFile { file: markup(), text: Some(markup()), note: Some(markup()) });
-    page.findings.push(finding(MARKUP, 1, Fate::NeverReached));
+    let [file, outcome, tool, rule, message] = [MARKUP; 5].map(str::to_owned);
+    let fate = Fate::NeverReached;
+    page.findings.push(FindingRow { fate, outcome, file, line: 1, tool, rule, message });
     let (mut browser, _file) = open(&page);
     let selectors = "h1, header code, header .note, .fault .badge, .body > p, .command code, \
         .stack .function, #unreached .function, #findings .faint, #ranking .function, option, \
@@ -338,27 +363,6 @@ fn markup_in_any_field_is_text_in_both_colour_schemes() {
         browser.run("getComputedStyle(document.body).backgroundColor")
     });
     assert_ne!(light, dark);
-}
-
-#[test]
-fn findings_are_filtered_by_fate_and_shown_on_their_lines() {
-    let mut page = Page::default();
-    let fates = [Fate::Confirmed, Fate::Exercised, Fate::NeverReached, Fate::NotPlaced];
-    page.findings.extend((1..).zip(fates).map(|(line, fate)| finding("a.c", line, fate)));
-    page.sources.push(SourceFile { file: "a.c".into(), text: Some("\n".repeat(4)), note: None });
-    let (mut browser, _file) = open(&page);
-    for (line, fate) in
-        (1..).zip(["confirmed", "exercised, no crash", "never reached", "not placed"])
-    {
-        browser.click(&format!("#findings .choices button:nth-child({})", line + 1));
-        assert_eq!(browser.texts("#findings td .badge"), [fate]);
-        browser.click("#findings td a");
-        assert_eq!(
-            browser.texts("#source .chosen :is(.number, .remark)"),
-            [&line.to_string(), "a.c: a.c"]
-        );
-    }
-    browser.assert_quiet();
 }
 
 /// With `--nocapture`, it prints how long the page took to open.
@@ -377,14 +381,6 @@ fn a_page_of_100_000_sites_builds_few_elements() {
     page.sources.extend((0..200).map(source));
 
     let (mut browser, written) = open(&page);
-    let drawn = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
-    let milliseconds = browser.run(&format!("({drawn}, Math.round(performance.now()))"));
-    browser.call("Performance.enable", json!({}));
-    let metrics = browser.call("Performance.getMetrics", json!({}));
-    let busy = items(&metrics["metrics"]).iter().find(|metric| metric["name"] == "ThreadTime");
-    let (size, busy) = (fs::metadata(&written).unwrap().len() >> 20, &busy.unwrap()["value"]);
-    println!("{size} MiB drawn after {milliseconds} ms; its main thread ran for {busy} s");
-
     assert_eq!(browser.texts("#ranking .range"), ["1–20 of 100,000"]);
     browser.click("#ranking footer button:last-child");
     assert_eq!(browser.texts("#ranking .range"), ["21–40 of 100,000"]);
@@ -397,4 +393,13 @@ fn a_page_of_100_000_sites_builds_few_elements() {
     assert_contains(&browser.texts("#source .chosen")[0], &["items[1965]"]);
     assert!(browser.run("document.querySelectorAll('*').length").as_u64() < Some(2000));
     browser.assert_quiet();
+
+    // A copy, in a browser that has finished starting and is not recording the transfer.
+    browser.call("Network.disable", json!({}));
+    let copy = tempfile::NamedTempFile::with_suffix(".html").unwrap();
+    let size = fs::copy(&written, &copy).unwrap() >> 20;
+    browser.visit(copy.path());
+    let drawn = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
+    let milliseconds = browser.run(&format!("({drawn}, Math.round(performance.now()))"));
+    println!("{size} MiB drawn after {milliseconds} ms");
 }

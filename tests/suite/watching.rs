@@ -82,10 +82,9 @@ fn the_view_follows_a_campaign_from_before_its_start_to_after_its_end() {
     let sites = format!("{} reached of {}", status["reached"], status["sites"]);
     terminal.wait_for(&["ended", "0 running", &sites, status["stage"].as_str().unwrap()]);
 
-    let progress = workspace.read("out/default/bayzzer/progress.json");
-    workspace.write("out/default/bayzzer/progress.json", "{");
+    workspace.shell("mv out away").succeeds();
     terminal.wait_for(&["retrying", fault]);
-    workspace.write("out/default/bayzzer/progress.json", progress);
+    workspace.shell("mv away out").succeeds();
     terminal.wait_until(|screen| !screen.contains("retrying"));
 
     for (size, shown, hidden) in [

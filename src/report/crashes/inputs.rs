@@ -35,7 +35,7 @@ pub(super) fn collect(view: &CampaignView) -> Result<Vec<Input<'_>>> {
         let folder = &instance.folder;
         let with_path =
             |trigger: Trigger| (folder.input_path(&trigger), Some(trigger.seconds), Some(trigger));
-        let triggers = folder.triggers()?.into_iter().map(with_path).collect();
+        let triggers = instance.triggers.iter().cloned().map(with_path).collect();
         instances.insert(folder.afl_folder().to_owned(), (&instance.progress.invocation, triggers));
     }
 

@@ -187,7 +187,7 @@ impl Crashes {
         let path = input.path.to_string_lossy().into_owned();
         let command = shell_command(input.invocation, &path);
         let record = input.trigger.as_ref();
-        let trusted = record.filter(|trigger| trigger.replay != Replay::Failed);
+        let trusted = record.filter(|trigger| trigger.replay.counts());
         if let Outcome::Impossible(Some(cause)) = outcome {
             self.note(format!("Some inputs were not replayed: {cause}."));
         }

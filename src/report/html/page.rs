@@ -6,6 +6,7 @@ use crate::{
         CampaignView, Fate, FindingFate,
         crashes::{Checkout, Crashes, Place, program_of},
     },
+    shared::SiteProgress,
     store::Moment,
 };
 use serde::Serialize;
@@ -135,12 +136,11 @@ impl Figures {
 impl SiteRow {
     fn of(view: &CampaignView, id: SiteId, shorten: impl FnOnce(&str) -> String) -> Self {
         let (site, progress) = (view.analysis.program.site(id), &view.sites[id.index()]);
-        let state = match view.ranking.evidence[id.index()] {
-            Some(true) => SiteState::Triggered,
-            Some(false) => SiteState::Tried,
-            None if progress.attempts > 0 => SiteState::Tried,
-            None if progress.reached => SiteState::Reached,
-            None => SiteState::Unreached,
+        let state = match progress {
+            SiteProgress { triggered: true, .. } => SiteState::Triggered,
+            SiteProgress { attempts: 1.., .. } => SiteState::Tried,
+            SiteProgress { reached: true, .. } => SiteState::Reached,
+            _ => SiteState::Unreached,
         };
         Self {
             file: shorten(site.file),

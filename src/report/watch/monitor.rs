@@ -41,26 +41,14 @@ impl Monitor {
     }
 
     fn try_read(&mut self) -> Result<()> {
-        let status = Status::of(&self.out)?;
-        let has_restarted = self.status.as_ref().is_some_and(|last| {
-            status.instances > last.instances
-                || status.sites != last.sites
-                || status.seconds < last.seconds
-        });
-        self.note_speed(&status);
-        let seconds = status.seconds;
-        self.status = Some(status);
-
-        // After a restart, the program may be another.
-        let view = match self.view.take().filter(|_| !has_restarted) {
-            Some(mut view) => view.refresh().map(|()| view)?,
-            None => CampaignView::open(&self.out)?,
+        let view = match &mut self.view {
+            Some(view) => view.refresh().map(|()| view)?,
+            none => none.insert(CampaignView::open(&self.out)?),
         };
-        if view.sites.len() != view.analysis.program.site_count() {
-            return Err(Error::new("the campaign is restarting with a new binary", "wait"));
-        }
-        self.ranks.update(&view, seconds);
-        self.view = Some(view);
+        let status = Status::from_view(view);
+        self.ranks.update(view, status.seconds);
+        self.note_speed(&status);
+        self.status = Some(status);
         Ok(())
     }
 
