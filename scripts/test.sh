@@ -12,7 +12,7 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 say "Formatting and lints"
 cargo fmt --check
-find llvm-pass scripts tests \( -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
+find llvm-pass scripts src tests \( -name '*.js' -o -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 cargo clippy --quiet --locked --all-targets -- -D warnings

@@ -14,8 +14,8 @@
 //! | [`shared`] | shared memory: the probe map and the live ranking |
 //! | [`store`] | a campaign on disk |
 //! | [`plugin`] | the `afl_custom_*` functions |
-//! | [`launch`] | start and stop `afl-fuzz` instances; OSS-Fuzz's conventions |
-//! | [`report`] | status, rankings and set-up checks, as users read them |
+//! | [`launch`] | start and stop `afl-fuzz` instances; Slurm's and OSS-Fuzz's conventions |
+//! | [`report`] | status, rankings, explanations, crashes and set-up checks, as users read them |
 
 pub mod analysis;
 pub mod bayes;

@@ -113,6 +113,8 @@ impl Campaign {
             command.env("ASAN_OPTIONS", format!("{usual}:{}", companions.asan_options.join(":")));
         }
         command.envs(companions.environment.iter().cloned());
+        let names: Vec<_> = companions.environment.iter().map(|(name, _)| name.as_str()).collect();
+        command.env(afl::TARGET_VARIABLES, names.join("="));
     }
 }
 

@@ -1,7 +1,10 @@
 //! The target, as it is run on one input outside the fuzzer.
 
 use super::command_line::CommandLine;
-use crate::{store::Invocation, toolchain::wait_until};
+use crate::{
+    store::Invocation,
+    toolchain::{afl, wait_until},
+};
 use rustix::process::{Signal, set_parent_process_death_signal};
 use std::{
     env,
@@ -29,6 +32,8 @@ pub(super) struct Target {
     pub extension: OsString,
     /// Copied at start-up, as AFL++ changes the environment while our threads run.
     environment: Vec<(OsString, OsString)>,
+    /// The names in it that were set for the target alone.
+    own_variables: Vec<OsString>,
 }
 
 impl Target {
@@ -47,7 +52,10 @@ impl Target {
         let for_target =
             shlex::split(&env::var("AFL_TARGET_ENV").unwrap_or_default()).unwrap_or_default();
         let for_target = for_target.iter().filter_map(|pair| pair.split_once('='));
+        let launched = env::var(afl::TARGET_VARIABLES).unwrap_or_default();
+        let own_variables = for_target.clone().map(|(name, _)| name).chain(launched.split('='));
         Self {
+            own_variables: own_variables.map(OsString::from).collect(),
             words,
             fixed_file: command_line.option(b'f').filter(|_| !takes_path).map(OsStr::to_owned),
             extension: command_line.option(b'e').unwrap_or_default().to_owned(),
@@ -62,8 +70,11 @@ impl Target {
     /// The loader's variables are part of it only if the program has libraries of its own.
     pub fn invocation(&self, has_libraries: bool) -> Invocation {
         let text = |word: &OsString| word.to_string_lossy().into_owned();
-        let is_needed =
-            |name: &OsString| name == "LD_PRELOAD" || (has_libraries && name == "LD_LIBRARY_PATH");
+        let is_needed = |name: &OsString| {
+            self.own_variables.contains(name)
+                || name == "LD_PRELOAD"
+                || (has_libraries && name == "LD_LIBRARY_PATH")
+        };
         let needed = self.environment.iter().filter(|(name, _)| is_needed(name));
         Invocation {
             folder: text(&env::current_dir().unwrap_or_default().into()),

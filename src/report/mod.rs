@@ -1,4 +1,4 @@
-//! Status, rankings and set-up checks, as people and scripts read them.
+//! Status, rankings, explanations, crashes and set-up checks, as people and scripts read them.
 
 mod campaign;
 pub mod crashes;
@@ -7,7 +7,6 @@ mod explain;
 pub mod html;
 mod ranking;
 pub mod sarif;
-mod source;
 mod status;
 mod trial;
 pub mod watch;

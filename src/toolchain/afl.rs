@@ -7,6 +7,8 @@ use std::path::Path;
 /// The variable that names the plugin, and any other mutators before it.
 pub const MUTATORS: &str = "AFL_CUSTOM_MUTATOR_LIBRARY";
 pub const PLUGIN: &str = "libbayzzer.so";
+/// Names the variables that `bayzzer fuzz` set for the target, separated by `=`. A replay needs them.
+pub const TARGET_VARIABLES: &str = "__BAYZZER_TARGET_VARIABLES";
 
 /// The libraries that [`MUTATORS`] names, in order.
 pub fn mutators() -> Vec<String> {

@@ -117,3 +117,20 @@ fn other_afl_tools_are_left_alone() {
     showmap.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so").succeeds();
     assert!(!workspace.read("map").is_empty());
 }
+
+#[test]
+fn the_replay_command_has_the_targets_own_variables() {
+    let workspace = Workspace::new();
+    workspace
+        .build("siblings.c", "-O1")
+        .seed([0, 0])
+        .write("target.options", "[env]\nMODE = a b\n");
+    let mut command = workspace.command("bayzzer fuzz -i in -o out --afl=-t2000 -- ./target");
+    let status = workspace
+        .start(command.env("AFL_TARGET_ENV", "LEVEL=3"))
+        .stop_when(|status| confirmed(status, 1));
+    assert_contains(
+        status["triggered"][0]["command"].as_str().unwrap(),
+        &["MODE='a b'", "LEVEL=3"],
+    );
+}

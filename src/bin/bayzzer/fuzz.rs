@@ -36,6 +36,9 @@ impl Options {
         let target = arguments.remove(0);
         let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
         campaign.run()?;
+        if !campaign.speaks_for_all() {
+            return Ok(());
+        }
         Output::default().print(&Status::of(&campaign.out)?)?;
         gate.judge_campaign(&campaign.out, known.as_ref())
     }

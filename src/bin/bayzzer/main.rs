@@ -38,7 +38,15 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        // Clap's own status for a mistake is 2, which here means a new fault.
+        Err(message) => {
+            let _ = message.print();
+            return ExitCode::from(u8::from(message.use_stderr()));
+        }
+    };
+    let outcome = match command {
         Command::Analyze(options) => options.run(),
         Command::Sast(options) => options.run(),
         Command::Explain(options) => options.run(),

@@ -5,7 +5,7 @@ use crate::{
     error::{Error, Result},
     findings::closest_files,
     program::{LineTable, Program, SiteId},
-    report::source::read_source,
+    report::crashes::Checkout,
 };
 use std::collections::{BTreeSet, HashMap};
 
@@ -68,12 +68,13 @@ fn split(place: &str) -> Option<(&str, u32)> {
 
 pub(super) struct Sources<'a> {
     table: &'a LineTable,
+    checkout: Checkout,
     texts: HashMap<String, Option<String>>,
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(table: &'a LineTable) -> Self {
-        Self { table, texts: HashMap::new() }
+    pub fn new(table: &'a LineTable, checkout: Checkout) -> Self {
+        Self { table, checkout, texts: HashMap::new() }
     }
 
     /// A variable's origin has only its file's base name. Where that fits several, none is shown.
@@ -91,7 +92,10 @@ impl<'a> Sources<'a> {
     }
 
     pub fn at(&mut self, file: &str, line: u32) -> Step {
-        let text = self.texts.entry(file.to_owned()).or_insert_with(|| read_source(file.as_ref()));
+        let text = self
+            .texts
+            .entry(file.to_owned())
+            .or_insert_with(|| self.checkout.read(file).ok().map(|source| source.text));
         let source = text
             .as_ref()
             .and_then(|text| crate::files::lines(text).nth(line.checked_sub(1)? as usize));

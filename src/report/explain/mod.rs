@@ -4,7 +4,7 @@ mod influences;
 mod line;
 mod text;
 
-use super::CampaignView;
+use super::{CampaignView, crashes::Checkout};
 use crate::{analysis::Evidence, error::Result, program::SiteId, schedule::SeedId, store::Notes};
 use influences::Influence;
 use line::Sources;
@@ -67,7 +67,7 @@ impl Explanation {
         let mut ids = line::sites_at(program, place)?;
         ids.sort_by(|left, right| probability(right).total_cmp(&probability(left)));
 
-        let mut sources = Sources::new(&program.lines);
+        let mut sources = Sources::new(&program.lines, Checkout::of(&view, None)?);
         let notes: Vec<_> = view.instances.iter().map(|instance| instance.folder.notes()).collect();
         let explained =
             ids.iter().zip(influences::weigh(&view, &ids)).map(|(&id, (prior, influences))| {
