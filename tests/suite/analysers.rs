@@ -179,7 +179,8 @@ fn the_real_analysers_run_on_a_real_library() {
         let count = findings.list.iter().filter(|finding| finding.tool == tool).count();
         assert_eq!(entry(&summary, tool)["findings"], count);
         assert_eq!(entry(&summary, tool)["skipped"], json!([]), "{tool}");
-        assert!(count > 0, "{tool}");
+        // The two that follow paths may find nothing in sound code.
+        assert!(count > 0 || ["clang", "cppcheck"].contains(&tool), "{tool}");
     }
     for finding in &findings.list {
         let source = fs::read(&finding.file).unwrap();

@@ -121,6 +121,8 @@ fn slurm_tasks_share_a_campaign_and_resume_it_at_another_size() {
     let mut tasks = [0, 1, 2].map(|number| workspace.start(&mut task(&workspace, number, 3, "")));
     tasks[0].wait_for(|status| status["instances"] == 3);
     assert_eq!(roles(&workspace), ["-M default", "-S task1-0", "-S task2-0"]);
+    // afl-fuzz buffers its log until it ends.
+    drop(tasks);
     assert_contains(&workspace.read("out/task1-0.log"), &["session resume"]);
 }
 
