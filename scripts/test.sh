@@ -15,11 +15,16 @@ cargo fmt --check
 find llvm-pass scripts src tests \( -name '*.js' -o -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
-cargo clippy --quiet --locked --all-targets -- -D warnings
 
-say "Setting up"
+# Setting up is much waiting for downloads, so Rust's checks and builds run beside it.
+say "Setting up, and running clippy"
+need_packages build-essential
+{ cargo clippy --quiet --locked --all-targets -- -D warnings && cargo test --quiet --locked --no-run; } &
+trap wait EXIT
 scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 tests/tool.sh all
+wait $!
 
 say "Tests"
-cargo test --locked
+# Many tests wait for a campaign's clock.
+RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 1))} cargo test --locked

@@ -88,12 +88,13 @@ impl Analysis {
     }
 
     /// What evidence is kept under: one key for each site, then one for each flagged block. A key
-    /// lasts from build to build until its code is edited.
+    /// lasts from build to build until its code is edited. Those of sites are even.
     pub fn keys(&self) -> Vec<u64> {
-        let sites = self.program.sites().map(|(_, site)| site.name.0 ^ u64::from(site.shape));
+        let sites =
+            self.program.sites().map(|(_, site)| (site.name.0 ^ u64::from(site.shape) << 1) & !1);
         let flags = self.placement.flags.iter().map(|flag| {
             let name = self.program.lines.path(flag.file).rsplit('/').next().unwrap_or_default();
-            xxh64(name.as_bytes(), flag.line.into())
+            xxh64(name.as_bytes(), flag.line.into()) | 1
         });
         sites.chain(flags).collect()
     }

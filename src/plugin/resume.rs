@@ -40,11 +40,9 @@ impl Inheritance {
         if is_rebuilt {
             // The fault may be fixed. Its input is replayed, and that decides.
             records.iter_mut().for_each(|record| record.triggered = false);
-            let kept = |records: &[Record]| records.iter().filter(|record| record.reached).count();
-            let count = CarriedOver {
-                kept: kept(&records[..site_count]),
-                dropped: by_key.len().saturating_sub(kept(&records)),
-            };
+            let kept = records[..site_count].iter().filter(|record| record.reached).count();
+            let earlier = by_key.keys().filter(|key| key.is_multiple_of(2)).count();
+            let count = CarriedOver { kept, dropped: earlier.saturating_sub(kept) };
             notify(count);
             carried_over = Some(count);
             let known = keys.iter().copied().zip(records.iter().copied());

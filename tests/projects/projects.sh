@@ -99,6 +99,18 @@ build_yaml-cpp() {
   fuzzed=(build/util/parse @@)
 }
 
+fetch_libpng() {
+  unpack_debian_source libpng1.6 a00e9d2f2f664186e4202db9299397f851aea71b36a35e74910b8820e380d441 "$1"
+}
+
+build_libpng() {
+  cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DPNG_STATIC=OFF
+  cmake --build build --parallel "$(nproc)" --target pngtest
+  mkdir -p seeds
+  cp pngnow.png seeds
+  fuzzed=(build/pngtest @@ /dev/null)
+}
+
 fetch_sqlite() {
   unpack_crate libsqlite3-sys 0.30.1 2e99fb7a497b1e3339bc746195567ed8d3e24945ecd636e3619d20b9de9e9149 "$1"
 }
@@ -112,7 +124,7 @@ build_sqlite() {
 
 # enter_project NAME FOLDER: makes FOLDER a fresh copy of the project, and goes there.
 enter_project() {
-  declare -F "fetch_$1" >/dev/null || fail "there is no project $1" "choose from: ${projects[*]} sqlite"
+  declare -F "fetch_$1" >/dev/null || fail "there is no project $1" "choose from: ${projects[*]} libpng sqlite"
   need_packages cmake
   once "$downloads/project-$1" "fetch_$1"
   rm -rf "$2"

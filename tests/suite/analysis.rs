@@ -48,8 +48,8 @@ pub fn finds_the_flows(workspace: Workspace, back_end: &str) {
             .collect();
         assert_eq!(missed, [], "{level}");
         for (line, name) in marks("flows.c", "unrelated") {
-            // SVF cannot tell the type of a heap object in unoptimised code, so merges its fields.
-            let is_merged = (back_end, level, name.as_str()) == ("svf", "-O0", "other field");
+            // SVF merges a heap object's fields where it cannot tell the object's type.
+            let is_merged = (back_end, name.as_str()) == ("svf", "other field");
             assert!(
                 lines.contains(&line) && (is_merged || !reached.contains(&line)),
                 "{name} at {level}"

@@ -40,8 +40,9 @@ fn an_install_from_a_git_url_outlives_its_checkout() {
         git -C origin init -q; git -C origin add .
         git -C origin -c user.name=test -c user.email=test@localhost commit -qm snapshot
         git clone -q \"file://$PWD/origin\" checkout
-        # This would take minutes otherwise: the dependencies are built already, and speed is no matter.
-        mkdir checkout/target .cargo; cp -a \"$BUILT/release\" checkout/target
+        # This would take minutes otherwise: the pass and the dependencies are built already, and speed is no matter.
+        mkdir checkout/target .cargo; cp -a \"$BUILT\"/{release,llvm-19} checkout/target
+        find checkout/llvm-pass -exec touch -d 2000-01-01 {} +
         echo 'profile.release.package.bayzzer.opt-level = 0' >.cargo/config.toml
         checkout/scripts/install.sh --prefix 'my prefix' --afl bundled --svf no
         rm -rf origin checkout";

@@ -28,7 +28,8 @@ pub struct Options {
     /// replace earlier findings
     #[arg(long, value_name = "PATH")]
     findings: Vec<PathBuf>,
-    /// Also flag the lines changed since this git revision, in the current folder's repository
+    /// Also flag the lines changed since this git revision, in the repository of the current folder,
+    /// or else of the program
     #[arg(long, value_name = "REV")]
     since: Option<String>,
     /// Drop earlier findings, which are otherwise kept
@@ -107,7 +108,13 @@ impl Options {
         }
         let mut findings = findings::read(&self.findings)?;
         if let Some(revision) = &self.since {
-            findings.merge(findings::changed_since(revision, Path::new("."))?);
+            let beside = |error| {
+                let folder = self.binary.parent().filter(|folder| *folder != Path::new(""));
+                folder
+                    .and_then(|folder| findings::changed_since(revision, folder).ok())
+                    .ok_or(error)
+            };
+            findings.merge(findings::changed_since(revision, Path::new(".")).or_else(beside)?);
         }
         Ok(Some(findings))
     }
