@@ -65,6 +65,8 @@ struct bayzzer_unit {
   uint8_t *switches; // a byte for each branch; private and 0 until redirected
   struct bayzzer_comparison *comparisons; // one for each branch, or null
   uint64_t branch_count;
+  uint64_t reporting; // one more than the number of an access that failed
+  struct bayzzer_unit *next;                // the run-time's
   const struct bayzzer_label *labels_begin; // of the whole binary or library
   const struct bayzzer_label *labels_end;
 };

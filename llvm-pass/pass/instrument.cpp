@@ -1,5 +1,6 @@
 // Adds our code and data to a unit. This comes after AddressSanitizer, which
 // therefore neither checks the probes nor pads the record.
+#include "../ir.h"
 #include "../layout.h"
 #include "unit.h"
 
@@ -81,6 +82,8 @@ GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
   SetPointer(offsetof(bayzzer_unit, switches),
              addZeros(Module, Unit.BranchCount, "bayzzer.switches"));
   SetNumber(offsetof(bayzzer_unit, comparisons), 0);
+  SetNumber(offsetof(bayzzer_unit, reporting), 0);
+  SetNumber(offsetof(bayzzer_unit, next), 0);
   SetNumber(offsetof(bayzzer_unit, branch_count), Unit.BranchCount);
   SetPointer(offsetof(bayzzer_unit, labels_begin),
              sectionBound(Module, "__start_" BAYZZER_LABEL_SECTION));
@@ -119,6 +122,12 @@ Function *addHookCaller(Module &Module, StringRef Hook,
   return Caller;
 }
 
+Value *fieldOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
+               size_t Offset) {
+  return Builder.CreateConstInBoundsGEP2_32(Descriptor->getValueType(),
+                                            Descriptor, 0, wordAt(Offset));
+}
+
 void addProbe(const Block &Block, GlobalVariable *Descriptor) {
   IRBuilder<> Builder(&*Block.Head->getFirstInsertionPt());
   Builder.CreateStore(
@@ -146,21 +155,52 @@ InlineAsm *labelEmitter(const Function &Function, uint64_t Id) {
                         Text, "i,~{memory}", /*hasSideEffects=*/true);
 }
 
-void addLabels(const Access &Site, InlineAsm *Emitter) {
+// False for a fixed place in a variable, where only ASan can find fault.
+bool canRaiseSignal(const Instruction &Access) {
+  const Value *Address = getLoadStorePointerOperand(&Access);
+  const Value *Object =
+      Address ? Address->stripInBoundsConstantOffsets() : nullptr;
+  if (const auto *Global = dyn_cast_or_null<GlobalVariable>(Object))
+    return Global->isConstant() || Global->hasExternalWeakLinkage();
+  return !isa_and_nonnull<AllocaInst>(Object);
+}
+
+void addLabel(const Access &Site, InlineAsm *Emitter, Instruction *Before,
+              bayzzer_label_kind Kind) {
+  IRBuilder<> Builder(Before);
+  Builder
+      .CreateCall(Emitter, Builder.getInt32(
+                               Site.Number << BAYZZER_LABEL_KIND_BITS | Kind))
+      ->setDoesNotThrow();
+}
+
+// Each label starts an assembler, which is slow, so there are as few as can be.
+// Says whether the site got any.
+bool addLabels(const Access &Site, InlineAsm *Emitter,
+               GlobalVariable *Descriptor) {
+  bool HasLabel = false;
   const auto Label = [&](Instruction *Before, bayzzer_label_kind Kind) {
-    IRBuilder<> Builder(Before);
-    Builder
-        .CreateCall(Emitter, Builder.getInt32(
-                                 Site.Number << BAYZZER_LABEL_KIND_BITS | Kind))
-        ->setDoesNotThrow();
+    addLabel(Site, Emitter, Before, Kind);
+    HasLabel = true;
   };
   // A wild pointer faults in the check, or in the access. They are in
   // different blocks, which the back end may move apart.
-  if (Site.Original && Site.Reporters.front() != Site.Original) {
+  if (Site.Original && Site.Reporters.front() != Site.Original &&
+      canRaiseSignal(*Site.Original)) {
     Label(Site.Marker, BAYZZER_LABEL_ACCESS);
     Label(Site.Original, BAYZZER_LABEL_ACCESS);
   }
   for (CallBase *Call : Site.Reporters) {
+    const Function *Callee = directCallee(*Call);
+    if (Callee && hasPrefix(Callee->getName(), "__asan_report_")) {
+      // A failed check is off the fast path, so it can afford a store.
+      IRBuilder<> Builder(Call);
+      Builder.CreateStore(
+          Builder.CreateIntToPtr(Builder.getInt64(Site.Number + 1),
+                                 bytePointer(Builder.getContext())),
+          fieldOf(Builder, Descriptor, offsetof(bayzzer_unit, reporting)));
+      continue;
+    }
     Label(Call, BAYZZER_LABEL_CALL);
     if (const auto *Invoke = dyn_cast<InvokeInst>(Call))
       Label(&*Invoke->getNormalDest()->getFirstInsertionPt(),
@@ -169,15 +209,15 @@ void addLabels(const Access &Site, InlineAsm *Emitter) {
              !isa<UnreachableInst>(Call->getNextNode()))
       Label(Call->getNextNode(), BAYZZER_LABEL_END);
   }
+  return HasLabel;
 }
 
 } // namespace
 
 Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
               size_t FieldOffset, unsigned Index) {
-  Value *Field = Builder.CreateConstInBoundsGEP2_32(
-      Descriptor->getValueType(), Descriptor, 0, wordAt(FieldOffset));
-  Value *Array = Builder.CreateLoad(bytePointer(Builder.getContext()), Field);
+  Value *Array = Builder.CreateLoad(bytePointer(Builder.getContext()),
+                                    fieldOf(Builder, Descriptor, FieldOffset));
   return Builder.CreateConstInBoundsGEP1_32(Builder.getInt8Ty(), Array, Index);
 }
 
@@ -195,11 +235,20 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
 
   for (const Body &Body : Unit.Bodies) {
     InlineAsm *Emitter = labelEmitter(*Body.Function, Id);
+    const Access *LastSite = nullptr;
+    bool HasLabel = false;
     for (const Access &Access : Body.Accesses) {
-      if (Access.isSite())
-        addLabels(Access, Emitter);
+      if (Access.isSite()) {
+        HasLabel |= addLabels(Access, Emitter, Descriptor);
+        LastSite = &Access;
+      }
       Access.Marker->eraseFromParent();
     }
+    // The analysis knows by its labels whether the linker kept a function.
+    if (LastSite && !HasLabel)
+      addLabel(*LastSite, Emitter,
+               &*Body.Function->getEntryBlock().getFirstInsertionPt(),
+               BAYZZER_LABEL_END);
     for (const Block &Block : Body.Blocks)
       if (Block.Probe >= 0)
         addProbe(Block, Descriptor);

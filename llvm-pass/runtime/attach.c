@@ -60,7 +60,7 @@ void __bayzzer_load(struct bayzzer_unit *unit) {
   }
   if (!map || unit->format != format)
     return;
-  __bayzzer_add_labels(unit);
+  __bayzzer_add_unit(unit);
   // A unit that the plugin does not know keeps its private memory.
   const struct bayzzer_slot *slot = find_slot(unit->record->unit);
   if (!slot || slot->probe_count != unit->probe_count ||
@@ -76,5 +76,5 @@ void __bayzzer_load(struct bayzzer_unit *unit) {
 
 void __bayzzer_unload(struct bayzzer_unit *unit) {
   if (map && unit->format == format)
-    __bayzzer_drop_labels(unit);
+    __bayzzer_drop_unit(unit);
 }

@@ -1,4 +1,5 @@
-// Names the site of a crash, from the stack and the labels that the pass left.
+// Names the site of a crash, from the note of a failed check, or else from the
+// stack and the labels that the pass left.
 // A run that does not crash pays nothing for this.
 #define _GNU_SOURCE
 #include "runtime.h"
@@ -23,6 +24,7 @@ enum {
 };
 
 static struct bayzzer_map *map;
+static struct bayzzer_unit *units; // the last to be loaded is first
 
 static struct table {
   const struct bayzzer_label *begin, *end;
@@ -36,13 +38,20 @@ static struct table *table_of(const struct bayzzer_unit *unit) {
   return NULL;
 }
 
-void __bayzzer_add_labels(const struct bayzzer_unit *unit) {
+void __bayzzer_add_unit(struct bayzzer_unit *unit) {
+  unit->next = units;
+  units = unit;
   if (!table_of(unit) && table_count < MAX_OBJECTS)
     tables[table_count++] =
         (struct table){unit->labels_begin, unit->labels_end};
 }
 
-void __bayzzer_drop_labels(const struct bayzzer_unit *unit) {
+void __bayzzer_drop_unit(const struct bayzzer_unit *unit) {
+  struct bayzzer_unit **link = &units;
+  while (*link && *link != unit)
+    link = &(*link)->next;
+  if (*link)
+    *link = unit->next;
   struct table *table = table_of(unit);
   if (table)
     *table = tables[--table_count];
@@ -65,6 +74,12 @@ static const struct bayzzer_label *label_before(uintptr_t address,
   return nearest;
 }
 
+static void name_site(uint64_t unit, uint64_t access) {
+  map->crash_unit = unit;
+  map->crash_access = access;
+  __atomic_store_n(&map->outcome, BAYZZER_CRASH_AT_SITE, __ATOMIC_RELEASE);
+}
+
 // The innermost frame of labelled code decides: the crash is at its site, or
 // at none.
 static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame,
@@ -81,11 +96,8 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame,
     return _URC_NO_REASON;
   const uint32_t kind = label->access & KIND_MASK;
   if (kind == BAYZZER_LABEL_CALL ||
-      (kind == BAYZZER_LABEL_ACCESS && interrupted)) {
-    map->crash_unit = label->unit;
-    map->crash_access = label->access >> BAYZZER_LABEL_KIND_BITS;
-    __atomic_store_n(&map->outcome, BAYZZER_CRASH_AT_SITE, __ATOMIC_RELEASE);
-  }
+      (kind == BAYZZER_LABEL_ACCESS && interrupted))
+    name_site(label->unit, label->access >> BAYZZER_LABEL_KIND_BITS);
   return _URC_END_OF_STACK;
 }
 
@@ -105,8 +117,15 @@ static void record(const char *kind, bool is_memory_error) {
   __atomic_store_n(&map->outcome, BAYZZER_CRASH_ELSEWHERE, __ATOMIC_RELEASE);
   for (size_t index = 0; index < BAYZZER_KIND_SIZE; ++index)
     map->crash_kind[index] = *kind ? *kind++ : 0;
+  if (!is_memory_error)
+    return;
+  const struct bayzzer_unit *unit = units;
+  while (unit && !unit->reporting)
+    unit = unit->next;
   int frames_seen = 0;
-  if (is_memory_error)
+  if (unit)
+    name_site(unit->record->unit, unit->reporting - 1);
+  else
     _Unwind_Backtrace(visit_frame, &frames_seen);
 }
 

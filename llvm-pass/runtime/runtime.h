@@ -9,8 +9,8 @@
 // From now on, crashes are recorded in the map.
 BAYZZER_INTERNAL void __bayzzer_watch_crashes(struct bayzzer_map *map);
 
-// Makes the labels of the unit's binary or library known, or unknown again.
-BAYZZER_INTERNAL void __bayzzer_add_labels(const struct bayzzer_unit *unit);
-BAYZZER_INTERNAL void __bayzzer_drop_labels(const struct bayzzer_unit *unit);
+// Makes a unit and the labels of its binary or library known, or unknown again.
+BAYZZER_INTERNAL void __bayzzer_add_unit(struct bayzzer_unit *unit);
+BAYZZER_INTERNAL void __bayzzer_drop_unit(const struct bayzzer_unit *unit);
 
 #endif

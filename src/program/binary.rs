@@ -23,7 +23,7 @@ pub struct Unit {
     pub bitcode: Vec<u8>,
     /// Its library is opened at run time, so `dlsym` may find any of its functions.
     pub(super) opened: bool,
-    /// The accesses whose code the linker kept.
+    /// The accesses with a label that the linker kept.
     pub(super) linked_accesses: HashSet<u32>,
 }
 

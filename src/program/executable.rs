@@ -44,10 +44,11 @@ impl Executable {
             .lines()
             .find_map(|line| line.trim().strip_prefix("notinst_deplibs='")?.strip_suffix('\''));
         // Libtool itself does not allow spaces in these.
-        let folders = archives
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|archive| in_libs(&script_path.with_file_name(archive)));
+        let folders = archives.unwrap_or_default().split_whitespace().filter_map(|archive| {
+            // Each is relative to the folder in which make ran, which may be above the script's.
+            let mut places = script_path.ancestors().skip(1).map(|folder| folder.join(archive));
+            places.find(|place| place.exists()).map(|place| in_libs(&place))
+        });
         let inherited = env::var_os("LD_LIBRARY_PATH").filter(|value| !value.is_empty());
         Ok(Self {
             path: in_libs(&script_path).join(script_path.file_name().unwrap_or_default()),

@@ -87,8 +87,10 @@ fn name_bodies<'a>(units: &'a [Described], symbols: &mut Symbols<'a>) -> Vec<Bod
                 let place = format!("{identity} {}", base_name(&text[site.file]));
                 SiteName(xxh64(place.as_bytes(), site.position))
             };
-            let linked =
-                function.sites.iter().filter(|site| unit.linked_accesses.contains(&site.access));
+            // Not every site has a label, but every function with sites has one.
+            let is_linked =
+                function.sites.iter().any(|site| unit.linked_accesses.contains(&site.access));
+            let linked = function.sites.iter().filter(|_| is_linked);
             bodies.push(Body {
                 unit,
                 text,

@@ -82,7 +82,8 @@ fetch_discount() {
 }
 
 build_discount() {
-  sh configure.sh
+  # Without this, clang 19 refuses one of its calls.
+  CFLAGS="-g -Wno-incompatible-function-pointer-types" sh configure.sh
   make "-j$(nproc)" markdown
   seed page.md '# Title\n\n* one *two* [three](four)\n'
   fuzzed=(./markdown)
