@@ -59,7 +59,7 @@ fn main() -> bayzzer::error::Result<()> {
                 (slow[slow.len() / 2], fast[fast.len() / 2], errors[errors.len() - 1]);
             let ratio = slow / fast;
             println!(
-                "| {path} | {sites} | {flows} | {change} | {slow:.0} ms | {fast:.2} ms | {ratio:.0} | {error:.0e} |"
+                "| {path} | {sites} | {flows} | {change} | {slow:.0} ms | {fast:.2} ms | {ratio:.1} | {error:.0e} |"
             );
         }
     }
