@@ -69,14 +69,14 @@ fn flow() -> ControlFlow {
 
 #[test]
 fn distances_are_harmonic_means_over_the_active_targets() {
-    let mut distances = Distances::new(&flow());
+    let mut distances = Distances::new(&flow(), [vec![BlockId(8)], vec![BlockId(4)]]);
     let deviation_blocks = |distances: &Distances| {
         (0..10).filter(|&id| distances.is_deviation(BlockId(id))).collect::<Vec<_>>()
     };
     let of = |distances: &Distances, id| {
         distances.of(BlockId(id)).map(|mean| (mean * 1e6).round() / 1e6)
     };
-    distances.set_active(&[BlockId(8)], true);
+    distances.set_active([true, false]);
     assert_eq!(
         [0, 1, 7, 5].map(|id| of(&distances, id)),
         [Some(13.0), Some(12.0), Some(1.0), None]
@@ -85,12 +85,12 @@ fn distances_are_harmonic_means_over_the_active_targets() {
     assert_eq!(distances.deviations(&[0, 1, 4, 5, 6].map(BlockId)), [BlockId(1)]);
     assert_eq!(distances.deviations(&[0, 1, 2, 3, 5, 7, 9].map(BlockId)), [BlockId(7)]);
 
-    distances.set_active(&[BlockId(4)], true);
+    distances.set_active([true, true]);
     // 2 / (1/13 + 1/2) and 2 / (1/12 + 1/1).
     assert_eq!([0, 1].map(|id| of(&distances, id)), [Some(3.466667), Some(1.846154)]);
     assert_eq!(deviation_blocks(&distances), [0, 7]);
 
-    distances.set_active(&[BlockId(8)], false);
+    distances.set_active([false, true]);
     assert_eq!([0, 1, 7].map(|id| of(&distances, id)), [Some(2.0), Some(1.0), None]);
 }
 

@@ -39,8 +39,6 @@ pub struct Director {
     config: Config,
     flags: Vec<Flag>,
     states: Vec<FlagState>,
-    /// By flag: whether `distances` counts it.
-    counted: Vec<bool>,
     distances: Distances,
     /// These three are by block.
     branches: Vec<Option<BranchId>>,
@@ -55,14 +53,13 @@ pub struct Director {
 
 impl Director {
     pub fn new(config: Config, flow: &ControlFlow, flags: &[Flag], now: Duration) -> Self {
-        let mut distances = Distances::new(flow);
-        flags.iter().for_each(|flag| distances.set_active(&flag.blocks, true));
+        let mut distances = Distances::new(flow, flags.iter().map(|flag| flag.blocks.clone()));
+        distances.set_active(flags.iter().map(|_| true));
         let blocks = (0..flow.blocks.len() as u32).map(BlockId);
         Self {
             config,
             flags: flags.to_vec(),
             states: flags.iter().map(|flag| FlagState::new(flag.score)).collect(),
-            counted: vec![true; flags.len()],
             branches: flow.blocks.iter().map(|block| block.branch).collect(),
             is_relevant: blocks.map(|block| distances.leads_to_target(block)).collect(),
             was_run: vec![false; flow.blocks.len()],
@@ -221,17 +218,12 @@ impl Director {
     }
 
     fn active_flags(&self, route: &Route) -> impl Iterator<Item = FlagId> {
-        route.flags.iter().copied().filter(|flag| self.counted[flag.index()])
+        route.flags.iter().copied().filter(|flag| self.distances.is_active(flag.index()))
     }
 
     fn update_distances(&mut self) {
-        let mut has_changed = false;
-        for ((flag, state), counted) in self.flags.iter().zip(&self.states).zip(&mut self.counted) {
-            if *counted != (state.activity == Activity::Active) {
-                (*counted, has_changed) = (!*counted, true);
-                self.distances.set_active(&flag.blocks, *counted);
-            }
-        }
+        let active = self.states.iter().map(|state| state.activity == Activity::Active);
+        let has_changed = self.distances.set_active(active);
         for route in
             self.routes.values_mut().filter(|route| has_changed || route.deviations.is_none())
         {
