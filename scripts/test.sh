@@ -16,6 +16,9 @@ find llvm-pass scripts src tests \( -name '*.js' -o -name '*.c' -o -name '*.cpp'
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 
+# Optimising the installed programs would take a fifth of the time, and no test is timed.
+export CARGO_PROFILE_RELEASE_OPT_LEVEL=${CARGO_PROFILE_RELEASE_OPT_LEVEL:-0}
+
 # Setting up is much waiting for downloads, so Rust's checks and builds run beside it.
 say "Setting up, and running clippy"
 need_packages build-essential

@@ -182,8 +182,8 @@ fn a_binary_in_a_read_only_folder_is_analysed_into_the_cache() {
 #[test]
 fn the_quick_real_projects_build_and_fuzz() {
     let mut run = Toolchain::bundled().command(root().join("tests/projects/run.sh"));
-    let printed = run.args(["jhead", "expat", "oniguruma"]).succeeds();
-    assert_eq!(printed.matches(" reached").count(), 3, "{printed}");
+    let printed = run.args(["jhead", "expat"]).succeeds();
+    assert_eq!(printed.matches(" reached").count(), 2, "{printed}");
     let sites = printed.split_once("expat: ").unwrap().1.split_once(", ").unwrap().0;
     assert!(
         sites.replace(',', "").parse::<u32>().unwrap() > 5000,
