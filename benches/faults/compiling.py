@@ -1,0 +1,112 @@
+"""Runs a subject's build commands with one of the three compilers."""
+
+import os
+import shlex
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .cache import key_of, once
+from .errors import BenchmarkError
+from .processes import CORES, run, say
+from .sources import fetch
+from .subject import Subject
+from .toolchain import planting_tools, toolchain
+
+# What bayzzer-cc would add is given to every build, so that they differ only by its pass.
+_COMMON_FLAGS = (
+    *("-fsanitize=address", "-gline-tables-only", "-U_FORTIFY_SOURCE"),
+    *("-mllvm", "-enable-tail-merge=false", "-Wno-unused-command-line-argument"),
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+
+    @property
+    def key(self) -> str:
+        return self.folder.name.rpartition("-")[2]
+
+    @property
+    def program(self) -> Path:
+        return self.folder / "program"
+
+    @property
+    def source(self) -> Path:
+        return self.folder / "source"
+
+    @property
+    def compile_commands(self) -> Path:
+        """A folder with one fragment of a compilation database for each unit."""
+        return self.folder / "commands"
+
+    def source_file(self, path: str) -> str | None:
+        """The path within the subject; None for the harness and the system's files."""
+        absolute = Path(os.path.normpath(self.source / path))
+        inside = absolute.is_relative_to(self.source)
+        return str(absolute.relative_to(self.source)) if inside else None
+
+
+def _write_compilers(build: Build, variant: str, flags: list[str]) -> Path:
+    """Scripts with plain names, since build systems split $CC at spaces."""
+    afl_cc = toolchain().afl_cc
+    real = ["bayzzer-cc", "bayzzer-c++"] if variant == "bayzzer" else [f"{afl_cc}", f"{afl_cc}++"]
+    folder = build.folder / "bin"
+    folder.mkdir()
+    for name, compiler in zip(("subject-cc", "subject-c++"), real, strict=True):
+        script = folder / name
+        script.write_text(f'#!/bin/sh\nexec {shlex.quote(compiler)} "$@" {shlex.join(flags)}\n')
+        script.chmod(0o755)
+    return folder
+
+
+def _compile(subject: Subject, variant: str, plan: Path | None, build: Build) -> None:
+    say(f"Building {subject.name}: {variant}")
+    start = time.monotonic()
+    shutil.copytree(fetch(subject), build.source)
+    settings = {
+        "CC": "subject-cc",
+        "CXX": "subject-c++",
+        "JOBS": str(len(CORES)),
+        "SUBJECT": str(subject.folder),
+        "AFL_QUIET": "1",
+        "AFL_PATH": str(toolchain().afl_cc.parent),
+        "ASAN_OPTIONS": "detect_leaks=0",  # builds run the tools that they have just built
+        "LC_ALL": "C",
+        "PLANT_SOURCE": str(build.source),
+    }
+    flags = [*_COMMON_FLAGS, "-O0" if variant == "probe" else "-O2"]
+    if subject.planted:
+        flags.append(f"-fpass-plugin={planting_tools() / 'plant.so'}")
+    if plan:
+        settings["PLANT_PLAN"] = str(plan)
+    if variant == "probe":
+        flags += ["-Xlinker", str(planting_tools() / "probe.o")]
+    if variant == "bayzzer":
+        flags += ["-gen-cdb-fragment-path", str(build.compile_commands)]
+    settings["PATH"] = f"{_write_compilers(build, variant, flags)}:{os.environ['PATH']}"
+    toml = subject.folder / "subject.toml"
+    run(
+        ["bash", "-euo", "pipefail", "-c", subject.build],
+        folder=build.source,
+        settings=settings,
+        what=f"the {variant} build of {subject.name}",
+        fix=f"correct `build` in {toml}",
+    )
+    if not (build.source / subject.program).is_file():
+        raise BenchmarkError(
+            f"the build of {subject.name} made no {subject.program}",
+            f"start `command` in {toml} with the program's path from the source's top",
+        )
+    shutil.move(build.source / subject.program, build.program)
+    say(f"Built in {time.monotonic() - start:.0f} s")
+
+
+def compile_subject(subject: Subject, variant: str, key: str, plan: Path | None = None) -> Build:
+    """`variant` is probe, neutral or bayzzer; `key` covers the subject and the plan."""
+    planting = planting_tools().name if subject.planted else None
+    key = key_of(key, _COMMON_FLAGS, toolchain().compiler_key, planting)
+    name = f"{subject.name}/{variant}-{key}"
+    return Build(once(name, lambda folder: _compile(subject, variant, plan, Build(folder))))

@@ -1,0 +1,67 @@
+"""The statistics of the report."""
+
+import math
+import random
+from collections.abc import Iterable, Sequence
+from statistics import median
+
+from scipy.stats import PermutationMethod, mannwhitneyu, rankdata
+
+Sample = Sequence[float]
+_RESAMPLES = 2000
+
+
+def a12(first: Sample, second: Sample) -> float:
+    """The chance that one of `first` exceeds one of `second`, with ties as half.
+
+    For the scores of hits and of misses, this is the area under the ROC curve.
+    """
+    rank_sum = float(rankdata([*first, *second])[: len(first)].sum())
+    return (rank_sum - len(first) * (len(first) + 1) / 2) / (len(first) * len(second))
+
+
+def mann_whitney_p(first: Sample, second: Sample) -> float | None:
+    """Two-sided. Counts tie often and samples are small, so it permutes them."""
+    if min(len(first), len(second)) < 2:
+        return None
+    method = PermutationMethod(n_resamples=9999, rng=0)
+    return float(mannwhitneyu(first, second, method=method).pvalue)
+
+
+def censored_median(times: Sample, trials: int) -> float | None:
+    """The time by which half of the trials had succeeded; None if fewer ever did."""
+    needed = math.ceil(trials / 2)
+    return sorted(times)[needed - 1] if len(times) >= needed else None
+
+
+def counts_at(trials: Iterable[Iterable[float]], second: float) -> list[int]:
+    return [sum(time <= second for time in times) for times in trials]
+
+
+def time_to_median(trials: Sequence[Sample], count: float) -> float | None:
+    """When the median number of events first reaches `count`."""
+    moments = sorted({0.0, *(time for times in trials for time in times)})
+    return next((at for at in moments if median(counts_at(trials, at)) >= count), None)
+
+
+def sum_of_medians(samples: Iterable[Sample]) -> float:
+    return sum(map(median, samples))
+
+
+def pooled_ratio_interval(
+    samples: Sequence[Sample], baselines: Sequence[Sample]
+) -> tuple[float, float] | None:
+    """A 95% bootstrap interval of the ratio of sums of medians, resampling each sample apart."""
+    if min(map(len, [*samples, *baselines])) < 2:
+        return None
+    chance = random.Random(0)
+
+    def resampled(groups: Sequence[Sample]) -> float:
+        return sum_of_medians(chance.choices(group, k=len(group)) for group in groups)
+
+    pairs = [(resampled(samples), resampled(baselines)) for _ in range(_RESAMPLES)]
+    if not all(baseline for _, baseline in pairs):
+        return None
+    ratios = sorted(total / baseline for total, baseline in pairs)
+    tail = _RESAMPLES // 40
+    return ratios[tail], ratios[-tail - 1]
