@@ -1,0 +1,4 @@
+data: !!binary |
+  SGVsbG8sIHdv
+  cmxkIQ==
+short: !!binary YWI=
