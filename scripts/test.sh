@@ -12,7 +12,8 @@ cargo clippy --version >/dev/null 2>&1 || rustup component add clippy
 
 say "Formatting and lints"
 cargo fmt --check
-find llvm-pass scripts src tests \( -name '*.js' -o -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
+find benches llvm-pass scripts src tests -name seeds -prune -o \
+  \( -name '*.js' -o -name '*.c' -o -name '*.cpp' -o -name '*.h' \) -print0 |
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 
@@ -27,6 +28,19 @@ trap wait EXIT
 scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 tests/tool.sh all
 wait $!
+
+say "The benchmark's lints and tests"
+need_packages procps
+(
+  # shellcheck source=benches/faults/python.sh
+  source "$root/benches/faults/python.sh"
+  need_python
+  cd benches/faults
+  "$venv/bin/ruff" format --no-cache --check
+  "$venv/bin/ruff" check --no-cache
+  "$venv/bin/mypy" --strict --cache-dir "$target/benchmark/mypy" .
+  PATH=$target/tmp/prefix/bin:$PATH "$venv/bin/pytest" --quiet
+)
 
 say "Tests"
 # Many tests wait for a campaign's clock.

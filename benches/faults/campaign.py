@@ -47,7 +47,8 @@ class Campaign:
         command: list[str | Path] = [
             *(toolchain().afl_fuzz, "-i", subject.seed_folder, "-o", folder / "out"),
             *("-V", str(self.seconds), "-b", str(core)),
-            *("--", folder / program.name, *subject.arguments),
+            *("--", folder / program.name),
+            *subject.arguments,
         ]
         with (
             open(folder / "log", "wb") as log,

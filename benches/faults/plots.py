@@ -30,10 +30,11 @@ def plot_faults(label: str, arms: ByArm, file: Path) -> None:
         seconds = [end * step / _STEPS for step in range(_STEPS + 1)]
         counts = [counts_at(times, second) for second in seconds]
         colour = _COLOURS[names.index(arm) % len(_COLOURS)]
-        least, most = list(map(min, counts)), list(map(max, counts))
+        least, most = [min(row) for row in counts], [max(row) for row in counts]
         axes.fill_between(seconds, least, most, step="post", color=colour, alpha=0.1, linewidth=0)
         line = "--" if arm == BASELINE else "-"
-        axes.step(seconds, list(map(median, counts)), line, where="post", color=colour, label=arm)
+        medians = [median(row) for row in counts]
+        axes.step(seconds, medians, line, where="post", color=colour, label=arm)
     axes.set(title=f"{label}: median and range", xlabel="Seconds", ylabel="Distinct faults")
     axes.margins(x=0)
     axes.set_ylim(0, max(1, axes.get_ylim()[1]))

@@ -3,7 +3,9 @@
 
 requirements=${root:?}/benches/faults/requirements.txt
 venv=${downloads:?}/python-$(sha256sum <"$requirements" | cut -c 1-12)
-export PYTHONPATH=$root/benches PYTHONPYCACHEPREFIX=${target:?}/benchmark/pycache
+export PYTHONUTF8=1 PYTHONPATH=$root/benches PYTHONPYCACHEPREFIX=${target:?}/benchmark/pycache
+# The packages are compiled as they are first imported, which takes seconds if it is not kept.
+unset PYTHONDONTWRITEBYTECODE
 
 make_venv() {
   say "Installing the benchmark's Python packages"

@@ -42,7 +42,8 @@ def _edges(builds: Builds, instance: Path, folder: Path) -> int:
         [
             *(toolchain().afl_fuzz.with_name("afl-showmap"), "-q", "-C", "-t", "1000"),
             *("-i", instance / "queue", "-o", os.devnull),
-            *("--", builds.neutral.program, *builds.subject.arguments),
+            *("--", builds.neutral.program),
+            *builds.subject.arguments,
         ],
         folder=folder / "scratch",
         allowed=range(4),  # the status also tells whether the last input hung or crashed

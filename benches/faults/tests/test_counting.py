@@ -1,0 +1,84 @@
+"""From comparisons to plans, from stacks to lines, and from trials to the report."""
+
+import json
+
+import pytest
+
+from faults.planting import weaker_rules
+from faults.probe import ALWAYS, EQUAL, GREATER, LESS, NEVER
+from faults.replay import name_crash
+from faults.report import write_report
+from faults.results import Trial, pack_lines, trial_file, write_priors, write_trial
+
+
+@pytest.mark.parametrize(
+    ("rule", "met", "weaker"),
+    [
+        (LESS, LESS, [ALWAYS, LESS | EQUAL]),
+        (LESS, LESS | GREATER, [LESS | EQUAL]),
+        (LESS, LESS | EQUAL, []),
+        (GREATER | EQUAL, LESS, [NEVER, GREATER]),
+        (GREATER, LESS | EQUAL, [NEVER]),
+    ],
+)
+def test_weakening_changes_nothing_that_was_met(rule, met, weaker):
+    assert weaker_rules(rule, met) == weaker
+
+
+def test_one_recursion_is_one_crash_line():
+    cycle = [("parse.c", 10), ("expr.c", 20)] * 50
+    stacks = [cycle, cycle[1:], [("alloc.c", 5), *cycle]]
+    names = {name_crash("stack-overflow", stack) for stack in stacks}
+    assert names == {"stack exhaustion in expr.c"}
+
+
+def write(results, subject, arm, counts):
+    for number, count in enumerate(counts, 1):
+        times = {f"a.c:{line}": 10.0 * line for line in range(1, count + 1)}
+        trial = Trial(
+            subject=subject,
+            planting_seed=None,
+            planted=0,
+            tuning=subject == "tuned",
+            arm=arm,
+            settings={},
+            number=number,
+            seconds=60,
+            hardware="",
+            afl="",
+            build="",
+            bayzzer=str(count) if subject == "tuned" else None,
+            counters={},
+            faults=times,
+            crash_lines=times,
+            crashes=count,
+            not_reproduced=0,
+            blame_unproven=0,
+            plugin_only_faults=[],
+            edges=1,
+            executions_per_second=1,
+            reached=pack_lines([("a.c", 1), ("a.c", 9), ("a.c", 10)]),
+        )
+        write_trial(trial_file(results, subject, arm, number), trial)
+
+
+def test_the_report_shows_wins_and_losses(tmp_path):
+    for subject, afl, bayes in [
+        ("win", [1, 1, 1], [2, 3, 4]),
+        ("loss", [4, 4, 4], [1, 1, 1]),
+        ("tuned", [1, 1], [4, 5]),
+    ]:
+        write(tmp_path, subject, "afl", afl)
+        write(tmp_path, subject, "bayes", bayes)
+    prior = {"a.c:1": 0.9, "a.c:2": 0.2, "a.c:9": 0.5, "a.c:10": 0.1, "unreached.c:1": 1.0}
+    write_priors(tmp_path, "win", {"default": prior})
+
+    summary = json.loads(write_report(tmp_path, as_json=True))
+    assert summary["pools"]["reporting"]["subjects"] == ["loss", "win"]
+    assert summary["pools"]["reporting"]["arms"]["bayes"]["faults"]["ratio"] == 4 / 5
+    assert summary["warnings"] == ["bayes on tuned mixes builds of Bayzzer."]
+    assert summary["subjects"]["win"]["ranking"]["area_under_curve"] == {"default": 0.75}
+    report = (tmp_path / "report.md").read_text()
+    assert "| bayes | 3 (2-4) | 3.00 | 0.100 | 1.00 | 10 s |" in report
+    assert "| bayes | 1 (1-1) | 0.25 | 0.100 | 0.00 | never |" in report
+    assert "| `a.c:3` | 0 | 2, 30 s |" in (tmp_path / "faults.md").read_text()
