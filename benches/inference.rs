@@ -2,7 +2,7 @@
 //!
 //!     cargo bench --bench inference -- BINARY.bayzzer...
 
-use bayzzer::analysis::{Analysis, Evidence, LiveNetwork, Model, Ranking, SiteNetwork};
+use bayzzer::analysis::{Analysis, Effort, Evidence, LiveNetwork, Model, Ranking, SiteNetwork};
 use std::{
     path::Path,
     time::{Duration, Instant},
@@ -18,8 +18,8 @@ fn timed(rank: impl FnOnce() -> Ranking) -> (Duration, Ranking) {
 
 /// Both times, and the largest difference between the two rankings.
 fn compare(plain: &SiteNetwork, live: &mut LiveNetwork, evidence: &[Evidence]) -> [f64; 3] {
-    let (slow, exact) = timed(|| plain.rank(evidence.to_vec(), |_| 0, || false));
-    let (fast, found) = timed(|| live.rank(evidence.to_vec(), |_| 0, || false));
+    let (slow, exact) = timed(|| plain.rank(evidence.to_vec(), |_| Effort::default(), || false));
+    let (fast, found) = timed(|| live.rank(evidence.to_vec(), |_| Effort::default(), || false));
     let pairs = exact.probabilities.iter().zip(&found.probabilities);
     let error = pairs.map(|(exact, found)| (exact - found).abs()).fold(0.0, f64::max);
     [slow.as_secs_f64() * 1e3, fast.as_secs_f64() * 1e3, error]
@@ -31,7 +31,7 @@ fn trial(analysis: &Analysis, seed: u64) -> [[f64; 3]; 2] {
     let plain = SiteNetwork::of(analysis, Model::Paper);
     let mut live = LiveNetwork::new(SiteNetwork::of(analysis, Model::Paper));
     let mut evidence = vec![None; analysis.program.site_count()];
-    live.rank(evidence.clone(), |_| 0, || false);
+    live.rank(evidence.clone(), |_| Effort::default(), || false);
 
     let mut sites: Vec<_> = (0..evidence.len()).collect();
     random.shuffle(&mut sites);

@@ -23,7 +23,7 @@ runtime.o: $(call objects,runtime/*.c)
 	$(CC) -r -nostdlib $^ -o $@
 
 extract-value-flow: $(call objects,value-flow/*.cpp)
-link-bitcode: $(call objects,link/*.cpp) value-flow/job.cpp.o value-flow/values.cpp.o
+link-bitcode: $(call objects,link/*.cpp) $(patsubst %,value-flow/%.cpp.o,job traits values)
 extract-value-flow link-bitcode:
 	$(CXX) $^ $(shell $(LLVM_CONFIG) --ldflags --libs) \
 		-Wl,-rpath,$(shell $(LLVM_CONFIG) --libdir) -o $@

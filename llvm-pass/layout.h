@@ -79,6 +79,10 @@ enum bayzzer_outcome {
 
 #define BAYZZER_KIND_SIZE 48
 
+// A triggered site is known by its unit plus its access number. That key is at
+// its own remainder in a table; of two that collide, one is left out.
+#define BAYZZER_KNOWN_COUNT 4096
+
 // Where one unit's probes are in the map.
 struct bayzzer_slot {
   uint64_t unit;
@@ -95,6 +99,7 @@ struct bayzzer_map {
   uint64_t format;
   uint64_t slots_offset; // slots are sorted by unit
   uint64_t slot_count;
+  uint64_t known_offset;
   uint64_t outcome;
   uint64_t crash_unit;
   uint64_t crash_access;

@@ -51,7 +51,9 @@ int main(void) {
   NUMBER(u64, NO_CRASH);
   NUMBER(u64, CRASH_AT_SITE);
   NUMBER(usize, KIND_SIZE);
+  NUMBER(usize, KNOWN_COUNT);
   SIZE(MAP_SIZE, bayzzer_map);
+  OFFSET(MAP_KNOWN_OFFSET_AT, bayzzer_map, known_offset);
   OFFSET(MAP_MAGIC_AT, bayzzer_map, magic);
   OFFSET(MAP_FORMAT_AT, bayzzer_map, format);
   OFFSET(MAP_SLOTS_OFFSET_AT, bayzzer_map, slots_offset);

@@ -8,9 +8,10 @@ source "$root/scripts/lib/afl.sh"
 # shellcheck source=scripts/lib/svf.sh
 source "$root/scripts/lib/svf.sh"
 
-usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled] [--svf yes|no]
+usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled|patched] [--svf yes|no]
   --prefix  default: /usr/local if you can write there, else ~/.local
-  --afl     default: the AFL++ on PATH if it is usable, else a bundled $bundled_version
+  --afl     default: the AFL++ on PATH if it is usable, else a bundled $bundled_version;
+            patched is the bundled one with the patch in afl-patches
   --svf     default: yes if it can be had"
 
 if [[ -w /usr/local/bin && -w /usr/local/lib ]]; then prefix=/usr/local; else prefix=$HOME/.local; fi
@@ -27,7 +28,7 @@ while (($# > 0)); do
   esac
   shift 2
 done
-[[ $afl =~ ^(system|bundled|)$ ]] || fail "--afl $afl is not a known value" "use system or bundled"
+[[ $afl =~ ^(system|bundled|patched|)$ ]] || fail "--afl $afl is not a known value" "use system, bundled or patched"
 [[ $svf =~ ^(yes|no|)$ ]] || fail "--svf $svf is not a known value" "use yes or no"
 prefix=$(realpath -m "$prefix")
 # AFL++ splits the plugin's path at these.
@@ -44,7 +45,7 @@ chmod 755 "$draft"
 
 add_afl() {
   local found
-  if [[ $afl != bundled ]]; then
+  if [[ $afl == system || -z $afl ]]; then
     if found=$(find_system_afl); then
       say "Using the AFL++ in $found"
       ln -s "$found" "$draft/afl"
@@ -54,6 +55,7 @@ add_afl() {
     say "Using the bundled AFL++, because $found"
   fi
   copy_bundled_afl "$draft/afl"
+  [[ $afl != patched ]] || copy_patched_fuzzer "$draft/afl"
 }
 
 add_llvm_parts() {

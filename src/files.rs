@@ -105,7 +105,11 @@ pub struct Table {
 
 impl Table {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), text: read_text(path, MAX_TABLE_BYTES)? })
+        Ok(Self::of(path, read_text(path, MAX_TABLE_BYTES)?))
+    }
+
+    pub fn of(path: &Path, text: String) -> Self {
+        Self { path: path.to_owned(), text }
     }
 
     /// Each line that is not blank, with its number. `columns` names them for error messages.
@@ -137,4 +141,9 @@ impl Table {
 /// The time of day as our files note it: in milliseconds since the epoch.
 pub fn milliseconds_now() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// The last part of a path from the debug information.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

@@ -6,11 +6,11 @@
 //! | [`error`], [`files`], `sealed`, `progress`, `layout` | errors, file access, spinners, layouts shared with C |
 //! | [`toolchain`] | find AFL++, clang, SVF and our own files; build the compiler command |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
-//! | [`bayes`] | the noisy-OR network and inference on it |
+//! | [`bayes`] | the noisy-OR network, inference on it, and fitting |
 //! | [`findings`] | run static analysers; read and place their findings |
 //! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
 //! | [`schedule`] | stages, policies and seed choice, without I/O |
-//! | [`mutate`] | which bytes of a seed move a comparison, and mutation aimed at them |
+//! | [`mutate`] | our own mutations: edits that seek limits, and bytes that move a comparison |
 //! | [`shared`] | shared memory: the probe map and the live ranking |
 //! | [`store`] | a campaign on disk |
 //! | [`plugin`] | the `afl_custom_*` functions |

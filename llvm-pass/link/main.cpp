@@ -1,6 +1,7 @@
 // Links a job's units (see value-flow/job.h) into one module for SVF, whose
-// package has no linker.
+// package has no linker. It also writes the sites' traits, which need no SVF.
 #include "../value-flow/job.h"
+#include "../value-flow/traits.h"
 #include "../value-flow/values.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
@@ -86,13 +87,16 @@ int main(int Count, char **Arguments) {
   LLVMContext Context;
   Module Program("program", Context);
   Linker Joiner(Program);
+  bayzzer::Traits Traits;
   for (const std::string &Stem : OrExit(bayzzer::listUnits(Arguments[1]))) {
     std::unique_ptr<Module> Unit = OrExit(bayzzer::loadUnit(Stem, Context));
+    Traits.read(*Unit);
     keepDefinitions(*Unit, Program);
     dropFlags(*Unit);
     if (Joiner.linkInModule(std::move(Unit)))
       return 1;
   }
+  OrExit(Traits.write(Arguments[1]));
   addFeeder(Program);
   for (Function &Function : Program)
     if (!Function.isDeclaration())

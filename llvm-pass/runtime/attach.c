@@ -13,6 +13,11 @@ static const volatile uint64_t format
 static struct bayzzer_map *map;
 static uint64_t map_size;
 
+// An earlier run of the target may have written anything to the map.
+static bool fits(uint64_t offset, uint64_t count, uint64_t element_size) {
+  return offset <= map_size && count <= (map_size - offset) / element_size;
+}
+
 static void attach(void) {
   const char *number = getenv(BAYZZER_MAP_VARIABLE);
   struct stat file;
@@ -29,12 +34,10 @@ static void attach(void) {
   }
   map = shared;
   map_size = file.st_size;
-  __bayzzer_watch_crashes(map);
-}
-
-// An earlier run of the target may have written anything to the map.
-static bool fits(uint64_t offset, uint64_t count, uint64_t element_size) {
-  return offset <= map_size && count <= (map_size - offset) / element_size;
+  const uint64_t known = map->known_offset;
+  __bayzzer_watch_crashes(map, fits(known, BAYZZER_KNOWN_COUNT, sizeof known)
+                                   ? (void *)((char *)map + known)
+                                   : NULL);
 }
 
 static int compare_units(const void *unit, const void *slot) {

@@ -24,6 +24,7 @@ enum {
 };
 
 static struct bayzzer_map *map;
+static const uint64_t *known;
 static struct bayzzer_unit *units; // the last to be loaded is first
 
 static struct table {
@@ -108,6 +109,13 @@ static bool starts_with(const char *text, const char *prefix) {
   return !*prefix;
 }
 
+static const struct bayzzer_unit *failing_unit(void) {
+  const struct bayzzer_unit *unit = units;
+  while (unit && !unit->reporting)
+    unit = unit->next;
+  return unit;
+}
+
 static void record(const char *kind, bool is_memory_error) {
   // The first word counts: ASan follows its report with an abort. The flag is
   // private, so that a real crash overrules whatever was written to the map.
@@ -119,14 +127,24 @@ static void record(const char *kind, bool is_memory_error) {
     map->crash_kind[index] = *kind ? *kind++ : 0;
   if (!is_memory_error)
     return;
-  const struct bayzzer_unit *unit = units;
-  while (unit && !unit->reporting)
-    unit = unit->next;
+  const struct bayzzer_unit *unit = failing_unit();
   int frames_seen = 0;
   if (unit)
     name_site(unit->record->unit, unit->reporting - 1);
   else
     _Unwind_Backtrace(visit_frame, &frames_seen);
+}
+
+void __bayzzer_abort_if_repeat(void) {
+  const struct bayzzer_unit *unit = known ? failing_unit() : NULL;
+  if (!unit)
+    return;
+  const uint64_t key = unit->record->unit + unit->reporting - 1;
+  if (known[key % BAYZZER_KNOWN_COUNT] != key)
+    return;
+  record("repeat", true);
+  signal(SIGABRT, SIG_DFL);
+  raise(SIGABRT);
 }
 
 static void on_report(const char *text) {
@@ -167,8 +185,10 @@ static void on_signal(int number, siginfo_t *info, void *context) {
   raise(number);
 }
 
-void __bayzzer_watch_crashes(struct bayzzer_map *shared) {
+void __bayzzer_watch_crashes(struct bayzzer_map *shared,
+                             const uint64_t *known_sites) {
   map = shared;
+  known = known_sites;
   // A callback, since the program may define __asan_on_error itself.
   if (__asan_set_error_report_callback)
     __asan_set_error_report_callback(on_report);

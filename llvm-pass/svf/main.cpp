@@ -50,7 +50,7 @@ int main(int Count, char **Arguments) {
               Names.own(bayzzer::representative(Operand));
           Out.addMemory(Own == bayzzer::NoVariable ? Out.addVariable("global")
                                                    : Own,
-                        Site);
+                        Site, Operand->getType()->isIntegerTy());
         }
   llvm::ExitOnError()(Out.write(Paths[1]));
   // Freeing SVF's graphs takes seconds.

@@ -63,9 +63,12 @@ void Facts::addFlow(Variable From, Variable To) {
     Flows.emplace_back(To, From);
 }
 
-void Facts::addMemory(Variable Operand, StringRef Site) {
-  if (Operand != NoVariable)
-    Memory.emplace_back(Operand, Site.str());
+void Facts::addMemory(Variable Operand, StringRef Site, bool IsNumber) {
+  if (Operand == NoVariable)
+    return;
+  Memory.emplace_back(Operand, Site.str());
+  if (IsNumber)
+    Indices.push_back(Memory.back());
 }
 
 void Facts::addSource(Variable Source) {
@@ -95,6 +98,7 @@ std::vector<bool> Facts::leadsToSite() const {
 Error Facts::write(StringRef Folder) {
   sortUnique(Flows);
   sortUnique(Memory);
+  sortUnique(Indices);
   sortUnique(Sources);
   const std::vector<bool> Kept = leadsToSite();
   // Padded, so that names sort in the order of the code.
@@ -125,6 +129,10 @@ Error Facts::write(StringRef Folder) {
   });
   Also("Memory.facts", [&](raw_ostream &Out) {
     for (const auto &[Operand, Site] : Memory)
+      Out << Names[Operand] << '\t' << Site << '\n';
+  });
+  Also("Index.facts", [&](raw_ostream &Out) {
+    for (const auto &[Operand, Site] : Indices)
       Out << Names[Operand] << '\t' << Site << '\n';
   });
   return Failure;

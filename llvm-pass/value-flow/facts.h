@@ -20,7 +20,8 @@ public:
   // Origin, such as "parse.c:12", becomes part of the variable's name.
   Variable addVariable(std::string Origin);
   void addFlow(Variable From, Variable To);
-  void addMemory(Variable Operand, llvm::StringRef Site);
+  // A number is an index or a length, and not a pointer.
+  void addMemory(Variable Operand, llvm::StringRef Site, bool IsNumber);
   void addSource(Variable Source);
 
   // Leaves out the variables that lead to no site.
@@ -31,7 +32,7 @@ private:
 
   std::vector<std::string> Origins;
   std::vector<std::pair<Variable, Variable>> Flows; // to, from
-  std::vector<std::pair<Variable, std::string>> Memory;
+  std::vector<std::pair<Variable, std::string>> Memory, Indices;
   std::vector<Variable> Sources;
 };
 

@@ -1,5 +1,6 @@
 // The built-in value-flow extractor. Its argument is a job folder: see job.h.
 #include "job.h"
+#include "traits.h"
 #include "unit_reader.h"
 
 #include "llvm/Support/Path.h"
@@ -14,14 +15,17 @@ int main(int Count, char **Arguments) {
   }
   const ExitOnError OrExit;
   bayzzer::Graph Graph;
+  bayzzer::Traits Traits;
   // One unit at a time is in memory, however large the program.
   for (const std::string &Stem : OrExit(bayzzer::listUnits(Arguments[1]))) {
     LLVMContext Context;
-    bayzzer::readUnit(*OrExit(bayzzer::loadUnit(Stem, Context)),
-                      sys::path::filename(Stem), Graph);
+    const auto Unit = OrExit(bayzzer::loadUnit(Stem, Context));
+    bayzzer::readUnit(*Unit, sys::path::filename(Stem), Graph);
+    Traits.read(*Unit);
   }
   Graph.CallGraph.connect();
   Graph.Heap.connect();
   OrExit(Graph.Out.write(Arguments[1]));
+  OrExit(Traits.write(Arguments[1]));
   return 0;
 }

@@ -256,7 +256,8 @@ private:
       readInstruction(I, Own);
       if (const StringRef Site = siteOf(I); !Site.empty())
         for (const Value *Operand : operandsOfSite(I))
-          Out.addMemory(ownVariable(representative(Operand)), Site);
+          Out.addMemory(ownVariable(representative(Operand)), Site,
+                        Operand->getType()->isIntegerTy());
     }
     CallGraph.addFunction(std::move(Own));
   }

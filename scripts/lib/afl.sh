@@ -79,3 +79,22 @@ copy_bundled_afl() {
   (cd "$build" && cp -P afl-{fuzz,showmap,tmin,cmin,whatsup,cc,c++,clang-fast,clang-fast++} \
     afl-compiler-rt*.o ./*.so libAFLDriver.a dynamic_list.txt LICENSE "$1")
 }
+
+build_patched_fuzzer() {
+  say "Building afl-fuzz with $1"
+  need_packages patch
+  rm -rf "$2.tree"
+  cp -a "${downloads:?}/afl-$bundled_version" "$2.tree"
+  quietly patch --directory "$2.tree" --strip 1 --input "$1"
+  make_afl "$2.tree" afl-fuzz
+  install -D "$2.tree/afl-fuzz" "$2/afl-fuzz"
+  rm -rf "$2.tree"
+}
+
+# copy_patched_fuzzer FOLDER: after copy_bundled_afl, as the patch changes only afl-fuzz.
+copy_patched_fuzzer() {
+  local patch=${root:?}/afl-patches/queue-pick.patch build
+  build=${downloads:?}/afl-$bundled_version-$(sha256sum <"$patch" | cut -c 1-12)
+  once "$build" build_patched_fuzzer "$patch"
+  cp "$build/afl-fuzz" "$1"
+}

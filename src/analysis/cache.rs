@@ -54,6 +54,7 @@ pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
         } else if !request.value_flow.allows(analysis.back_end) {
             reason = "was analysed with the other value-flow back end";
         } else {
+            let analysis = Analysis { rules: request.rules.clone(), ..analysis };
             return Ok(Analysed { analysis, file, opened: binary.opened });
         }
         findings.get_or_insert(analysis.placement.unplaced());

@@ -1,6 +1,6 @@
 //! Runs the rules in `datalog/`, and makes their derivations an acyclic graph.
 
-use super::{Facts, Variable};
+use super::{Facts, Traits, Variable, traits};
 use crate::{bayes::NodeId, program::SiteId};
 use petgraph::{
     graph::{DiGraph, NodeIndex, UnGraph},
@@ -42,11 +42,14 @@ pub struct DerivationGraph {
     pub(super) taints: Vec<Taint>,
     /// By site: the `Taint` tuples that derive its alarm.
     pub(super) alarms: Vec<Vec<NodeId>>,
+    /// By site.
+    pub traits: Vec<Traits>,
     origins: Vec<String>,
 }
 
 impl DerivationGraph {
     pub fn derive(facts: &Facts) -> Self {
+        let traits = traits::derive(facts);
         let mut engine = Engine::default();
         engine.input.extend(facts.inputs.iter().map(|&variable| (variable,)));
         engine.flow.extend(&facts.flows);
@@ -61,7 +64,7 @@ impl DerivationGraph {
         }
 
         let alarms = vec![Vec::new(); facts.sites.len()];
-        let mut graph = Self { taints: Vec::new(), alarms, origins: Vec::new() };
+        let mut graph = Self { taints: Vec::new(), alarms, traits, origins: Vec::new() };
         let mut origins = HashMap::new();
         let mut nodes = vec![None; facts.variables.len()];
         for variable in
@@ -207,7 +210,7 @@ mod tests {
                 inputs: inputs.iter().copied().map(Variable).collect(),
                 flows: edges.iter().map(|&(from, to)| (Variable(from), Variable(to))).collect(),
                 memory: (0..VARIABLES).map(|each| (Variable(each), SiteId(each))).collect(),
-                sources: Vec::new(),
+                ..Facts::default()
             });
             let mut plain = DiGraph::<(), ()>::from_edges([(VARIABLES, VARIABLES)]);
             plain.extend_with_edges(&edges);

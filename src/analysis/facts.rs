@@ -1,15 +1,19 @@
 //! The input relations of `datalog/`, read from tab-separated files.
 
+use super::Trait;
 use crate::{
     error::Result,
     files::Table,
     program::{SiteId, index_type},
 };
+use clap::ValueEnum;
 use std::{collections::HashMap, path::Path};
 
 index_type!(Variable);
 
-pub(super) const FILES: [&str; 4] = ["Input.facts", "Flow.facts", "Memory.facts", "Source.facts"];
+/// The last three are optional.
+pub(super) const FILES: [&str; 6] =
+    ["Input.facts", "Flow.facts", "Memory.facts", "Source.facts", "Index.facts", "Trait.facts"];
 
 /// Symbols are numbered in sorted order, so the order of lines in the files changes nothing.
 #[derive(Debug, Default)]
@@ -20,49 +24,75 @@ pub struct Facts {
     pub inputs: Vec<Variable>,
     pub flows: Vec<(Variable, Variable)>,
     pub memory: Vec<(Variable, SiteId)>,
-    /// The variables that really come from the input. `Source.facts` is optional.
+    /// The variables that really come from the input.
     pub sources: Vec<Variable>,
+    /// Those of `memory` that are indices or lengths.
+    pub indices: Vec<(Variable, SiteId)>,
+    pub traits: Vec<(SiteId, Trait)>,
 }
 
 impl Facts {
     pub fn read(folder: &Path) -> Result<Self> {
-        let [input, flow, memory, source] = FILES.map(|name| folder.join(name));
+        let [input, flow, memory, optional @ ..] = FILES.map(|name| folder.join(name));
         let (input, flow, memory) =
             (Table::read(&input)?, Table::read(&flow)?, Table::read(&memory)?);
-        let source = source.exists().then(|| Table::read(&source)).transpose()?;
+        let [source, index, shown] = optional.map(|path| match path.exists() {
+            true => Table::read(&path),
+            false => Ok(Table::of(&path, String::new())),
+        });
+        let (source, index, shown) = (source?, index?, shown?);
 
         let inputs = rows(&input, ["VARIABLE"])?;
         let flows = rows(&flow, ["FROM", "TO"])?;
         let memory = rows(&memory, ["VARIABLE", "SITE"])?;
-        let sources = source.as_ref().map_or(Ok(Vec::new()), |table| rows(table, ["VARIABLE"]))?;
+        let sources = rows(&source, ["VARIABLE"])?;
+        let indices = rows(&index, ["VARIABLE", "SITE"])?;
 
         let named = [inputs.as_flattened(), flows.as_flattened(), sources.as_flattened()];
         let variables =
             number(named.into_iter().flatten().chain(memory.iter().map(|[variable, _]| variable)));
         let sites = number(memory.iter().map(|[_, site]| site));
         let variable = |name: &str| Variable(variables[name]);
+        let operand = |[name, site]: &[&str; 2]| {
+            Some((Variable(*variables.get(name)?), SiteId(*sites.get(site)?)))
+        };
         Ok(Self {
             variables: in_order(&variables),
             sites: in_order(&sites),
             inputs: inputs.iter().map(|[name]| variable(name)).collect(),
             flows: flows.iter().map(|[from, to]| (variable(from), variable(to))).collect(),
-            memory: memory
-                .iter()
-                .map(|[name, site]| (variable(name), SiteId(sites[site])))
-                .collect(),
+            memory: memory.iter().filter_map(operand).collect(),
             sources: sources.iter().map(|[name]| variable(name)).collect(),
+            indices: indices.iter().filter_map(operand).collect(),
+            traits: read_traits(&shown, &sites)?,
         })
     }
 
     /// Renumbers the sites to follow `names`. Facts about other sites are dropped.
     pub(super) fn order_sites(&mut self, names: Vec<String>) {
         let ids: HashMap<&String, SiteId> = names.iter().zip((0..).map(SiteId)).collect();
-        let renumbered = |&(variable, site): &(Variable, SiteId)| {
-            Some((variable, *ids.get(&self.sites[site.index()])?))
-        };
-        self.memory = self.memory.iter().filter_map(renumbered).collect();
+        let new_ids: Vec<_> = self.sites.iter().map(|name| ids.get(name).copied()).collect();
+        let renumber = |site: &mut SiteId| new_ids[site.index()].map(|id| *site = id).is_some();
+        self.memory.retain_mut(|(_, site)| renumber(site));
+        self.indices.retain_mut(|(_, site)| renumber(site));
+        self.traits.retain_mut(|(site, _)| renumber(site));
         self.sites = names;
     }
+}
+
+fn read_traits(table: &Table, sites: &HashMap<&str, u32>) -> Result<Vec<(SiteId, Trait)>> {
+    let known: HashMap<_, _> =
+        Trait::value_variants().iter().map(|&each| (each.to_string(), each)).collect();
+    let mut traits = Vec::new();
+    for row in table.rows(["SITE", "TRAIT"]) {
+        let (line, [site, name]) = row?;
+        let unknown = || {
+            table.error(line, format!("\"{name}\" is no trait"), "see the manual for their names")
+        };
+        let shown = *known.get(name).ok_or_else(unknown)?;
+        traits.extend(sites.get(site).map(|&site| (SiteId(site), shown)));
+    }
+    Ok(traits)
 }
 
 fn rows<'a, const N: usize>(table: &'a Table, columns: [&str; N]) -> Result<Vec<[&'a str; N]>> {

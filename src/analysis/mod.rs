@@ -2,21 +2,29 @@
 
 mod cache;
 mod derivation;
+mod effort;
 mod evidence;
 mod facts;
 mod file;
 mod model;
+mod rules;
 mod suspicion;
 mod svf;
+mod traits;
 mod value_flow;
+mod weights;
 
 pub use cache::{Analysed, analysis_for, analyze};
 pub use derivation::{DerivationGraph, FlowPath};
+pub use effort::Effort;
 pub use evidence::read_evidence;
 pub use facts::{Facts, Variable};
 pub use model::{Evidence, LiveNetwork, Model, Ranking, SiteNetwork};
+pub use rules::Rules;
 pub use suspicion::Suspicion;
+pub use traits::{Trait, Traits};
 pub use value_flow::{BackEnd, ValueFlow};
+pub use weights::Weights;
 
 use crate::{
     error::Result,
@@ -38,6 +46,7 @@ pub struct Request {
     pub emit_facts: Option<PathBuf>,
     /// They replace those of an earlier analysis.
     pub findings: Option<Findings>,
+    pub rules: Rules,
 }
 
 /// All that the plugin needs to know of a binary.
@@ -53,6 +62,8 @@ pub struct Analysis {
     pub derivations: DerivationGraph,
     pub placement: Placement,
     pub suspicions: Vec<Suspicion>,
+    /// Those of the request, so that a campaign's copy says how it ranked.
+    pub rules: Rules,
 }
 
 impl Analysis {
@@ -83,6 +94,7 @@ impl Analysis {
             derivations: DerivationGraph::derive(&facts),
             suspicions: suspicion::derive(&placement.flags, &linked.program.flow),
             placement,
+            rules: request.rules.clone(),
             program: linked.program,
         })
     }
@@ -93,7 +105,7 @@ impl Analysis {
         let sites =
             self.program.sites().map(|(_, site)| (site.name.0 ^ u64::from(site.shape) << 1) & !1);
         let flags = self.placement.flags.iter().map(|flag| {
-            let name = self.program.lines.path(flag.file).rsplit('/').next().unwrap_or_default();
+            let name = crate::files::base_name(self.program.lines.path(flag.file));
             xxh64(name.as_bytes(), flag.line.into()) | 1
         });
         sites.chain(flags).collect()

@@ -4,7 +4,7 @@
 use super::{Network, NodeId, node_set::NodeSet};
 
 /// A node is visited again once its messages have moved by this fraction in all.
-const TOLERANCE: f32 = 2e-5;
+const TOLERANCE: f32 = 6e-5;
 /// There is no damping, so a network that oscillates is left to the plain sweep.
 const MOST_SWEEPS: u32 = 200;
 /// Products are rescaled by this, so that no degree underflows them.

@@ -1,10 +1,16 @@
-//! Which bytes of a seed move a comparison, and mutation aimed at them, after WindRanger.
+//! Our own mutations: tactics that seek a program's limits, and, after WindRanger, changes to the
+//! bytes that move a comparison.
 
 mod aim;
+mod edits;
 mod influence;
+mod tactics;
+mod tokens;
 
 pub use aim::mutate;
+pub use edits::replace;
 pub use influence::{Influence, Lever};
+pub use tactics::{Tactic, Tactics, difference};
 
 /// What one branch compared in one execution.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

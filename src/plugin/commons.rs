@@ -75,6 +75,11 @@ impl Knowledge for SharedKnowledge {
             record.mutants += u64::from(mutants);
             self.commons.board().add_mutants(site.index(), mutants.into());
         }
+        if let Lesson::Ran { executions } = lesson {
+            record.executions += executions;
+            self.commons.board().add_executions(site.index(), executions);
+            self.has_news = true;
+        }
         self.has_news |= self.commons.board().change(site.index(), |mut progress| {
             progress.reached = true;
             progress.triggered |= lesson == Lesson::Triggered;

@@ -108,6 +108,14 @@ unsafe extern "C" fn afl_custom_queue_get(plugin: &mut Plugin, file: *const c_ch
     plugin.call(true, |instance| instance.accepts(file)).into()
 }
 
+/// Only an AFL++ with our patch calls this. Returns -1 to leave the choice to it.
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_queue_pick(plugin: &mut Plugin, mutants: &mut u32) -> i32 {
+    let picked = plugin.call(None, Instance::pick);
+    *mutants = picked.map_or(0, |(_, mutants)| mutants);
+    picked.map_or(-1, |(entry, _)| entry as i32)
+}
+
 /// Called as each havoc stage starts. 100 makes AFL++ call the next hook before every operator.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_havoc_mutation_probability(plugin: &mut Plugin) -> u8 {

@@ -47,7 +47,7 @@ fn answer(
     let board = commons.board();
     let sites: Vec<_> = board.progress().take(board.shape().sites).collect();
     let evidence = sites.iter().map(|site| site.evidence()).collect();
-    let ranking = network.rank(evidence, |site| sites[site].attempts, is_stopping);
+    let ranking = network.rank(evidence, |site| sites[site].effort(), is_stopping);
     if !is_stopping() {
         board.publish(&ranking, request);
         commons.inferences.fetch_add(1, Relaxed);

@@ -7,39 +7,39 @@ use super::{
     aimer::{Aimed, Aimer},
     commons::SharedKnowledge,
     exchange::Exchange,
+    hangs::Hangs,
     keeper::Keeper,
+    mutator::Mutator,
+    origin::Origin,
+    picker::Picker,
     primer::{Primer, Readiness},
     queue::Queue,
+    reader::{Reader, Reading},
     recorder::Recorder,
-    watch::Watch,
     worker::Worker,
 };
 use crate::{
     error::Error,
-    program::{Coverage, Program},
-    schedule::{Scheduler, SeedId, Stage},
-    shared::ProbeMap,
+    program::Coverage,
+    schedule::{Find, Scheduler, SeedId},
 };
 use std::{
     fs::File,
     path::Path,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a stopping fuzzer waits for replays.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
-/// The probes of one execution in this many are read, to estimate how often each site runs.
-const SAMPLE_INTERVAL: u64 = 127;
 
 /// What start-up has made.
 pub(super) struct Parts {
-    pub program: Arc<Program>,
     pub scheduler: Scheduler<SharedKnowledge>,
-    pub probes: ProbeMap,
-    pub watch: Watch,
+    pub reader: Reader,
     pub aimer: Aimer,
+    pub mutator: Mutator,
+    pub hangs: Hangs,
     pub keeper: Keeper,
     pub recorder: Recorder,
     pub inference: Worker,
@@ -57,18 +57,9 @@ enum Mutant {
     Of(Option<SeedId>),
 }
 
-/// Why an execution's probes are read. They are cleared and read for no others.
-#[derive(Clone, Copy)]
-enum Reading {
-    Seed(SeedId),
-    Sample,
-    /// Only its comparisons.
-    Probe(SeedId),
-}
-
 struct Run {
     started: Instant,
-    steered: Option<SeedId>,
+    is_repeat: bool,
     reading: Option<Reading>,
 }
 
@@ -84,11 +75,15 @@ pub(super) struct Instance {
     parts: Parts,
     queue: Queue,
     primer: Primer,
+    picker: Picker,
+    /// The one that AFL++ is fuzzing.
+    entry: Option<SeedId>,
     mutant: Option<Mutant>,
     run: Option<Run>,
     measurement: Option<Measurement>,
     /// A copy of what is running, since AFL++ reuses its buffer.
     input: Vec<u8>,
+    origin: Origin,
     has_run: bool,
     is_in_dry_run: bool,
     started: Instant,
@@ -103,10 +98,13 @@ impl Instance {
             parts,
             queue: Queue::default(),
             primer: Primer::default(),
+            picker: Picker::default(),
+            entry: None,
             mutant: None,
             run: None,
             measurement: None,
             input: Vec::new(),
+            origin: Origin::default(),
             has_run: false,
             is_in_dry_run: true,
             started: now,
@@ -118,20 +116,33 @@ impl Instance {
     pub fn announce(&mut self, file: &Path) {
         self.finish_run();
         let seed = self.seed_of(file);
-        if self.has_run {
-            self.queue.expect_next(seed);
-        } else {
-            self.queue.expect_in_dry_run(seed);
+        if !self.has_run {
+            return self.queue.expect_in_dry_run(seed);
+        }
+        self.queue.expect_next(seed);
+        self.origin.is_queued = true;
+        self.origin.credit(&mut self.parts, Find::Entry);
+        if self.origin.parent.or(self.entry).is_some_and(|parent| self.queue.load(parent)) {
+            self.parts.mutator.note_descent(seed, self.queue.content(), &self.input);
         }
     }
 
+    /// Only a patched AFL++ asks: the number of the entry to fuzz next, and its mutants.
+    pub fn pick(&mut self) -> Option<(u32, u32)> {
+        self.settle();
+        let seed = self.parts.scheduler.choose(self.age());
+        self.picker.pick(seed);
+        Some((seed?.0, self.parts.scheduler.mutants_left()))
+    }
+
     pub fn accepts(&mut self, file: &Path) -> bool {
-        self.finish_run();
-        self.finish_measurement();
+        self.settle();
+        self.origin = Origin::default();
         self.is_in_dry_run = false;
         self.queue.end_dry_run();
         let seed = self.seed_of(file);
-        self.parts.scheduler.accepts(seed)
+        self.entry = Some(seed);
+        self.parts.scheduler.accepts(seed) || self.picker.is_patched()
     }
 
     pub fn is_in_dry_run(&self) -> bool {
@@ -140,22 +151,25 @@ impl Instance {
 
     pub fn begin_havoc(&mut self) {
         self.primer.interrupt();
+        self.parts.scheduler.began_havoc();
     }
 
     /// Substitution: the first operator of a mutant gets the chosen seed for AFL++'s entry.
     pub fn before_operator<'a>(&'a mut self, buffer: &'a [u8], max_size: usize) -> &'a [u8] {
-        if self.mutant.is_none() {
-            self.finish_run();
-            self.finish_measurement();
+        if self.mutant.is_some() {
+            self.parts.mutator.after_operator(buffer);
+        } else {
+            self.settle();
             let mutant = match self.primer.check(buffer) {
                 Readiness::Grow => Mutant::Priming,
                 Readiness::Wait => Mutant::Of(None),
                 Readiness::Ready => Mutant::Of(self.choose_seed()),
             };
             self.mutant = Some(mutant);
-            if let Mutant::Of(Some(_)) = mutant {
+            if let Mutant::Of(Some(seed)) = mutant {
                 let content = self.queue.content();
-                return &content[..content.len().min(max_size)];
+                let content = &content[..content.len().min(max_size)];
+                return self.parts.mutator.begin(seed, content).unwrap_or(buffer);
             }
         }
         if self.mutant == Some(Mutant::Priming) { self.primer.filler(max_size) } else { buffer }
@@ -164,109 +178,86 @@ impl Instance {
     pub fn before_run<'a>(&'a mut self, buffer: &'a [u8]) -> &'a [u8] {
         self.finish_run();
         let mutant = self.mutant.take();
+        let tactic = self.parts.mutator.finish(buffer);
         if mutant == Some(Mutant::Priming) || buffer.is_empty() {
             return &buffer[..0];
         }
         // A seed that AFL++ never ran takes the place of a mutant, unchanged.
         let is_replaced = mutant.is_some() && self.queue.load_unmeasured();
         let measured = self.queue.recognise(buffer);
-        if self.measurement.is_some() && (measured.is_some() || !self.is_running_again(buffer)) {
+        let is_repeat = mutant.is_none() && self.is_running_again(buffer);
+        if measured.is_some() || !is_repeat {
             self.finish_measurement();
         }
         let steered = match mutant {
             Some(Mutant::Of(seed)) if !is_replaced => seed,
             _ => None,
         };
+        if !is_repeat {
+            let stage = self.parts.scheduler.stage();
+            self.origin =
+                steered.map_or(Origin::default(), |seed| Origin::steered(seed, tactic, stage));
+        }
+        let is_spared = is_repeat && self.is_unqueued_edit() && self.parts.hangs.is_over_ration();
         let aimed = steered.and_then(|seed| self.aim(seed));
-        let Parts { probes, watch, aimer, recorder, .. } = &self.parts;
-        let is_sample = recorder.progress.counters.executions.is_multiple_of(SAMPLE_INTERVAL);
+
+        let Parts { reader, aimer, mutator, .. } = &self.parts;
         let reading = (measured.map(Reading::Seed))
             .or(steered.filter(|_| aimed == Some(Aimed::Probe)).map(Reading::Probe))
-            .or(is_sample.then_some(Reading::Sample));
-        match reading {
-            Some(Reading::Seed(_)) => {
-                probes.clear_hits();
-                watch.for_seed(probes);
-            }
-            Some(Reading::Sample) => probes.clear_hits(),
-            Some(Reading::Probe(seed)) => watch.also(probes, aimer.branches(seed)),
-            None => {}
+            .or(reader.sample_due(self.now));
+        if let Some(reading) = reading {
+            reader.prepare(reading, aimer);
         }
         let input = match aimed {
             Some(_) => aimer.input(),
-            None if is_replaced => self.queue.content(),
+            None if is_replaced || is_spared => self.queue.content(),
+            None if steered.is_some() && self.origin.is_edit() => mutator.input(),
             None => buffer,
         };
         self.input.clear();
         self.input.extend(&input[..input.len().min(self.parts.longest_input)]);
         self.has_run = true;
-        self.run = Some(Run { started: Instant::now(), steered, reading });
+        self.run = Some(Run { started: Instant::now(), is_repeat, reading });
         input
     }
 
     /// Accounts for the last execution, unless that has been done.
     pub fn finish_run(&mut self) {
-        let Some(run) = self.run.take() else { return };
+        let Some(Run { started, is_repeat, reading }) = self.run.take() else { return };
         self.now = Instant::now();
-        let (elapsed, age) = (self.now - run.started, self.age());
-        let Parts { program, scheduler, probes, watch, aimer, keeper, recorder, .. } =
-            &mut self.parts;
-        let progress = &mut recorder.progress;
-
-        let is_exploiting = scheduler.stage() == Stage::Exploit;
-        progress.counters.executions += 1;
-        progress.counters.steered_executions += u64::from(run.steered.is_some());
-        progress.counters.exploit_executions += u64::from(is_exploiting);
-        progress.counters.target_executions += u64::from(is_exploiting && run.steered.is_some());
-
-        let crash = probes.take_crash(program);
-        match run.reading {
-            Some(Reading::Sample) => scheduler.sampled(&program.coverage(probes.hits()).sites),
-            // A seed that crashes is no way to anything beyond the crash.
-            Some(Reading::Seed(seed)) if crash.is_none() => {
-                self.measurement = Some(Measurement {
-                    seed,
-                    coverage: program.coverage(probes.hits()),
-                    run_time: elapsed,
-                });
-            }
-            Some(Reading::Probe(seed)) => {
-                if let Some(director) = scheduler.director() {
-                    let levers = aimer.observe(seed, probes).iter();
-                    levers.for_each(|lever| director.weigh(lever.branch, lever.bytes.len()));
-                }
-            }
-            _ => {}
-        }
-        if run.reading.is_some() {
-            watch.as_usual(probes);
-        }
-        if let Some(director) = scheduler.director() {
-            director.count(watch.take_hits(probes));
+        let (time, age) = (self.now - started, self.age());
+        self.parts.hangs.count(time, is_repeat && self.is_unqueued_edit());
+        let Parts { scheduler, reader, aimer, .. } = &mut self.parts;
+        let crash = reader.take_crash();
+        // A seed that crashes is no way to anything beyond the crash.
+        if let Some((seed, coverage)) = reader.read(reading, scheduler, aimer)
+            && crash.is_none()
+        {
+            self.measurement = Some(Measurement { seed, coverage, run_time: time });
         }
         if let Some(measurement) = &mut self.measurement {
-            measurement.run_time = measurement.run_time.min(elapsed);
-        }
-        if let Some(crash) = crash {
-            progress.counters.unattributed_crashes += u64::from(crash.site.is_none());
-            if let Some(site) = crash.site
-                && keeper.crashed(site, crash.kind, &self.input, age)
-            {
-                self.next_save = self.now;
-            }
+            measurement.run_time = measurement.run_time.min(time);
         }
         // Probing is preparation, and takes nothing from the seed's turn.
-        if !matches!(run.reading, Some(Reading::Probe(_))) {
-            scheduler.executed(run.steered, elapsed);
+        let is_free = is_repeat || matches!(reading, Some(Reading::Probe(_)));
+        self.origin.charge(&mut self.parts, time, crash.is_some(), is_free);
+
+        let Parts { scheduler, keeper, recorder, .. } = &mut self.parts;
+        let is_due = self.now >= self.next_save || scheduler.stage() != recorder.progress.stage;
+        let is_new = crash.is_some_and(|crash| {
+            recorder.progress.counters.unattributed_crashes += u64::from(crash.site.is_none());
+            crash.site.is_some_and(|site| keeper.crashed(site, crash.kind, &self.input, age))
+        });
+        if is_new {
+            self.origin.credit(&mut self.parts, Find::Trigger);
         }
-        if self.now >= self.next_save || scheduler.stage() != progress.stage {
+        if is_new || is_due {
             self.save(false);
         }
     }
 
     pub fn stop(&mut self) {
-        self.finish_run();
-        self.finish_measurement();
+        self.settle();
         self.save(true);
         self.parts.inference.stop();
         self.parts.exchange.worker.stop();
@@ -293,7 +284,8 @@ impl Instance {
     }
 
     fn choose_seed(&mut self) -> Option<SeedId> {
-        let seed = self.parts.scheduler.choose(self.age())?;
+        let seed =
+            self.parts.scheduler.choose(self.age()).filter(|&seed| self.picker.allows(seed))?;
         if self.queue.load(seed) {
             return Some(seed);
         }
@@ -313,21 +305,44 @@ impl Instance {
         buffer[..buffer.len().min(self.parts.longest_input)] == self.input
     }
 
+    fn is_unqueued_edit(&self) -> bool {
+        self.origin.is_edit() && !self.origin.is_queued
+    }
+
+    /// AFL++ is done with the last input.
+    fn settle(&mut self) {
+        self.finish_run();
+        self.finish_measurement();
+    }
+
     fn finish_measurement(&mut self) {
-        if let Some(Measurement { seed, coverage, run_time }) = self.measurement.take() {
-            let age = self.age();
-            self.parts.scheduler.measured(seed, coverage, run_time, self.input.len(), age);
+        let Some(Measurement { seed, coverage, run_time }) = self.measurement.take() else {
+            return;
+        };
+        let age = self.age();
+        self.parts.mutator.tactics.add_donor(&self.input);
+        if self.parts.scheduler.measured(seed, coverage, run_time, self.input.len(), age)
+            && self.origin.is_queued
+        {
+            self.origin.credit(&mut self.parts, Find::Site);
         }
     }
 
     fn save(&mut self, last: bool) {
         self.next_save = self.now + SAVE_INTERVAL;
         let age = self.age();
-        let Parts { scheduler, keeper, recorder, inference, exchange, .. } = &mut self.parts;
+        let Parts { scheduler, reader, keeper, recorder, inference, exchange, .. } =
+            &mut self.parts;
         let triggered = keeper.collect(if last { PATIENCE_AT_EXIT } else { Duration::ZERO }, age);
         // The input is on disk before anything else tells of it.
         let kept = keeper.save();
-        triggered.into_iter().for_each(|site| scheduler.triggered(site, age));
+        for site in triggered {
+            scheduler.triggered(site, age);
+            reader.mark_known(site);
+        }
+        if last {
+            scheduler.stop();
+        }
         let recorded = recorder.record(scheduler, &self.queue, age, last);
         let stopped = (inference.has_failed() || exchange.worker.has_failed()).then(|| {
             Error::new(

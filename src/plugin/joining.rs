@@ -48,6 +48,7 @@ pub(super) fn join(
         policy,
         stage: Stage::ExploreBetweenFunctions,
         seconds: earlier.as_ref().map_or(0.0, |earlier| earlier.seconds),
+        harvests: earlier.as_ref().map(|earlier| earlier.harvests.clone()).unwrap_or_default(),
         counters: earlier.map(|earlier| earlier.counters).unwrap_or_default(),
         problem: None,
         analysis: checksum,

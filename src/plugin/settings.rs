@@ -1,9 +1,9 @@
 //! The `BAYZZER_*` variables, and those of AFL++ that rule steering out.
 
 use crate::{
-    analysis::Request,
+    analysis::{Request, Rules, Weights},
     error::{Error, Result, notify},
-    schedule::Config,
+    schedule::{Config, Mechanism, Mechanisms},
     toolchain::{
         afl::{MUTATORS, PLUGIN, mutators},
         sanitizer,
@@ -15,13 +15,24 @@ use std::{env, time::Duration};
 const POLICY: &str = "BAYZZER_POLICY";
 const STAGES: &str = "BAYZZER_STAGES";
 const NEGATIVE_FEEDBACK: &str = "BAYZZER_NEGATIVE_FEEDBACK";
+const WITHOUT: &str = "BAYZZER_WITHOUT";
+const WEIGHTS: &str = "BAYZZER_WEIGHTS";
 const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
 const SVF_SECONDS: &str = "BAYZZER_SVF_SECONDS";
 const INTERVAL_SECONDS: &str = "BAYZZER_INTERVAL_SECONDS";
 /// `bayzzer fuzz` reads this one.
 const NAME: &str = "BAYZZER_NAME";
-const NAMES: [&str; 7] =
-    [POLICY, STAGES, NEGATIVE_FEEDBACK, INTERVAL_SECONDS, VALUE_FLOW, SVF_SECONDS, NAME];
+const NAMES: [&str; 9] = [
+    POLICY,
+    STAGES,
+    NEGATIVE_FEEDBACK,
+    WITHOUT,
+    WEIGHTS,
+    INTERVAL_SECONDS,
+    VALUE_FLOW,
+    SVF_SECONDS,
+    NAME,
+];
 
 /// An unknown name within this many edits of a known one is a typing error.
 const TYPO_DISTANCE: usize = 2;
@@ -35,17 +46,26 @@ pub struct Settings {
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         check_names()?;
+        let mechanisms = mechanisms()?;
+        let file = env::var_os(WEIGHTS).filter(|path| !path.is_empty());
+        let weights =
+            file.map_or_else(|| Ok(Weights::default()), |path| Weights::read(path.as_ref()))?;
         Ok(Self {
             schedule: Config {
                 policy: choice(POLICY)?,
                 lengths: choice(STAGES)?,
                 negative_feedback: choice(NEGATIVE_FEEDBACK)?,
+                mechanisms,
                 first_interval: seconds(INTERVAL_SECONDS)?
                     .map(|first| first.max(Duration::from_secs(1))),
             },
             analysis: Request {
                 value_flow: choice(VALUE_FLOW)?,
                 svf_time: seconds(SVF_SECONDS)?,
+                rules: Rules {
+                    weights: mechanisms.has(Mechanism::Calibration).then_some(weights),
+                    is_failure_soft: mechanisms.has(Mechanism::SoftFailure),
+                },
                 ..Request::default()
             },
         })
@@ -69,8 +89,20 @@ fn seconds(name: &str) -> Result<Option<Duration>> {
 }
 
 fn choice<T: ValueEnum + Default>(name: &str) -> Result<T> {
-    let Some(value) = value_of(name) else { return Ok(T::default()) };
-    T::from_str(&value, true).map_err(|_| {
+    value_of(name).map_or(Ok(T::default()), |value| parse(name, &value))
+}
+
+fn mechanisms() -> Result<Mechanisms> {
+    let list = value_of(WITHOUT).unwrap_or_default();
+    let mut words = list.split([',', ' ']).filter(|word| !word.is_empty());
+    words.try_fold(Mechanisms::default(), |left, word| match word.eq_ignore_ascii_case("all") {
+        true => Ok(Mechanisms::NONE),
+        false => Ok(left.without(parse(WITHOUT, word)?)),
+    })
+}
+
+fn parse<T: ValueEnum>(name: &str, value: &str) -> Result<T> {
+    T::from_str(value, true).map_err(|_| {
         let known: Vec<_> = T::value_variants()
             .iter()
             .filter_map(|each| Some(each.to_possible_value()?.get_name().to_owned()))
@@ -101,6 +133,12 @@ fn check_names() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether an input that we make in AFL++'s place is what runs and what is saved. A chained
+/// mutator may have to pack or sign each input, and has had its turn by then.
+pub(super) fn may_replace_inputs() -> bool {
+    mutators().len() <= 1 && value_of("AFL_POST_PROCESS_KEEP_ORIGINAL").is_none()
 }
 
 /// Refuses variables under which a campaign could not be steered, or would miss crashes.

@@ -7,12 +7,16 @@ use super::{
     command_line::CommandLine,
     commons::SharedKnowledge,
     exchange::{Exchange, Importer},
+    hangs::Hangs,
     inference,
     instance::{Instance, Parts},
     joining::{Joined, join},
     keeper::Keeper,
+    mutator::Mutator,
+    reader::Reader,
     recorder::Recorder,
     replay::Replayer,
+    settings::may_replace_inputs,
     subject::Subject,
     watch::Watch,
 };
@@ -22,7 +26,7 @@ use crate::{
     files,
     findings::FlagId,
     layout,
-    schedule::{Config, Scheduler, Terrain, policy::PolicyName},
+    schedule::{Config, Mechanism, Scheduler, Terrain, policy::PolicyName},
     shared::ProbeMap,
     store::InstanceFolder,
 };
@@ -75,7 +79,6 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let probes = ProbeMap::create(&analysis.program)?;
     pass_to_targets(&probes, &opened)?;
     let watch = Watch::new(&analysis.program, &analysis.placement.flags, is_directed);
-    watch.as_usual(&probes);
 
     let network = SiteNetwork::of(&analysis, Model::default());
     let inference = inference::start(network, Arc::clone(&commons))?;
@@ -90,16 +93,23 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
         shape.sites, analysis.back_end, shape.flags
     ));
 
+    let mut mechanisms = settings.schedule.mechanisms;
+    if is_directed || !may_replace_inputs() {
+        mechanisms = mechanisms.without(Mechanism::Tactics);
+    }
     let program = Arc::new(analysis.program);
     let replayer = Replayer::start(target, Arc::clone(&program), folder.path())?;
     Ok(Some(Instance::new(Parts {
         keeper: Keeper::resume(folder.clone(), Arc::clone(&program), binary, replayer)?,
         recorder: Recorder::new(progress, folder, commons, keys[shape.sites..].to_vec()),
+        mutator: Mutator::new(mechanisms, random.fork()),
         aimer: Aimer::new(random),
-        program,
+        // With -w, AFL++ runs inputs again under other sanitizers.
+        hangs: Hangs::rationed(
+            mechanisms.has(Mechanism::Charges) && command_line.option(b'w').is_none(),
+        ),
+        reader: Reader::new(program, probes, watch, mechanisms),
         scheduler,
-        probes,
-        watch,
         inference,
         exchange,
         age,

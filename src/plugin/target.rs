@@ -2,10 +2,11 @@
 
 use super::command_line::CommandLine;
 use crate::{
+    shared::end_with_parent,
     store::Invocation,
     toolchain::{afl, wait_until},
 };
-use rustix::process::{Signal, set_parent_process_death_signal};
+use rustix::process::Signal;
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -110,8 +111,7 @@ impl Target {
             .stderr(Stdio::null())
             // Ctrl-C must not make a replay look as if it had not crashed.
             .process_group(0);
-        // SAFETY: the closure makes one system call.
-        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
+        end_with_parent(&mut command, Signal::KILL);
         prepare(&mut command);
         wait_until(&mut command.spawn()?, deadline)?.ok_or(io::ErrorKind::TimedOut.into())
     }

@@ -116,7 +116,9 @@ impl Binary {
 
     /// Descriptions name every function that is defined or called.
     fn mentions(&self, text: &str) -> bool {
-        self.units.values().any(|unit| String::from_utf8_lossy(&unit.description).contains(text))
+        let has =
+            |unit: &Unit| str::from_utf8(&unit.description).is_ok_and(|all| all.contains(text));
+        self.units.values().any(has)
     }
 
     /// Says whether any unit was new.

@@ -1,6 +1,6 @@
 //! Every basic block of a program, and the ways from one to another.
 
-use super::{FunctionId, SiteId, index_type};
+use super::{Coverage, FunctionId, SiteId, index_type};
 use petgraph::{graph::DiGraph, visit::DfsPostOrder};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,21 @@ pub struct ControlFlow {
 }
 
 impl ControlFlow {
+    /// What an execution of these blocks ran.
+    pub fn coverage(&self, mut blocks: Vec<BlockId>) -> Coverage {
+        blocks.sort_unstable();
+        blocks.dedup();
+        let (mut functions, mut sites) = (Vec::new(), Vec::new());
+        for block in blocks.iter().map(|&block| self.block(block)) {
+            // Any block shows that its function ran: a persistent loop never passes the entry again.
+            if functions.last() != Some(&block.function) {
+                functions.push(block.function);
+            }
+            sites.extend(&block.sites);
+        }
+        Coverage { functions, sites, blocks }
+    }
+
     pub fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id.index()]
     }

@@ -5,7 +5,10 @@ use super::{
     calls::{Calls, Symbols, call_graph},
     description::{self, Description, Text},
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    files::base_name,
+};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use xxhash_rust::xxh64::xxh64;
@@ -63,10 +66,6 @@ pub fn link(binary: &Binary) -> Result<Linked> {
     let calls = call_graph(&counted, &calls);
     let program = Program { strings, sites, probes, units: unit_indices, calls, flow, lines };
     Ok(Linked { program, roles })
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn name_bodies<'a>(units: &'a [Described], symbols: &mut Symbols<'a>) -> Vec<Body<'a>> {

@@ -149,6 +149,14 @@ impl Program {
         &self.units
     }
 
+    /// Each unit that has a copy of the site, and its number for the access.
+    pub fn accesses_of(&self, site: SiteId) -> impl Iterator<Item = (u64, u32)> {
+        self.units.iter().flat_map(move |unit| {
+            let own = unit.sites.iter().filter(move |&&(_, each)| each == site);
+            own.map(|&(access, _)| (unit.id, access))
+        })
+    }
+
     /// The site that the run-time names. The numbers come from the target, so may be anything.
     pub fn site_at(&self, unit: u64, access: u64) -> Option<SiteId> {
         let unit = &self.units[self.units.binary_search_by_key(&unit, |each| each.id).ok()?];
@@ -158,18 +166,7 @@ impl Program {
 
     /// Translates the indices of the probes that were hit.
     pub fn coverage(&self, hits: impl Iterator<Item = usize>) -> Coverage {
-        let mut coverage = Coverage::default();
-        for probe in hits.filter_map(|index| self.probes.get(index)) {
-            coverage.blocks.extend(&probe.blocks);
-        }
-        coverage.blocks.sort_unstable();
-        coverage.blocks.dedup();
-        for block in coverage.blocks.iter().map(|&block| self.flow.block(block)) {
-            // Any block shows that its function ran: a persistent loop never passes the entry again.
-            coverage.functions.push(block.function);
-            coverage.sites.extend(&block.sites);
-        }
-        coverage.functions.dedup();
-        coverage
+        let probes = hits.filter_map(|index| self.probes.get(index));
+        self.flow.coverage(probes.flat_map(|probe| &probe.blocks).copied().collect())
     }
 }

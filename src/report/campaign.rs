@@ -133,7 +133,7 @@ impl CampaignView {
             || (!is_live && self.ranking.evidence != evidence)
         {
             let network = SiteNetwork::of(&self.analysis, Model::default());
-            self.ranking = network.rank(evidence, |site| self.sites[site].attempts, || false);
+            self.ranking = network.rank(evidence, |site| self.sites[site].effort(), || false);
         }
     }
 

@@ -3,16 +3,17 @@
 use super::CampaignView;
 use crate::{
     analysis::{
-        Analysis, DerivationGraph, Evidence, Facts, Model, Request, SiteNetwork, analysis_for,
-        read_evidence,
+        Analysis, DerivationGraph, Evidence, Facts, Model, Request, Rules, SiteNetwork, Trait,
+        analysis_for, read_evidence,
     },
     error::{Result, printable},
+    shared::SiteProgress,
 };
 use serde::Serialize;
 use std::{fmt, path::Path};
 
 pub enum Subject<'a> {
-    Facts(&'a Path),
+    Facts(&'a Path, &'a Rules),
     Binary(&'a Path, &'a Request),
     Campaign(&'a Path),
 }
@@ -23,12 +24,14 @@ struct Location {
     line: u32,
     function: String,
     operation: String,
+    traits: Vec<Trait>,
 }
 
 #[derive(Serialize)]
 struct Effort {
     reached: bool,
     attempts: u32,
+    executions: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -53,10 +56,12 @@ pub struct RankedSites {
 impl RankedSites {
     /// An evidence file adds to a campaign's own evidence, and overrides it.
     pub fn of(subject: Subject, model: Model, evidence_file: Option<&Path>) -> Result<Self> {
+        let mut efforts = Vec::new();
         let (mut rows, network, live) = match subject {
-            Subject::Facts(folder) => {
+            Subject::Facts(folder, rules) => {
                 let facts = Facts::read(folder)?;
-                let network = SiteNetwork::new(&DerivationGraph::derive(&facts), &[]);
+                let rules = if model == Model::Paper { &Rules::PAPER } else { rules };
+                let network = SiteNetwork::new(&DerivationGraph::derive(&facts), &[], rules);
                 let rows = facts.sites.into_iter().map(|site| Row { site, ..Row::default() });
                 (rows.collect(), network, None)
             }
@@ -68,7 +73,9 @@ impl RankedSites {
                 let CampaignView { analysis, ranking, sites, .. } = CampaignView::open(out)?;
                 let mut rows = located_rows(&analysis);
                 for (row, site) in rows.iter_mut().zip(sites) {
-                    row.effort = Some(Effort { reached: site.reached, attempts: site.attempts });
+                    let SiteProgress { reached, attempts, executions, .. } = site;
+                    row.effort = Some(Effort { reached, attempts, executions });
+                    efforts.push(site.effort());
                 }
                 (rows, SiteNetwork::of(&analysis, model), Some(ranking))
             }
@@ -81,9 +88,8 @@ impl RankedSites {
                     let names: Vec<&str> = rows.iter().map(|row| row.site.as_str()).collect();
                     read_evidence(path, &names, &mut evidence)?;
                 }
-                let attempts =
-                    |site: usize| rows[site].effort.as_ref().map_or(0, |effort| effort.attempts);
-                network.rank(evidence, attempts, || false)
+                let effort = |site: usize| efforts.get(site).copied().unwrap_or_default();
+                network.rank(evidence, effort, || false)
             }
         };
         for ((row, probability), evidence) in
@@ -97,13 +103,14 @@ impl RankedSites {
 }
 
 fn located_rows(analysis: &Analysis) -> Vec<Row> {
-    let rows = analysis.program.sites().map(|(_, site)| Row {
+    let rows = analysis.program.sites().map(|(id, site)| Row {
         site: site.name.to_string(),
         location: Some(Location {
             file: site.file.to_owned(),
             line: site.line,
             function: site.function.to_owned(),
             operation: site.operation.to_owned(),
+            traits: analysis.derivations.traits[id.index()].iter().collect(),
         }),
         ..Row::default()
     });
@@ -121,7 +128,7 @@ impl fmt::Display for RankedSites {
                 (None, _) => "-",
             };
             let mut site = row.site.clone();
-            if let Some(Location { file, line, function, operation }) = &row.location {
+            if let Some(Location { file, line, function, operation, .. }) = &row.location {
                 site += &format!("  {file}:{line}  {operation} in {function}");
             }
             writeln!(

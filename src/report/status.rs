@@ -1,13 +1,15 @@
 //! How a campaign stands, during or after its run.
 
-use super::{CampaignView, InstanceView};
+use super::{CampaignView, InstanceView, harvest::HarvestTable};
 use crate::{
     error::{Result, printable},
     schedule::{
         Stage,
         policy::{PolicyName, sastfuzz::Activity},
     },
-    store::{CarriedOver, Counters, InstanceFolder, Invocation, Progress, Replay, Trigger},
+    store::{
+        CarriedOver, Counters, Harvests, InstanceFolder, Invocation, Progress, Replay, Trigger,
+    },
 };
 use serde::Serialize;
 use std::{collections::HashSet, fmt, path::Path, time::Duration};
@@ -42,6 +44,8 @@ pub struct Status {
     pub seconds: f64,
     #[serde(flatten)]
     pub counters: Counters,
+    #[serde(flatten)]
+    pub harvests: Harvests,
     pub sites: usize,
     pub reached: usize,
     pub triggered: Vec<Fault>,
@@ -59,10 +63,11 @@ impl Status {
     }
 
     pub fn from_view(view: &CampaignView) -> Self {
-        let mut counters = Counters::default();
+        let (mut counters, mut harvests) = (Counters::default(), Harvests::default());
         let mut faults = Vec::new();
         for InstanceView { folder, progress, triggers, .. } in &view.instances {
             counters += progress.counters;
+            harvests.add(&progress.harvests);
             faults.extend(
                 triggers.iter().map(|trigger| Fault::new(trigger.clone(), folder, progress)),
             );
@@ -77,6 +82,7 @@ impl Status {
             instances: view.instances.iter().filter(|instance| instance.is_running).count(),
             seconds: all().map(|progress| progress.seconds).fold(0.0, f64::max),
             counters,
+            harvests,
             sites: view.sites.len(),
             reached: view.sites.iter().filter(|site| site.reached).count(),
             triggered,
@@ -194,6 +200,7 @@ impl fmt::Display for Status {
         if let Some(carried_over) = self.carried_over {
             writeln!(out, "resumed     {carried_over}")?;
         }
+        write!(out, "{}", HarvestTable(&self.harvests))?;
         let with = |replay| {
             self.not_replayed.iter().filter(|fault| fault.trigger.replay == replay).collect()
         };

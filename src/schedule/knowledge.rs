@@ -7,6 +7,10 @@ use std::time::Duration;
 pub enum Lesson {
     Reached,
     Triggered,
+    /// About so many more executions reached it.
+    Ran {
+        executions: u64,
+    },
     /// Its budget was spent on so many mutants. If `failed`, that is negative evidence.
     Tried {
         mutants: u32,

@@ -56,17 +56,20 @@ impl StageLengths {
         }
     }
 
-    pub(super) fn at(self, age: Duration) -> Lengths {
+    /// Growing exploitation is longer by the factor `tilt`, and exploration shorter.
+    pub(super) fn at(self, age: Duration, tilt: f64) -> Lengths {
         let unit = self.unit(age);
+        let tilt = if self == Self::Growing { tilt } else { 1.0 };
+        let (exploring, exploiting) = (unit.div_f64(tilt), unit.mul_f64(tilt));
         // A young campaign makes progress all the time, so patience alone would never run out.
         let (shortest_exploration, longest_exploration, longest_exploitation) = match self {
-            Self::Growing => (4 * unit, 8 * unit, 12 * unit),
+            Self::Growing => (4 * exploring, 8 * exploring, 12 * exploiting),
             Self::Paper => (unit, Duration::MAX, Duration::MAX),
         };
         Lengths {
             between_patience: 3 * unit,
             within_patience: unit,
-            exploit_patience: 6 * unit,
+            exploit_patience: 6 * exploiting,
             shortest_exploration,
             longest_exploration,
             longest_exploitation,

@@ -11,8 +11,10 @@ use std::{
 const FEWEST_TARGET_MUTANTS: u32 = 16;
 /// As many as AFL++'s havoc stage gives an average entry.
 const EXPLORING_MUTANTS: u32 = 256;
+const DRAWN_MUTANTS: u32 = 64;
+const DRAWN_TIME: Duration = Duration::from_millis(20);
 /// A claim lasts twice the budget, for AFL++'s own share of the time, and this much more.
-const CLAIM_SLACK: Duration = Duration::from_secs(5);
+pub(super) const CLAIM_SLACK: Duration = Duration::from_secs(5);
 
 /// One seed's share of a plan.
 #[derive(Debug)]
@@ -26,13 +28,21 @@ pub(super) struct Turn {
     most_mutants: u32,
     /// These two are in the time that its mutants run.
     budget: Duration,
-    spent: Duration,
+    pub spent: Duration,
+    /// It came from the draw, and must go back.
+    pub is_drawn: bool,
 }
 
 impl Turn {
+    /// A turn that only time ends is taken to go on for as many as an exploring one.
+    pub fn mutants_left(&self) -> u32 {
+        self.most_mutants.saturating_sub(self.mutants).min(EXPLORING_MUTANTS)
+    }
+
     fn new(seed: SeedId, most_mutants: u32, budget: Duration) -> Self {
         let (targets, obstacles) = (Vec::new(), Vec::new());
-        Self { seed, targets, obstacles, mutants: 0, most_mutants, budget, spent: Duration::ZERO }
+        let (spent, is_drawn) = (Duration::ZERO, false);
+        Self { seed, targets, obstacles, mutants: 0, most_mutants, budget, spent, is_drawn }
     }
 }
 
@@ -49,6 +59,12 @@ pub(super) struct Plan {
 impl Plan {
     pub fn exploring(seeds: impl IntoIterator<Item = SeedId>, longest_turn: Duration) -> Self {
         Self::new(seeds.into_iter().map(|seed| Turn::new(seed, EXPLORING_MUTANTS, longest_turn)))
+    }
+
+    /// One short turn, so that the draw soon has its say again.
+    pub fn drawn(seed: Option<SeedId>) -> Self {
+        let turn = |seed| Turn { is_drawn: true, ..Turn::new(seed, DRAWN_MUTANTS, DRAWN_TIME) };
+        Self::new(seed.map(turn))
     }
 
     /// Each seed comes with its number of mutants and its obstacles.
@@ -104,14 +120,15 @@ impl Plan {
         self.favoured.contains(&seed)
     }
 
-    /// Passes over the targets that have evidence by now, or that another instance has taken.
-    pub fn claim(&mut self, knowledge: &mut impl Knowledge) {
+    /// Passes over the targets that evidence has ruled out by now, or that another instance has taken.
+    pub fn claim(&mut self, targets: &Targets, knowledge: &mut impl Knowledge) {
         while let Some(turn) = self.turns.front_mut().filter(|turn| !turn.targets.is_empty())
             && !self.has_claim
         {
             let lease = 2 * turn.budget + CLAIM_SLACK;
-            turn.targets
-                .retain(|&site| knowledge.evidence(site).is_none() && knowledge.claim(site, lease));
+            turn.targets.retain(|&site| {
+                targets.allows(knowledge.evidence(site)) && knowledge.claim(site, lease)
+            });
             self.has_claim = !turn.targets.is_empty();
             if !self.has_claim {
                 self.turns.pop_front();

@@ -15,6 +15,8 @@ struct Seed {
     functions: Vec<FunctionId>,
     fuzzed: bool,
     offered: bool,
+    /// AFL++ has trimmed it, and would go straight to havoc.
+    is_host: bool,
 }
 
 #[derive(Debug)]
@@ -64,6 +66,14 @@ impl Seeds {
         let seed = &mut self.all[id.index()];
         seed.fuzzed = true;
         seed.functions = Vec::new();
+    }
+
+    pub fn mark_host(&mut self, id: SeedId) {
+        self.all[id.index()].is_host = true;
+    }
+
+    pub fn is_host(&self, id: SeedId) -> bool {
+        self.all[id.index()].is_host
     }
 
     /// Notes that AFL++ offered a seed, and says whether that was the first time. The seed is

@@ -1,7 +1,8 @@
 //! What one instance knows of the ways to each site.
 
-use super::{Knowledge, SeedId};
+use super::{Knowledge, Lesson, SeedId};
 use crate::{
+    analysis::Evidence,
     findings::{Flag, FlagId},
     program::{BlockId, ControlFlow, SiteId},
 };
@@ -15,8 +16,9 @@ pub struct SiteState {
     pub reached: bool,
     /// The fastest seed through the site, and its cost.
     fastest: Option<(u64, SeedId)>,
-    /// How many of the sampled executions ran it.
-    pub sampled_hits: u64,
+    /// An estimate of the executions that ran it, and how many of them the others do not know of.
+    pub executions: u64,
+    untold: u64,
 }
 
 impl SiteState {
@@ -30,6 +32,8 @@ pub struct Targets {
     /// The sites, then the flagged blocks.
     pub(super) states: Vec<SiteState>,
     site_count: usize,
+    /// A site that has failed is still a candidate.
+    retries_failures: bool,
     flags_of_block: HashMap<BlockId, Vec<FlagId>>,
     /// The flagged blocks that hold no site, the highest score first.
     bare_flags: Vec<FlagId>,
@@ -43,6 +47,7 @@ impl Targets {
         flow: &ControlFlow,
         flags: &[Flag],
         favours_flags: bool,
+        retries_failures: bool,
     ) -> Self {
         let mut flags_of_block: HashMap<_, Vec<_>> = HashMap::new();
         let (mut bare_flags, mut scores) = (Vec::new(), HashMap::new());
@@ -66,7 +71,7 @@ impl Targets {
             flags[right.index()].score.total_cmp(&flags[left.index()].score)
         });
         let states = vec![SiteState::default(); site_count + flags.len()];
-        Self { states, site_count, flags_of_block, bare_flags, scores }
+        Self { states, site_count, retries_failures, flags_of_block, bare_flags, scores }
     }
 
     pub fn states(&self) -> &[SiteState] {
@@ -77,7 +82,7 @@ impl Targets {
         self.states[..self.site_count].iter().filter(|state| state.reached).count()
     }
 
-    /// The sites that can be targets: a seed reaches them, there is no evidence on them, and no
+    /// The sites that can be targets: a seed reaches them, no evidence rules them out, and no
     /// other instance is working on them.
     pub(super) fn candidates(&self, knowledge: &impl Knowledge) -> Vec<SiteId> {
         (0..self.site_count as u32)
@@ -94,8 +99,28 @@ impl Targets {
 
     fn is_open(&self, site: SiteId, knowledge: &impl Knowledge) -> bool {
         self.states[site.index()].fastest.is_some()
-            && knowledge.evidence(site).is_none()
+            && self.allows(knowledge.evidence(site))
             && !knowledge.is_claimed(site)
+    }
+
+    pub(super) fn allows(&self, evidence: Evidence) -> bool {
+        evidence.is_none_or(|triggered| !triggered && self.retries_failures)
+    }
+
+    pub(super) fn count(&mut self, site: SiteId, executions: u64) {
+        let state = &mut self.states[site.index()];
+        state.executions += executions;
+        state.untold += executions;
+    }
+
+    pub(super) fn tell_effort(&mut self, knowledge: &mut impl Knowledge) {
+        for (site, state) in (0..).map(SiteId).zip(&mut self.states) {
+            // What only a mutant ran is not reached, for no seed leads there.
+            if state.untold > 0 && state.reached {
+                let executions = std::mem::take(&mut state.untold);
+                knowledge.learn(site, Lesson::Ran { executions });
+            }
+        }
     }
 
     /// What its budget is multiplied by. A finding counts for less with each attempt.

@@ -44,7 +44,8 @@ const HEADER_WORDS: usize = 10;
 const STATES: usize = 0;
 const MUTANTS: usize = 1;
 const CLAIMS: usize = 2;
-const ARRAYS: usize = 3;
+const EXECUTIONS: usize = 3;
+const ARRAYS: usize = 4;
 
 const EVIDENCE_CODES: [Evidence; 3] = [None, Some(false), Some(true)];
 
@@ -120,16 +121,16 @@ impl Board {
     /// A slot is a site's number, or a flagged block's after those.
     pub fn progress_of(&self, slot: usize) -> SiteProgress {
         let word = |array| self.array(array)[slot].load(Relaxed);
-        SiteProgress::from_words(word(STATES), word(MUTANTS))
+        SiteProgress::from_words(word(STATES), word(MUTANTS), word(EXECUTIONS))
     }
 
     pub fn progress(&self) -> impl Iterator<Item = SiteProgress> {
         (0..self.shape.slots()).map(|slot| self.progress_of(slot))
     }
 
-    /// Changes all of a slot but its mutants. Says whether that changed its evidence.
+    /// Changes all of a slot but its mutants and executions. Says whether that changed its evidence.
     pub fn change(&self, slot: usize, change: impl Fn(SiteProgress) -> SiteProgress) -> bool {
-        let decode = |word| SiteProgress::from_words(word, 0);
+        let decode = |word| SiteProgress::from_words(word, 0, 0);
         // An unchanged page need not go back to the disk.
         let changed = |word| Some(change(decode(word)).to_word()).filter(|&new| new != word);
         let before = self.array(STATES)[slot].fetch_update(Relaxed, Relaxed, changed).map(decode);
@@ -140,12 +141,19 @@ impl Board {
         self.array(MUTANTS)[slot].fetch_add(mutants, Relaxed);
     }
 
+    pub fn add_executions(&self, slot: usize, executions: u64) {
+        self.array(EXECUTIONS)[slot].fetch_add(executions, Relaxed);
+    }
+
     /// Takes in what files say of each slot, and asks for inference if that changes the evidence.
     pub fn absorb(&self, stored: impl Iterator<Item = SiteProgress>) {
         let mut has_changed = false;
         for (slot, stored) in stored.enumerate() {
-            if self.progress_of(slot).mutants < stored.mutants {
-                self.array(MUTANTS)[slot].fetch_max(stored.mutants, Relaxed);
+            for (array, count) in [(MUTANTS, stored.mutants), (EXECUTIONS, stored.executions)] {
+                if self.array(array)[slot].load(Relaxed) < count {
+                    self.array(array)[slot].fetch_max(count, Relaxed);
+                    has_changed = true;
+                }
             }
             has_changed |= self.change(slot, |own| own.absorb(stored));
         }

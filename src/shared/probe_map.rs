@@ -29,8 +29,8 @@ pub struct Crash {
 pub struct ProbeMap {
     file: File,
     words: Words,
-    /// The header and slots as the run-time must find them. The probes follow, then the branches'
-    /// switches, then their comparisons.
+    /// The header and slots as the run-time must find them. The probes follow, then the
+    /// branches' switches, their comparisons, and the table of known sites.
     directory: Vec<u64>,
     /// In words.
     switches: Range<usize>,
@@ -54,6 +54,7 @@ impl ProbeMap {
         set(layout::MAP_FORMAT_AT, layout::FORMAT);
         set(layout::MAP_SLOTS_OFFSET_AT, layout::MAP_SIZE as u64);
         set(layout::MAP_SLOT_COUNT_AT, units.len() as u64);
+        set(layout::MAP_KNOWN_OFFSET_AT, comparison_at(branch_count) as u64);
         for (slot, unit) in (layout::MAP_SIZE..).step_by(layout::SLOT_SIZE).zip(units) {
             set(slot + layout::SLOT_UNIT_AT, unit.id);
             set(slot + layout::SLOT_HITS_OFFSET_AT, (hits_offset + unit.probes.start) as u64);
@@ -68,7 +69,7 @@ impl ProbeMap {
                 "bayzzer-probes",
                 MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
             )?);
-            file.set_len(comparison_at(branch_count) as u64)?;
+            file.set_len((comparison_at(branch_count) + layout::KNOWN_COUNT * WORD) as u64)?;
             // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
             fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
             let words = Words::writable(&file)?;
@@ -107,6 +108,15 @@ impl ProbeMap {
     /// This clears its neighbours too.
     pub fn clear_hit(&self, probe: usize) {
         self.probe_words()[probe / WORD].store(0, Relaxed);
+    }
+
+    /// From now on, a failed check at the site aborts without ASan's report.
+    pub fn mark_known(&self, site: SiteId, program: &Program) {
+        let table = &self.words[self.words.len() - layout::KNOWN_COUNT..];
+        for (unit, access) in program.accesses_of(site) {
+            let key = unit.wrapping_add(access.into());
+            table[(key % layout::KNOWN_COUNT as u64) as usize].store(key, Relaxed);
+        }
     }
 
     pub fn watch_all(&self) {

@@ -1,6 +1,6 @@
 //! What a whole campaign has learnt about one site.
 
-use crate::analysis::Evidence;
+use crate::analysis::{Effort, Evidence};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SiteProgress {
@@ -11,11 +11,17 @@ pub struct SiteProgress {
     /// How often its budget was spent, and on how many mutants in all.
     pub attempts: u32,
     pub mutants: u64,
+    /// An estimate of the executions that reached it.
+    pub executions: u64,
 }
 
 impl SiteProgress {
     pub fn evidence(self) -> Evidence {
         (self.triggered || self.failed).then_some(self.triggered)
+    }
+
+    pub fn effort(self) -> Effort {
+        Effort { attempts: self.attempts, executions: self.executions }
     }
 
     /// Adds what the instances' files say. A failure counts only if it is news, since it may
@@ -27,10 +33,11 @@ impl SiteProgress {
             failed: self.failed || (stored.failed && stored.attempts > self.attempts),
             attempts: self.attempts.max(stored.attempts),
             mutants: self.mutants.max(stored.mutants),
+            executions: self.executions.max(stored.executions),
         }
     }
 
-    /// All but the mutants.
+    /// All but the mutants and executions.
     pub(super) fn to_word(self) -> u64 {
         u64::from(self.attempts) << 32
             | u64::from(self.failed) << 2
@@ -38,8 +45,9 @@ impl SiteProgress {
             | u64::from(self.reached)
     }
 
-    pub(super) fn from_words(word: u64, mutants: u64) -> Self {
+    pub(super) fn from_words(word: u64, mutants: u64, executions: u64) -> Self {
         let [reached, triggered, failed] = [1, 2, 4].map(|bit| word & bit != 0);
-        Self { reached, triggered, failed, attempts: (word >> 32) as u32, mutants }
+        let attempts = (word >> 32) as u32;
+        Self { reached, triggered, failed, attempts, mutants, executions }
     }
 }

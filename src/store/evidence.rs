@@ -21,6 +21,7 @@ pub struct Record {
     /// So many of the attempts are no negative evidence, or no longer.
     pub cleared: u32,
     pub mutants: u64,
+    pub executions: u64,
 }
 
 impl Record {
@@ -30,6 +31,7 @@ impl Record {
         self.attempts = self.attempts.max(other.attempts);
         self.cleared = self.cleared.max(other.cleared);
         self.mutants = self.mutants.max(other.mutants);
+        self.executions = self.executions.max(other.executions);
     }
 }
 
@@ -81,6 +83,7 @@ impl Ledger {
             total.failed |= record.attempts > record.cleared;
             total.attempts = total.attempts.saturating_add(record.attempts);
             total.mutants = total.mutants.saturating_add(record.mutants);
+            total.executions = total.executions.saturating_add(record.executions);
         }
         total
     }

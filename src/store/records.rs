@@ -1,5 +1,6 @@
 //! What an instance writes down, as JSON with a version.
 
+use super::Harvests;
 use crate::{
     error::{Error, IoContext, Result},
     schedule::{Stage, policy::PolicyName},
@@ -59,6 +60,8 @@ pub struct Progress {
     /// Time spent fuzzing, in all runs.
     pub seconds: f64,
     pub counters: Counters,
+    #[serde(default)]
+    pub harvests: Harvests,
     /// The latest failure of the plugin in this run.
     pub problem: Option<String>,
     /// The checksum of its analysis, and the name of its board.

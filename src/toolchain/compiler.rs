@@ -81,6 +81,11 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
         command.arg("-Wl,--wrap=__afl_manual_init");
+        for size in [1, 2, 4, 8, 16] {
+            command.arg(format!(
+                "-Wl,--wrap=__asan_report_load{size},--wrap=__asan_report_store{size}"
+            ));
+        }
     }
     Ok(command)
 }

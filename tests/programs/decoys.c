@@ -1,25 +1,13 @@
 // Twenty decoys and four more branches, chosen by the input's first byte. It
 // counts each one's executions in the file $TALLY.
-#include "main.h"
+#include "family.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define APART __attribute__((noinline))
 
 char table[256], small[8];
 volatile int sink, never;
-
-APART __attribute__((no_sanitize("address"))) static void count(uint8_t kind) {
-  static uint64_t *tally;
-  static const char name[] = "TALLY";
-  if (!tally && getenv(name))
-    tally = mmap(NULL, 256 * sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED,
-                 open(getenv(name), O_RDWR), 0);
-  if (tally)
-    ++tally[kind];
-}
 
 APART static void harmless(const uint8_t *data) {
   sink = table[data[1]]; // site: false
@@ -54,7 +42,7 @@ APART static void overlooked(const uint8_t *data) {
 static void consume(const uint8_t *data, size_t size) {
   if (size < 48)
     return;
-  count(data[0]);
+  tally(data[0]);
   switch (data[0]) {
   case 'F':
     return harmless(data);

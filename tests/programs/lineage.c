@@ -1,31 +1,10 @@
-// Counts, in the file $TALLY, how many executions descend from each seed. A
-// seed is one letter repeated, which its mutants keep as their commonest. Only
-// the seed of Ts leads to any site.
-#include "main.h"
-
-#include <stdlib.h>
-#include <sys/mman.h>
+// Only the seed of Ts leads to any site.
+#include "family.h"
 
 #define NO_SITES __attribute__((noinline, no_sanitize("address")))
 
 char table[256];
 volatile int sink;
-
-NO_SITES static int family_of(const uint8_t *data, size_t size) {
-  static uint64_t *tally;
-  static const char name[] = "TALLY";
-  if (!tally)
-    tally = mmap(NULL, 256 * sizeof *tally, PROT_READ | PROT_WRITE, MAP_SHARED,
-                 open(getenv(name), O_RDWR), 0);
-  // A majority vote, without the arrays that would make sites.
-  int family = 0, lead = 0;
-  for (size_t index = 0; index < size; ++index) {
-    family = lead == 0 ? data[index] : family;
-    lead += data[index] == family ? 1 : -1;
-  }
-  ++tally[family];
-  return family;
-}
 
 __attribute__((noinline)) static void with_sites(const uint8_t *data) {
   sink = table[data[0]] + table[data[1]] + table[data[2]] + table[data[3]];

@@ -88,7 +88,7 @@ on! { debian, debian:
     faults_from_stdin => |each| crate::faults::finds_every_fault(each, "-O1 -DDEFERRED", "");
     faults_in_persistent_mode => |each| crate::faults::finds_every_fault(each, "-O2 -DPERSISTENT", "");
     faults_in_a_harness => |each| crate::faults::finds_every_fault(each, "-O2 -DDRIVER -fsanitize=fuzzer", "");
-    lineage => |each| crate::steering::lineage(each, "bayes");
+    lineage => |each| _ = crate::steering::lineage(each, "bayes");
     lifting => crate::steering::lifts_a_sibling;
     retrying => crate::steering::retries_a_failed_target;
     resuming => crate::campaigns::resumes;

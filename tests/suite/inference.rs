@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use bayzzer::{
-    analysis::{DerivationGraph, Facts, SiteNetwork, Variable},
+    analysis::{DerivationGraph, Effort, Facts, Rules, SiteNetwork, Variable},
     bayes::{Engine, Inference, Link, Network, NodeId, infer, infer_until},
     program::SiteId,
 };
@@ -189,12 +189,14 @@ fn a_million_node_chain_goes_through_datalog_and_inference() {
         // The last flow closes a cycle.
         flows: (0..LENGTH).map(|from| (Variable(from), Variable((from + 1) % LENGTH))).collect(),
         memory: vec![(Variable(LENGTH / 2), SiteId(0)), (Variable(LENGTH - 1), SiteId(1))],
-        sources: Vec::new(),
+        ..Facts::default()
     });
     assert_eq!(graph.flow_count(), LENGTH as usize - 1);
-    let network = SiteNetwork::new(&graph, &[]);
-    assert!(network.rank(vec![None, None], |_| 0, || false).probabilities[0] < 1e-100);
-    let ranking = network.rank(vec![None, Some(true)], |_| 0, || false);
+    let network = SiteNetwork::new(&graph, &[], &Rules::PAPER);
+    assert!(
+        network.rank(vec![None, None], |_| Effort::default(), || false).probabilities[0] < 1e-100
+    );
+    let ranking = network.rank(vec![None, Some(true)], |_| Effort::default(), || false);
     assert!(ranking.converged && (ranking.probabilities[0] - 0.9).abs() < 1e-6, "{ranking:?}");
 }
 
@@ -212,8 +214,10 @@ fn rank_says_when_inference_has_not_converged() {
     for (name, rows) in files {
         workspace.write(name, rows.replace(' ', "\t").replace(',', "\n"));
     }
-    let output =
-        workspace.command("bayzzer rank --facts . --evidence evidence --json").output().unwrap();
+    let output = workspace
+        .command("bayzzer rank --facts . --model paper --evidence evidence --json")
+        .output()
+        .unwrap();
     assert_contains(&String::from_utf8_lossy(&output.stderr), &["did not converge"]);
     let rows: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(rows[1]["site"], "g");

@@ -15,6 +15,7 @@ mod finding_files;
 mod inference;
 mod installation;
 mod libraries;
+mod mechanisms;
 mod oss_fuzz;
 mod placing;
 mod reports;

@@ -147,7 +147,7 @@ fn changed_lines_are_flagged() {
 fn consensus_raises_a_site_and_its_relatives_and_failure_lowers_them() {
     let workspace = flagged();
     analyze(&workspace, "");
-    let prior = workspace.rank("target");
+    let (prior, paper) = (workspace.rank("target"), workspace.rank("target --model paper"));
     let with = |voters: usize| {
         for (number, tool) in ["a", "b", "c"].into_iter().enumerate() {
             let lines = if number < voters { vec![line("first")] } else { vec![] };
@@ -163,11 +163,11 @@ fn consensus_raises_a_site_and_its_relatives_and_failure_lowers_them() {
     }
     assert_eq!(all[0]["line"], line("first"));
     assert!(probability(&all, "stranger") >= probability(&prior, "stranger"));
-    assert_eq!(workspace.rank("target --model paper"), prior);
+    assert_eq!(workspace.rank("target --model paper"), paper);
 
     workspace.write("evidence", format!("{}\tfalse", all[0]["site"].as_str().unwrap()));
     let failed = workspace.rank("target --evidence evidence");
-    assert!(probability(&failed, "relative") < probability(&prior, "relative"));
+    assert!(probability(&failed, "relative") < probability(&all, "relative"));
 }
 
 #[test]

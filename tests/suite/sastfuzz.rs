@@ -7,12 +7,12 @@ use bayzzer::{
         Block, BlockId, BranchId, CallGraph, Callee, ControlFlow, Coverage, FileId, FunctionId,
     },
     schedule::{
-        Config, Scheduler, SeedId, Stage, StageLengths, Terrain,
+        Config, Execution, Mechanisms, Scheduler, SeedId, Stage, StageLengths, Terrain,
         policy::{PolicyName, sastfuzz::*},
     },
 };
 use serde_json::Value;
-use std::{fs, time::Duration};
+use std::time::Duration;
 
 fn letter(state: &FlagState) -> char {
     format!("{:?}", state.activity).to_lowercase().remove(0)
@@ -105,7 +105,12 @@ fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
         flags: &[flag],
     };
     let first_interval = Some(Duration::from_secs(100));
-    let config = Config { policy: PolicyName::SastFuzz, first_interval, ..Config::default() };
+    let config = Config {
+        policy: PolicyName::SastFuzz,
+        mechanisms: Mechanisms::NONE,
+        first_interval,
+        ..Config::default()
+    };
     let knowledge = crate::scheduling::ByNumber::default();
     let mut now = Duration::ZERO;
     let mut scheduler =
@@ -125,7 +130,8 @@ fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
         now += Duration::from_millis(10);
         let chosen = scheduler.choose(now);
         scheduler.director().unwrap().count(hits);
-        scheduler.executed(chosen, Duration::from_millis(10));
+        let time = Duration::from_millis(10);
+        scheduler.executed(Execution { steered: chosen, time, ..Execution::default() });
         chosen
     };
     let chosen: Vec<_> = (0..4000).filter_map(|_| execute(&mut scheduler, &[])).collect();
@@ -191,7 +197,7 @@ fn block<'a>(status: &'a Value, site: &str) -> &'a Value {
 
 /// How many times as often a branch ran as the decoys did on average.
 fn lead(workspace: &Workspace, letter: u8) -> f64 {
-    let tally: Vec<u64> = bytemuck::pod_collect_to_vec(&fs::read(workspace.path("tally")).unwrap());
+    let tally = workspace.tally();
     let decoys: u64 = tally[usize::from(b'a')..=usize::from(b't')].iter().sum();
     tally[usize::from(letter)] as f64 / (decoys as f64 / 20.0)
 }

@@ -4,8 +4,8 @@ use bayzzer::{
     analysis::Evidence,
     program::{CallGraph, ControlFlow, Coverage, FunctionId, SiteId},
     schedule::{
-        Config, Knowledge, Lesson, NegativeFeedback, Scheduler, SeedId, Stage, StageLengths,
-        Terrain, policy::PolicyName,
+        Config, Execution, Find, Knowledge, Lesson, Mechanism, Mechanisms, NegativeFeedback,
+        Scheduler, SeedId, Spender, Stage, StageLengths, Terrain, policy::PolicyName,
     },
 };
 use std::time::Duration;
@@ -20,6 +20,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 pub struct ByNumber {
     evidence: Vec<Evidence>,
     attempts: Vec<u32>,
+    executions: Vec<u64>,
     /// What inference was last started on.
     inferred: Vec<Evidence>,
     delay: u32,
@@ -29,7 +30,14 @@ pub struct ByNumber {
 impl Default for ByNumber {
     fn default() -> Self {
         let (evidence, attempts) = (vec![None; SITES as usize], vec![0; SITES as usize]);
-        Self { inferred: evidence.clone(), evidence, attempts, delay: 0, polls_left: 0 }
+        Self {
+            inferred: evidence.clone(),
+            evidence,
+            attempts,
+            executions: vec![0; SITES as usize],
+            delay: 0,
+            polls_left: 0,
+        }
     }
 }
 
@@ -46,6 +54,7 @@ impl Knowledge for ByNumber {
         let evidence = &mut self.evidence[site.index()];
         match lesson {
             Lesson::Reached => {}
+            Lesson::Ran { executions } => self.executions[site.index()] += executions,
             Lesson::Triggered => *evidence = Some(true),
             Lesson::Tried { failed, .. } => {
                 self.attempts[site.index()] += 1;
@@ -80,6 +89,8 @@ struct Simulation {
     stages: Vec<(Duration, Stage)>,
     /// Substituted executions, by seed.
     mutants: Vec<u32>,
+    /// All of this seed's mutants crash.
+    crashing: Option<SeedId>,
 }
 
 impl Simulation {
@@ -104,6 +115,7 @@ impl Simulation {
             now: Duration::ZERO,
             step,
             mutants: Vec::new(),
+            crashing: None,
         }
     }
 
@@ -133,7 +145,13 @@ impl Simulation {
             self.stages.push((self.now, self.scheduler.stage()));
         }
         self.now += self.step;
-        self.scheduler.executed(chosen, self.step);
+        let is_wasted = chosen.is_some() && chosen == self.crashing;
+        self.scheduler.executed(Execution {
+            steered: chosen,
+            time: self.step,
+            is_wasted,
+            is_repeat: false,
+        });
         chosen.inspect(|seed| self.mutants[seed.index()] += 1)
     }
 
@@ -172,12 +190,17 @@ impl Simulation {
     }
 }
 
+/// The paper's algorithm alone.
+fn paper() -> Config {
+    Config { mechanisms: Mechanisms::NONE, ..Config::default() }
+}
+
 fn quick() -> Simulation {
-    Simulation::new(Config::default(), SECOND / 1000)
+    Simulation::new(paper(), SECOND / 1000)
 }
 
 fn with_policy(policy: PolicyName) -> Simulation {
-    Simulation::new(Config { policy, ..Config::default() }, SECOND / 1000)
+    Simulation::new(Config { policy, ..paper() }, SECOND / 1000)
 }
 
 fn span(range: std::ops::Range<u32>) -> Vec<u32> {
@@ -209,7 +232,7 @@ fn rounds_take_the_top_quarter_and_failures_are_cleared_after_exploration() {
 #[test]
 fn the_ablation_tries_each_site_once_and_then_explores() {
     let mut simulation = Simulation::new(
-        Config { negative_feedback: NegativeFeedback::Keep, ..Config::default() },
+        Config { negative_feedback: NegativeFeedback::Keep, ..paper() },
         SECOND / 10,
     );
     simulation.run_for(HOUR);
@@ -223,13 +246,13 @@ fn the_ablation_tries_each_site_once_and_then_explores() {
 fn no_negative_evidence_comes_before_the_budget_is_spent() {
     // A round of 3 s over 10 seeds; and for a slow program, the floor of 16 mutants.
     for (step, mutants) in [(SECOND / 1000, 300), (SECOND / 10, 16)] {
-        let mut simulation = Simulation::new(Config::default(), step);
+        let mut simulation = Simulation::new(paper(), step);
         simulation.run_to_exploitation();
         simulation.run_until(|simulation| !simulation.with_evidence(false).is_empty());
         assert_eq!((simulation.with_evidence(false), simulation.mutants[0]), (vec![0], mutants));
     }
     // Here the stage's time is up first.
-    let mut simulation = Simulation::new(Config::default(), 2 * SECOND);
+    let mut simulation = Simulation::new(paper(), 2 * SECOND);
     simulation.run_to_exploitation();
     simulation.run_until(|simulation| simulation.scheduler.stage() != Stage::Exploit);
     assert!(simulation.mutants[0] > 0 && simulation.with_evidence(false).is_empty());
@@ -237,7 +260,7 @@ fn no_negative_evidence_comes_before_the_budget_is_spent() {
 
 #[test]
 fn the_fastest_seed_is_used_and_unreached_sites_get_no_evidence() {
-    let mut simulation = Simulation::empty(Config::default(), SECOND / 1000, ByNumber::default());
+    let mut simulation = Simulation::empty(paper(), SECOND / 1000, ByNumber::default());
     simulation.seed(&[0], &span(20..28), 500);
     let fastest = simulation.seed(&[0], &[20, 21], 100);
     simulation.seed(&[0], &[20], 300);
@@ -258,11 +281,8 @@ fn a_lost_seed_costs_its_targets_nothing() {
 
 #[test]
 fn fuzzing_goes_on_while_inference_runs() {
-    let mut simulation = Simulation::empty(
-        Config::default(),
-        SECOND / 1000,
-        ByNumber { delay: 10, ..ByNumber::default() },
-    );
+    let mut simulation =
+        Simulation::empty(paper(), SECOND / 1000, ByNumber { delay: 10, ..ByNumber::default() });
     (0..SITES).for_each(|site| _ = simulation.seed(&[0], &[site], 100));
     simulation.run_to_exploitation();
     simulation.round();
@@ -272,7 +292,7 @@ fn fuzzing_goes_on_while_inference_runs() {
 
 #[test]
 fn exploration_starts_with_the_seed_nearest_to_an_unreached_function() {
-    let mut simulation = Simulation::empty(Config::default(), SECOND / 10_000, ByNumber::default());
+    let mut simulation = Simulation::empty(paper(), SECOND / 10_000, ByNumber::default());
     simulation.seed(&[0], &[0], 1);
     let far = simulation.seed(&[0], &[0], 2);
     let near = simulation.seed(&[0, 1], &[0], 900);
@@ -286,7 +306,7 @@ fn exploration_starts_with_the_seed_nearest_to_an_unreached_function() {
 fn fishfuzz_takes_the_least_executed_fifth_and_random_varies() {
     let mut fishfuzz = with_policy(PolicyName::FishFuzz);
     for most in 1..SITES {
-        fishfuzz.scheduler.sampled(&(0..most).map(SiteId).collect::<Vec<_>>());
+        fishfuzz.scheduler.sampled(&(0..most).map(SiteId).collect::<Vec<_>>(), 1);
     }
     fishfuzz.run_to_exploitation();
     assert_eq!(fishfuzz.round(), span(32..40));
@@ -308,7 +328,9 @@ fn afl_keeps_a_share_and_is_never_refused_for_ever() {
     assert!(simulation.scheduler.accepts(other));
 
     // As a long deterministic stage does.
-    (0..1000).for_each(|_| simulation.scheduler.executed(None, Duration::ZERO));
+    (0..1000).for_each(|_| {
+        simulation.scheduler.executed(Execution { time: simulation.step, ..Execution::default() })
+    });
     assert!(simulation.scheduler.accepts(SeedId(5)));
     assert_eq!((0..1000).take_while(|_| !simulation.scheduler.accepts(other)).count(), 64);
 }
@@ -328,7 +350,7 @@ fn a_seed_whose_turn_was_taken_gets_it_back() {
 
 #[test]
 fn the_first_minute_has_several_rounds_even_with_constant_progress() {
-    let mut simulation = Simulation::empty(Config::default(), SECOND / 1000, ByNumber::default());
+    let mut simulation = Simulation::empty(paper(), SECOND / 1000, ByNumber::default());
     for site in 0..SITES {
         simulation.seed(&[0], &[site], 100);
         for _ in 0..15 {
@@ -342,7 +364,7 @@ fn the_first_minute_has_several_rounds_even_with_constant_progress() {
 
 #[test]
 fn a_week_does_not_thrash() {
-    let mut simulation = Simulation::new(Config::default(), SECOND);
+    let mut simulation = Simulation::new(paper(), SECOND);
     simulation.run_for(DAY);
     let (first_day, rounds) = (simulation.stages.len(), simulation.scheduler.rounds());
     simulation.run_for(6 * DAY);
@@ -359,7 +381,7 @@ fn a_week_does_not_thrash() {
 fn the_papers_lengths_follow_fishfuzz() {
     use Stage::*;
     let mut simulation =
-        Simulation::new(Config { lengths: StageLengths::Paper, ..Config::default() }, SECOND);
+        Simulation::new(Config { lengths: StageLengths::Paper, ..paper() }, SECOND);
     let next_stage = |simulation: &mut Simulation, busy: bool| {
         let (count, began) = (simulation.stages.len(), simulation.stages.last().unwrap().0);
         while simulation.stages.len() == count {
@@ -383,4 +405,78 @@ fn the_papers_lengths_follow_fishfuzz() {
 
     simulation.seed(&[0, 1], &[], 100);
     assert_eq!(next_stage(&mut simulation, false), (0, ExploreBetweenFunctions));
+}
+
+fn drawing(policy: PolicyName) -> Simulation {
+    Simulation::new(Config { policy, ..Config::default() }, SECOND / 10_000)
+}
+
+#[test]
+fn time_follows_the_probabilities_and_a_triggered_site_gets_no_more() {
+    let mut simulation = drawing(PolicyName::Bayes);
+    simulation.run_to_exploitation();
+    assert_eq!(simulation.round(), span(0..10));
+    assert!(simulation.mutants[..10].is_sorted_by(|left, right| left > right));
+    assert_eq!(simulation.with_evidence(false), span(0..10));
+
+    simulation.execute();
+    simulation.scheduler.triggered(SiteId(1), simulation.now);
+    simulation.run_for(SECOND / 100);
+    let again = simulation.round();
+    assert!(again.contains(&0) && !again.contains(&1), "a failure rules nothing out: {again:?}");
+}
+
+#[test]
+fn a_new_seed_through_a_target_is_used_in_the_same_round() {
+    let mut simulation = drawing(PolicyName::Bayes);
+    simulation.run_to_exploitation();
+    simulation.run_for(SECOND);
+    let [useful, useless] = [5, 39].map(|site| simulation.seed(&[0], &[site], 900));
+    simulation.run_for(SECOND / 50);
+    assert!(simulation.mutants[useful.index()] > 64 && simulation.mutants[useless.index()] == 0);
+}
+
+#[test]
+fn the_control_treats_all_seeds_alike_except_for_their_crashes() {
+    let mut simulation = drawing(PolicyName::Newest);
+    simulation.crashing = Some(SeedId(7));
+    simulation.run_for(MINUTE);
+    let crashing = simulation.mutants.remove(7);
+    let (least, most) =
+        (simulation.mutants.iter().min().unwrap(), simulation.mutants.iter().max().unwrap());
+    assert!(
+        most - least <= 128 && (least / 5..least / 3).contains(&crashing),
+        "{least} {most} {crashing}"
+    );
+    assert_eq!(simulation.scheduler.rounds(), 0);
+}
+
+#[test]
+fn afl_gets_most_of_the_time_while_all_finds_are_its_own() {
+    let own_share = |mechanisms| {
+        let mut simulation =
+            Simulation::new(Config { mechanisms, ..Config::default() }, SECOND / 1000);
+        let mut own = 0;
+        for _ in 0..120_000 {
+            if simulation.execute().is_none() {
+                own += 1;
+                if own % 20 == 0 {
+                    simulation.scheduler.found(Spender::Afl, None, Find::Site);
+                }
+            }
+        }
+        f64::from(own) / 120_000.0
+    };
+    assert!(own_share(Mechanisms::default()) > 0.8);
+    assert!(own_share(Mechanisms::default().without(Mechanism::Yields)) < 0.25);
+}
+
+#[test]
+fn samples_become_effort_only_for_sites_that_a_seed_reaches() {
+    let mut simulation = Simulation::empty(Config::default(), SECOND / 1000, ByNumber::default());
+    simulation.seed(&[0], &[0, 1], 100);
+    simulation.scheduler.sampled(&[0, 1, 2].map(SiteId), 100);
+    simulation.scheduler.sampled(&[SiteId(1)], 30);
+    simulation.run_for(MINUTE);
+    assert_eq!(simulation.scheduler.knowledge().executions[..3], [100, 130, 0]);
 }

@@ -27,7 +27,7 @@ fn is_lifted(rows: &[Value]) -> bool {
     let probability = |name| site(rows, name)["probability"].as_f64();
     rows[0]["evidence"] == true
         && rows.iter().all(|row| row["evidence"] != false)
-        && probability("sibling") > probability("stranger").map(|stranger| stranger + 1e-3)
+        && probability("sibling") > probability("stranger").map(|stranger| 1.5 * stranger)
 }
 
 #[test]
@@ -111,6 +111,7 @@ fn evidence_file() -> impl Strategy<Value = EvidenceFile> {
             attempts,
             cleared: cleared.min(attempts),
             mutants,
+            executions: 3 * mutants,
         },
     );
     (0..3u64, prop::collection::btree_map(0..5u64, record, 0..5)).prop_map(|(origin, records)| {

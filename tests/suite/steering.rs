@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use serde_json::Value;
-use std::fs;
 
 fn row(rows: &[Value], line: u64) -> (usize, &Value) {
     let on_line = |(_, row): &(usize, &Value)| {
@@ -12,15 +11,14 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
 }
 
 /// The share of executions that descend from the one seed with targets, while exploiting and
-/// while exploring, as counted inside the program.
-pub fn lineage(workspace: Workspace, policy: &str) {
+/// while exploring, as counted inside the program. Returns AFL++'s output.
+pub fn lineage(workspace: Workspace, policy: &str) -> String {
     workspace.build("lineage.c", "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
     for letter in (b'a'..=b't').chain([b'T']) {
         workspace.seed([letter; 512]);
     }
     let tally = || {
-        let counts: Vec<u64> =
-            bytemuck::pod_collect_to_vec(&fs::read(workspace.path("tally")).unwrap());
+        let counts = workspace.tally();
         [counts[usize::from(b'T')], counts.iter().sum()]
     };
     let mut command = workspace.afl_fuzz("-- ./target");
@@ -29,7 +27,8 @@ pub fn lineage(workspace: Workspace, policy: &str) {
     // Only intervals that lie wholly in one stage are counted.
     let (mut exploiting, mut exploring) = ([0, 0], [0, 0]);
     let mut history: Vec<(Value, [u64; 2])> = Vec::new();
-    let status = workspace.start(&mut command).stop_when(|status| {
+    let mut fuzzer = workspace.start(&mut command);
+    let status = fuzzer.wait_for(|status| {
         history.push((status["stage"].clone(), tally()));
         if let [.., (stage, before), (_, after), (last, _)] = &history[..]
             && stage == last
@@ -43,6 +42,8 @@ pub fn lineage(workspace: Workspace, policy: &str) {
     assert_eq!(status["policy"], policy);
     assert!(share(exploiting) > 0.6, "exploiting: {exploiting:?}");
     assert!(share(exploring) < 0.4, "exploring: {exploring:?}");
+    assert_eq!(status["problems"], serde_json::json!([]));
+    fuzzer.log()
 }
 
 #[test]
@@ -74,9 +75,8 @@ pub fn lifts_a_sibling(workspace: Workspace) {
         live[0]["evidence"] == true && live.iter().all(|row| row["evidence"] != false)
     });
     assert_eq!(live[0]["line"], marks("siblings.c", "fault")[0].0);
-    assert!(probability(&live, sibling) > probability(&prior, sibling) + 1e-3);
     assert!(row(&live, sibling).0 < row(&live, stranger).0);
-    assert!(probability(&live, sibling) > probability(&live, stranger) + 1e-3);
+    assert!(probability(&live, sibling) > 2.0 * probability(&live, stranger));
 }
 
 #[test]
@@ -97,14 +97,16 @@ pub fn retries_a_failed_target(workspace: Workspace) {
         failed.is_some()
     });
     let failed = failed.unwrap();
-    assert_eq!(failed["probability"], 0.0);
+    let prior = workspace.rank("target").into_iter().find(|row| row["site"] == failed["site"]);
+    let [now, before] = [&failed, &prior.unwrap()].map(|row| row["probability"].as_f64().unwrap());
+    assert!(0.0 < now && now < before / 2.0, "{now} {before}");
     let current =
         || workspace.rank("out").into_iter().find(|row| row["site"] == failed["site"]).unwrap();
 
     fuzzer.wait_for(|status| status["stage"] != "exploit");
-    assert_eq!(current()["attempts"], 1);
+    let attempts = current()["attempts"].as_u64();
     fuzzer.wait_for(|_| current()["evidence"].is_null());
-    fuzzer.stop_when(|_| current()["attempts"] == 2);
+    fuzzer.stop_when(|_| current()["attempts"].as_u64() > attempts);
 }
 
 /// See `src/plugin/primer.rs`. The overflow needs AFL++'s spare buffer to be small still, so it

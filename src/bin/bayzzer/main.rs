@@ -3,6 +3,7 @@
 mod analyze;
 mod doctor;
 mod explain;
+mod fit;
 mod fuzz;
 mod manuals;
 mod oss_fuzz;
@@ -31,6 +32,7 @@ enum Command {
     Status(status::Options),
     Explain(explain::Options),
     Report(report::Options),
+    Fit(fit::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
     #[command(hide = true)]
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Command::Sast(options) => options.run(),
         Command::Explain(options) => options.run(),
         Command::Report(options) => options.run(),
+        Command::Fit(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),
         Command::Status(options) => options.run(),

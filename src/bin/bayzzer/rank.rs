@@ -32,7 +32,7 @@ impl Options {
         let settings = Settings::from_environment()?;
         let path = self.subject.unwrap_or_default();
         let subject = match &self.facts {
-            Some(folder) => Subject::Facts(folder),
+            Some(folder) => Subject::Facts(folder, &settings.analysis.rules),
             None if path.is_dir() => Subject::Campaign(&path),
             None => Subject::Binary(&path, &settings.analysis),
         };

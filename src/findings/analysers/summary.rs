@@ -75,7 +75,7 @@ impl fmt::Display for ToolSummary {
             Outcome::Finished { skipped, .. } => {
                 write!(out, " in {:.1} s", self.seconds.unwrap_or_default())?;
                 if !skipped.is_empty() {
-                    let names = skipped.iter().filter_map(|path| path.rsplit('/').next());
+                    let names = skipped.iter().map(|path| crate::files::base_name(path));
                     let mut names = Vec::from_iter(names.take(NAMED_FILES)).join(", ");
                     if skipped.len() > NAMED_FILES {
                         names += &format!(" and {} more", skipped.len() - NAMED_FILES);

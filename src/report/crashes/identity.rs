@@ -1,6 +1,7 @@
 //! Recognises a fault in another build. No line number or folder goes into it.
 
 use super::{Checkout, Fault, Frame, GROUPING_FRAMES, Place};
+use crate::files::base_name;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh64::xxh64;
 
@@ -44,10 +45,6 @@ impl Identity {
 
 fn hash(text: &str) -> String {
     format!("{:016x}", xxh64(text.as_bytes(), 0))
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 fn place_name(place: &Place) -> Option<String> {

@@ -1,10 +1,11 @@
 //! Measures what each finding and piece of evidence does to a site, by inferring without it.
 
 use crate::{
-    analysis::{Model, SiteNetwork},
+    analysis::{Effort, LiveNetwork, Model, SiteNetwork},
     program::SiteId,
     progress::Steps,
     report::CampaignView,
+    shared::SiteProgress,
 };
 use serde::Serialize;
 use std::collections::HashSet;
@@ -35,17 +36,23 @@ pub(super) struct Influence {
 pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Influence>)> {
     let steps = Steps::start();
     steps.begin("weighing the findings and evidence".into());
-    let network = SiteNetwork::of(&view.analysis, Model::default());
-    let without = |kind: Kind, left_out: &[SiteId]| -> Vec<f64> {
-        let mut evidence: Vec<_> = view.sites.iter().map(|site| site.evidence()).collect();
-        let dropped = left_out.iter().filter(|_| kind != Kind::Finding);
-        sites.iter().chain(dropped).for_each(|site| evidence[site.index()] = None);
-        let faded: HashSet<_> =
-            left_out.iter().filter(|_| kind == Kind::Finding).map(|site| site.index()).collect();
-        let attempts =
-            |site| if faded.contains(&site) { u32::MAX } else { view.sites[site].attempts };
-        let probabilities = network.rank(evidence, attempts, || false).probabilities;
+    let mut network = LiveNetwork::new(SiteNetwork::of(&view.analysis, Model::default()));
+    let mut rank = |evidence, efforts: &[Effort]| -> Vec<f64> {
+        let probabilities = network.rank(evidence, |site| efforts[site], || false).probabilities;
         sites.iter().map(|site| probabilities[site.index()]).collect()
+    };
+    let faded = Effort { attempts: u32::MAX, ..Effort::default() };
+    let prior = rank(vec![None; view.sites.len()], &vec![faded; view.sites.len()]);
+    let mut without = |kind: Kind, left_out: &[SiteId]| {
+        let mut evidence: Vec<_> = view.sites.iter().map(|site| site.evidence()).collect();
+        let mut efforts: Vec<_> = view.sites.iter().map(|site| site.effort()).collect();
+        for site in sites.iter().chain(left_out.iter().filter(|_| kind != Kind::Finding)) {
+            (evidence[site.index()], efforts[site.index()].executions) = (None, 0);
+        }
+        for site in left_out.iter().filter(|_| kind == Kind::Finding) {
+            efforts[site.index()].attempts = faded.attempts;
+        }
+        rank(evidence, &efforts)
     };
     let base = without(Kind::Failure, &[]);
     let mut found = vec![Vec::new(); sites.len()];
@@ -62,25 +69,25 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
         }
     }
     for ((site, found), base) in sites.iter().zip(&mut found).zip(&base) {
-        found.extend(view.sites[site.index()].evidence().map(|triggered| {
-            let (kind, description) = match triggered {
-                true => (Kind::Trigger, "it was triggered"),
-                false => (
-                    Kind::Failure,
-                    "it survived its budget, which counts until the next exploration ends",
-                ),
-            };
-            Influence {
-                kind,
-                description: description.into(),
-                change: f64::from(u8::from(triggered)) - base,
+        let progress = view.sites[site.index()];
+        let change = view.ranking.probabilities[site.index()] - base;
+        if progress.triggered {
+            let description = "it was triggered".into();
+            found.push(Influence { kind: Kind::Trigger, description, change: 1.0 - base });
+        } else if has_survived(progress) {
+            let mut description = format!("it survived about {} executions", progress.executions);
+            if progress.failed {
+                description += ", and its budget in this stage";
             }
-        }));
+            found.push(Influence { kind: Kind::Failure, description, change });
+        }
         found.sort_by(|left, right| right.change.abs().total_cmp(&left.change.abs()));
     }
-    let nothing = vec![None; view.sites.len()];
-    let prior = SiteNetwork::of(&view.analysis, Model::Paper).rank(nothing, |_| 0, || false);
-    sites.iter().map(|site| prior.probabilities[site.index()]).zip(found).collect()
+    prior.into_iter().zip(found).collect()
+}
+
+fn has_survived(site: SiteProgress) -> bool {
+    !site.triggered && (site.failed || site.effort().likelihood() < 1.0)
 }
 
 /// Of each kind: the closest relatives one by one, and all the others together.
@@ -94,10 +101,9 @@ fn groups(view: &CampaignView, sites: &[SiteId]) -> Vec<(Kind, Vec<SiteId>)> {
     for kind in [Kind::Finding, Kind::Trigger, Kind::Failure] {
         let has = |site: &SiteId| match kind {
             Kind::Finding => suspected.contains(site),
-            _ => {
-                !sites.contains(site)
-                    && view.sites[site.index()].evidence() == Some(kind == Kind::Trigger)
-            }
+            _ if sites.contains(site) => false,
+            Kind::Trigger => view.sites[site.index()].triggered,
+            Kind::Failure => has_survived(view.sites[site.index()]),
         };
         let mut members = nearest.iter().copied().filter(has);
         groups.extend(members.by_ref().take(MOST_OF_A_KIND).map(|site| (kind, vec![site])));
@@ -113,15 +119,15 @@ fn describe(view: &CampaignView, kind: Kind, group: &[SiteId]) -> String {
         return match kind {
             Kind::Finding => format!("findings at {count} more distant sites"),
             Kind::Trigger => format!("{count} more distant sites were triggered"),
-            Kind::Failure => format!("{count} more distant sites survived their budgets"),
+            Kind::Failure => format!("{count} more distant sites ran without a fault"),
         };
     };
     let site = view.analysis.program.site(id);
-    let file = site.file.rsplit('/').next().unwrap_or(site.file);
+    let file = crate::files::base_name(site.file);
     let place = format!("the {} at {file}:{} (site {})", site.operation, site.line, site.name);
     match kind {
         Kind::Trigger => format!("{place} was triggered"),
-        Kind::Failure => format!("{place} survived its budget"),
+        Kind::Failure => format!("{place} ran without a fault"),
         Kind::Finding => {
             let suspicions = view.analysis.suspicions.iter().filter(|each| each.site == id);
             let flags: Vec<_> = suspicions.map(|each| Some(each.flag)).collect();

@@ -49,7 +49,7 @@ impl ExplainedSite {
             }
         }
         for Step { file, line, source } in &self.path {
-            let name = file.rsplit('/').next().unwrap_or(file);
+            let name = crate::files::base_name(file);
             let step = format!(
                 "{:<24} {}",
                 format!("{name}:{line}"),

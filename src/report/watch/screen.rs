@@ -176,7 +176,7 @@ fn row<const N: usize>(
     line: u32,
     function: &str,
 ) -> Vec<Span<'static>> {
-    let name = file.rsplit('/').next().unwrap_or(file);
+    let name = crate::files::base_name(file);
     let place = [printable(&format!("{name}:{line}")).into(), printable(function).dim()];
     cells.into_iter().chain(place).collect()
 }

@@ -10,13 +10,13 @@ impl Policy for Bayes {
         mut candidates: Vec<SiteId>,
         targets: &Targets,
         knowledge: &mut dyn Knowledge,
-    ) -> Option<Vec<SiteId>> {
+    ) -> Option<Vec<(SiteId, f64)>> {
         let probabilities = knowledge.probabilities()?;
         candidates.sort_by(|left, right| {
             probabilities[right.index()].total_cmp(&probabilities[left.index()])
         });
         candidates.truncate(quarter(targets));
-        Some(candidates)
+        Some(candidates.into_iter().map(|site| (site, probabilities[site.index()])).collect())
     }
 
     fn learns_from_failure(&self) -> bool {

@@ -1,6 +1,6 @@
 //! FishFuzz's rule: the fifth of the candidates that were executed least.
 
-use super::{Knowledge, Policy, SiteId, Targets};
+use super::{Knowledge, Policy, SiteId, Targets, alike};
 
 pub struct FishFuzz;
 
@@ -10,9 +10,9 @@ impl Policy for FishFuzz {
         mut candidates: Vec<SiteId>,
         targets: &Targets,
         _: &mut dyn Knowledge,
-    ) -> Option<Vec<SiteId>> {
-        candidates.sort_by_key(|site| targets.states()[site.index()].sampled_hits);
+    ) -> Option<Vec<(SiteId, f64)>> {
+        candidates.sort_by_key(|site| targets.states()[site.index()].executions);
         candidates.truncate((candidates.len() / 5).max(1));
-        Some(candidates)
+        Some(alike(candidates))
     }
 }

@@ -2,6 +2,7 @@
 
 mod bayes;
 mod fishfuzz;
+mod newest;
 mod random;
 pub mod sastfuzz;
 
@@ -9,17 +10,16 @@ use super::{Knowledge, Targets};
 use crate::program::SiteId;
 
 pub trait Policy {
-    /// Takes the round's targets from `candidates`, best first. The candidates come shuffled, so
+    /// Takes the round's targets from `candidates`, best first, each with its weight. The candidates come shuffled, so
     /// a stable sort breaks ties at random. `None` means "not ready; ask again".
     fn prioritize(
         &mut self,
         candidates: Vec<SiteId>,
         targets: &Targets,
         knowledge: &mut dyn Knowledge,
-    ) -> Option<Vec<SiteId>>;
+    ) -> Option<Vec<(SiteId, f64)>>;
 
-    /// Whether a target that survives its budget gets negative evidence, and so stops being a
-    /// candidate.
+    /// Whether a target that survives its budget gets negative evidence.
     fn learns_from_failure(&self) -> bool {
         false
     }
@@ -40,6 +40,8 @@ pub enum PolicyName {
     SastFuzz,
     /// A random quarter
     Random,
+    /// No targets: only the newest, least-used seeds
+    Newest,
 }
 
 impl PolicyName {
@@ -49,6 +51,7 @@ impl PolicyName {
             Self::Bayes => Some(Box::new(bayes::Bayes)),
             Self::FishFuzz => Some(Box::new(fishfuzz::FishFuzz)),
             Self::Random => Some(Box::new(random::Random)),
+            Self::Newest => Some(Box::new(newest::Newest)),
             Self::SastFuzz => None,
         }
     }
@@ -63,4 +66,8 @@ impl std::fmt::Display for PolicyName {
 /// The paper's α. It is taken of the reached sites, since only they can be exploited.
 pub(super) fn quarter(targets: &Targets) -> usize {
     (targets.reached_count() / 4).max(1)
+}
+
+fn alike(sites: Vec<SiteId>) -> Vec<(SiteId, f64)> {
+    sites.into_iter().map(|site| (site, 1.0)).collect()
 }

@@ -1,6 +1,6 @@
 //! As many targets as `bayes` takes, but at random: the control for the ranking.
 
-use super::{Knowledge, Policy, SiteId, Targets, quarter};
+use super::{Knowledge, Policy, SiteId, Targets, alike, quarter};
 
 pub struct Random;
 
@@ -10,8 +10,8 @@ impl Policy for Random {
         mut candidates: Vec<SiteId>,
         targets: &Targets,
         _: &mut dyn Knowledge,
-    ) -> Option<Vec<SiteId>> {
+    ) -> Option<Vec<(SiteId, f64)>> {
         candidates.truncate(quarter(targets));
-        Some(candidates)
+        Some(alike(candidates))
     }
 }

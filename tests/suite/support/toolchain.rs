@@ -27,6 +27,10 @@ impl Toolchain {
         Self::install("prefix", |installer| installer.args(["--afl", "bundled"]))
     }
 
+    pub fn patched() -> Self {
+        Self::install("prefix-patched", |installer| installer.args(["--afl", "patched"]))
+    }
+
     /// Debian's AFL++ 4.04c on clang 14, which the installer must find on `PATH` by itself.
     pub fn debian() -> Self {
         Self::install("prefix-debian", |installer| {
@@ -42,7 +46,7 @@ impl Toolchain {
         let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
         let lock = File::create(prefix.with_extension("lock")).unwrap();
         lock.lock().unwrap();
-        let sources = ["src", "datalog", "llvm-pass", "scripts", "Cargo.lock"];
+        let sources = ["src", "afl-patches", "datalog", "llvm-pass", "scripts", "Cargo.lock"];
         let changed =
             sources.map(|source| last_change(&root().join(source))).into_iter().max().unwrap();
         if !fs::metadata(prefix.join("lib/libbayzzer.so"))

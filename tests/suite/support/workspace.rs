@@ -97,6 +97,11 @@ impl Workspace {
         self.start(&mut self.afl_fuzz(rest)).stop_when(done)
     }
 
+    /// The counts of a program that includes `family.h`.
+    pub fn tally(&self) -> Vec<u64> {
+        bytemuck::pod_collect_to_vec(&fs::read(self.path("tally")).unwrap())
+    }
+
     pub fn status(&self) -> Value {
         self.command("bayzzer status out --json").json()
     }

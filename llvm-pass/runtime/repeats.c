@@ -1,0 +1,19 @@
+// Spares a crash at a known site ASan's report, which takes milliseconds and
+// which nobody reads under the fuzzer. It is still a crash to AFL++.
+// The linker puts these before ASan's own functions: see toolchain/compiler.rs.
+#include "runtime.h"
+
+// A jump and not a call, so that the report's stack is as ever.
+#define WRAP(check)                                                            \
+  __attribute__((weak)) void __real___asan_report_##check(uintptr_t);          \
+  void __wrap___asan_report_##check(uintptr_t address) {                       \
+    __bayzzer_abort_if_repeat();                                               \
+    __attribute__((musttail)) return __real___asan_report_##check(address);    \
+  }
+#define WRAP_BOTH(size) WRAP(load##size) WRAP(store##size)
+
+WRAP_BOTH(1)
+WRAP_BOTH(2)
+WRAP_BOTH(4)
+WRAP_BOTH(8)
+WRAP_BOTH(16)

@@ -1,0 +1,30 @@
+//! With the patch in `afl-patches`, AFL++ fuzzes the chosen seed as its own entry, so that it is
+//! trimmed, and named as its mutants' source.
+
+use crate::{error::notify, schedule::SeedId};
+
+#[derive(Default)]
+pub(super) struct Picker {
+    is_patched: bool,
+    /// The seed whose turn AFL++'s present entry is for.
+    picked: Option<SeedId>,
+}
+
+impl Picker {
+    /// Seeds have AFL++'s own numbers, as this release announces every entry in order.
+    pub fn pick(&mut self, seed: Option<SeedId>) {
+        if !std::mem::replace(&mut self.is_patched, true) {
+            notify("this AFL++ has the queue-pick patch, so Bayzzer picks its entries");
+        }
+        self.picked = seed;
+    }
+
+    pub fn is_patched(&self) -> bool {
+        self.is_patched
+    }
+
+    /// Whether the seed may be substituted for AFL++'s present entry.
+    pub fn allows(&self, seed: SeedId) -> bool {
+        !self.is_patched || self.picked == Some(seed)
+    }
+}

@@ -1,0 +1,197 @@
+//! Each thing that Bayzzer adds to the paper's algorithm, on a program made to show it.
+
+use crate::support::*;
+use serde_json::Value;
+use std::fs;
+
+const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
+
+/// Runs a new campaign for two rounds, and returns its status and the program's tally.
+fn campaign(workspace: &Workspace, settings: &[(&str, &str)]) -> (Value, Vec<u64>) {
+    let _ = fs::remove_dir_all(workspace.path("out"));
+    let mut command = workspace.write("tally", [0; 256 * 8]).afl_fuzz("-z -t 2000 -- ./target");
+    command.env("TALLY", "tally").env("AFL_DISABLE_TRIM", "1").envs(settings.iter().copied());
+    let status =
+        workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() >= Some(1));
+    (status, workspace.tally())
+}
+
+/// A figure of one campaign with the mechanism, and of one without.
+fn compared(
+    workspace: &Workspace,
+    mechanism: &str,
+    figure: impl Fn(&Value, &[u64]) -> f64,
+) -> [f64; 2] {
+    ["", mechanism].map(|without| {
+        let (status, tally) = campaign(workspace, &[("BAYZZER_WITHOUT", without)]);
+        figure(&status, &tally)
+    })
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+fn spending(more: &[u8]) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.build("spending.c", HARNESS).seed([b'a'; 64]);
+    for letter in (b'b'..=b'h').chain(more.iter().copied()) {
+        workspace.seed([letter; 2048]);
+    }
+    workspace
+}
+
+#[test]
+fn every_seed_through_a_target_gets_turns_and_not_only_the_fastest() {
+    let others = |_: &Value, tally: &[u64]| {
+        tally[usize::from(b'b')..=usize::from(b'h')].iter().sum::<u64>() as f64
+            / tally.iter().sum::<u64>() as f64
+    };
+    let [with, without] = compared(&spending(b""), "fresh-seeds", others);
+    assert!(with > 0.65 && with > without + 0.15, "{with} {without}");
+}
+
+#[test]
+fn a_seed_pays_for_its_mutants_crashes() {
+    let [with, without] = compared(&spending(b"C"), "charges", |status, _| {
+        let exploitation = &status["by_spender"]["exploitation"];
+        number(&exploitation["crashes"]) / number(&exploitation["executions"])
+    });
+    assert!(5.0 * with < without, "{with} {without}");
+}
+
+#[test]
+fn time_goes_back_to_afl_when_only_it_finds_anything() {
+    let workspace = Workspace::new();
+    workspace.build("ladder.c", "-O0 -DDRIVER -fsanitize=fuzzer").seed([0; 16]);
+    workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/ladder.c\" -o mine.so").succeeds();
+    let [with, without] = ["", "yields"].map(|without| {
+        let chain = ("AFL_CUSTOM_MUTATOR_LIBRARY", "./mine.so;libbayzzer.so");
+        let (status, _) = campaign(&workspace, &[chain, ("BAYZZER_WITHOUT", without)]);
+        assert_eq!(status["by_tactic"].as_object().unwrap().len(), 1, "a chain allows only havoc");
+        1.0 - number(&status["steered_executions"]) / number(&status["executions"])
+    });
+    assert!(with > 1.5 * without, "{with} {without}");
+}
+
+#[test]
+fn a_repeat_skips_the_report_and_a_new_fault_does_not() {
+    let workspace = Workspace::new();
+    workspace.build("same_path.c", HARNESS).seed([0, 0]).write("reports/none", "");
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    command
+        .env("ASAN_OPTIONS", "abort_on_error=1:symbolize=0:detect_leaks=0:log_path=reports/asan");
+    let crashes = |status: &Value| -> f64 {
+        status["by_spender"]
+            .as_object()
+            .unwrap()
+            .values()
+            .map(|each| number(&each["crashes"]))
+            .sum()
+    };
+    let reports = || fs::read_dir(workspace.path("reports")).unwrap().count();
+    let mut fuzzer = workspace.start(&mut command);
+    let known = crashes(&fuzzer.wait_for(|status| confirmed(status, 2)));
+    let before = reports();
+    let status = fuzzer.stop_when(|status| crashes(status) > known + 200.0);
+    assert!(before > 2 && reports() <= before + 2, "{before} {}", reports());
+    assert_eq!(triggered(&status), marks("same_path.c", "fault"));
+}
+
+#[test]
+fn tactics_reach_limits_to_which_no_coverage_leads() {
+    let workspace = Workspace::new();
+    workspace.build("limits.c", HARNESS).seed("(ab,cd)=12;");
+    let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 3));
+    for (_, tactic) in marks("limits.c", "fault") {
+        assert!(status["by_tactic"][&tactic]["triggers"].as_u64() >= Some(1), "{status:#}");
+    }
+    let text = workspace.command("bayzzer status out").succeeds();
+    assert_contains(&text, &["Seeds chosen by", "exploration", "new crash sites", "renumber"]);
+}
+
+#[test]
+fn edits_go_to_the_bytes_that_made_a_seed_new() {
+    let workspace = Workspace::new();
+    workspace.build("focus.c", HARNESS).seed([1; 4096]);
+    let share = |_: &Value, tally: &[u64]| {
+        tally[usize::from(b'N')] as f64 / tally[usize::from(b'A')] as f64
+    };
+    let [with, without] = compared(&workspace, "focus", share);
+    assert!(with > 2.0 * without, "{with} {without}");
+}
+
+fn risk(rows: &[Value], site: &str) -> Value {
+    let line = line_of("risks.c", site);
+    let is_there =
+        |row: &&Value| row["line"] == line && row["file"].as_str().unwrap().ends_with(".c");
+    rows.iter().find(is_there).unwrap().clone()
+}
+
+#[test]
+fn traits_set_the_prior_and_failure_counts_by_its_executions() {
+    let workspace = Workspace::new();
+    workspace.build("risks.c", HARNESS).seed("aRRa").seed("abcdefgh");
+    let prior = workspace.rank("target");
+    let probability = |rows: &[Value], site| number(&risk(rows, site)["probability"]);
+    assert!(probability(&prior, "copy") > 20.0 * probability(&prior, "field"));
+    assert_contains(&risk(&prior, "copy")["traits"].to_string(), &["store", "cursor", "unguarded"]);
+    assert_contains(&risk(&prior, "field")["traits"].to_string(), &["field", "repeated"]);
+    assert_eq!(risk(&prior, "often")["traits"], risk(&prior, "seldom")["traits"]);
+
+    campaign(&workspace, &[("BAYZZER_POLICY", "random")]);
+    let after = workspace.rank("out");
+    let [often, seldom] =
+        ["often", "seldom"].map(|site| probability(&after, site) / probability(&prior, site));
+    assert!(0.0 < often && often < seldom && often < 0.5, "{often} {seldom}");
+    assert!(
+        number(&risk(&after, "often")["executions"])
+            > number(&risk(&after, "seldom")["executions"])
+    );
+}
+
+#[test]
+fn weights_are_fitted_to_a_users_campaign() {
+    let workspace = Workspace::new();
+    workspace.build("risks.c", HARNESS).seed("aRRa").seed("Cabcdef\0");
+    workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1));
+    workspace.command("bayzzer fit out --fresh -o mine").succeeds();
+    let ranked = |file: &str| {
+        items(&workspace.command("bayzzer rank target --json").env("BAYZZER_WEIGHTS", file).json())
+            .to_vec()
+    };
+    let fitted = ranked("mine");
+    assert_eq!(fitted[0]["line"], line_of("risks.c", "copy"));
+    assert_ne!(fitted, workspace.rank("target"));
+    workspace.write(
+        "saved",
+        format!("\u{feff}\r\n{}\r\n", workspace.read("mine").replace('\n', " \r\n")),
+    );
+    assert_eq!(ranked("saved"), fitted);
+
+    for (text, words) in [
+        ("version\t1\nbase\t0,5", "bad:2: \"0,5\" is no factor"),
+        ("version\t1\nbase\t0.1\nshiny\t2", "bad:3: \"shiny\" is no trait"),
+        ("version\t1\nbase\t0.1\nbase\t0.2", "given twice"),
+        ("version\t2", "upgrade"),
+        ("", "is missing"),
+    ] {
+        let mut command = workspace.write("bad", text).command("bayzzer rank target");
+        assert_contains(&command.env("BAYZZER_WEIGHTS", "bad").refuses(), &[words]);
+    }
+    let mut misspelt = workspace.afl_fuzz("-V 1 -- ./target");
+    assert_contains(&misspelt.env("BAYZZER_WITHOUT", "focus,tactic").refuses(), &["tactics"]);
+}
+
+#[test]
+fn a_patched_afl_fuzzes_the_chosen_seed_as_its_own_entry() {
+    let workspace = Workspace::with(Toolchain::patched());
+    let log = crate::steering::lineage(workspace, "bayes");
+    assert_contains(&log, &["has the queue-pick patch"]);
+    let mut turns = std::collections::HashMap::<&str, usize>::new();
+    for line in log.split("Fuzzing test case #").skip(1) {
+        *turns.entry(line.split(' ').next().unwrap()).or_default() += 1;
+    }
+    let (most, all) = (turns.values().max().unwrap(), turns.values().sum::<usize>());
+    assert!(all > 100 && 5 * most > all, "{turns:?}");
+}
