@@ -31,7 +31,7 @@ int LLVMFuzzerInitialize(int *argument_count, char ***arguments) {
 
 // Of 64 bytes at most, so that long mutants cost no more. Uninstrumented, or
 // its count of turns would be coverage to chase.
-__attribute__((noinline, no_sanitize("address", "coverage"))) static uint32_t
+__attribute__((noinline, disable_sanitizer_instrumentation)) static uint32_t
 hash_of(const uint8_t *data, size_t size) {
   uint32_t hash = size;
   for (size_t index = 0; index < size; index += 1 + size / 64)

@@ -56,7 +56,9 @@ impl Rules {
         for (operands, &traits) in graph.alarms.iter().zip(&graph.traits) {
             let (probability, count) = (weights.probability(traits), operands.len() as f64);
             let link = (probability * SHARED / (SUSPECT * count)).min(PAPER_PROBABILITY);
-            add(probability - link * SUSPECT * count, operands, link);
+            // As under the paper's rules, an alarm that cannot be derived is false.
+            let leak = if operands.is_empty() { 0.0 } else { probability - link * SUSPECT * count };
+            add(leak, operands, link);
         }
         network
     }

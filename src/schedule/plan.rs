@@ -28,7 +28,7 @@ pub(super) struct Turn {
     most_mutants: u32,
     /// These two are in the time that its mutants run.
     budget: Duration,
-    pub spent: Duration,
+    spent: Duration,
     /// It came from the draw, and must go back.
     pub is_drawn: bool,
 }

@@ -31,9 +31,13 @@ impl Round {
         Self { mutants: chosen.iter().map(|&(site, _)| (site, 0)).collect(), left: length }
     }
 
-    /// One seed's turn is over.
-    pub fn count(&mut self, targets: impl Iterator<Item = SiteId>, mutants: u32, time: Duration) {
+    /// AFL++'s own share counts too, or the round might outlast its stage.
+    pub fn spend(&mut self, time: Duration) {
         self.left = self.left.saturating_sub(time);
+    }
+
+    /// One seed's turn is over.
+    pub fn count(&mut self, targets: impl Iterator<Item = SiteId>, mutants: u32) {
         for site in targets {
             self.mutants.entry(site).and_modify(|count| *count = count.saturating_add(mutants));
         }

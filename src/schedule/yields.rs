@@ -4,10 +4,10 @@ use std::time::Duration;
 
 /// A way that has had no time yet is taken to be as good as the average, over this many finds.
 const PRIOR_FINDS: f64 = 4.0;
-/// The past is halved whenever it holds this much time and this many finds, or that much time.
+/// The past is halved whenever it holds this much time, and also this many finds or a quarter
+/// of the campaign.
 const MEMORY_SECONDS: f64 = 10.0;
 const MEMORY_FINDS: f64 = 200.0;
-const LONGEST_MEMORY_SECONDS: f64 = 3600.0;
 
 /// What an execution found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,17 +34,19 @@ impl Find {
 pub struct Yields<const WAYS: usize> {
     finds: [f64; WAYS],
     seconds: [f64; WAYS],
+    age: f64,
 }
 
 impl<const WAYS: usize> Default for Yields<WAYS> {
     fn default() -> Self {
-        Self { finds: [0.0; WAYS], seconds: [0.0; WAYS] }
+        Self { finds: [0.0; WAYS], seconds: [0.0; WAYS], age: 0.0 }
     }
 }
 
 impl<const WAYS: usize> Yields<WAYS> {
     pub fn spend(&mut self, way: usize, time: Duration) {
         self.seconds[way] += time.as_secs_f64();
+        self.age += time.as_secs_f64();
     }
 
     pub fn credit(&mut self, way: usize, find: Find) {
@@ -58,7 +60,7 @@ impl<const WAYS: usize> Yields<WAYS> {
             let expected = finds * self.seconds[way] / seconds.max(f64::MIN_POSITIVE);
             (self.finds[way] + PRIOR_FINDS) / (expected + PRIOR_FINDS)
         });
-        if (seconds > MEMORY_SECONDS && finds > MEMORY_FINDS) || seconds > LONGEST_MEMORY_SECONDS {
+        if seconds > MEMORY_SECONDS && (finds > MEMORY_FINDS || seconds > self.age / 4.0) {
             self.finds.iter_mut().chain(&mut self.seconds).for_each(|past| *past /= 2.0);
         }
         merits

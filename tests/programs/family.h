@@ -6,7 +6,9 @@
 #include <sys/mman.h>
 
 // Neither sites nor coverage.
-#define UNSEEN __attribute__((noinline, no_sanitize("address", "coverage")))
+#define UNSEEN                                                                 \
+  __attribute__((noinline, no_sanitize("address"),                             \
+                 disable_sanitizer_instrumentation))
 
 UNSEEN static void tally(uint8_t kind) {
   static uint64_t *counts;

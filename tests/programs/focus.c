@@ -16,6 +16,10 @@ UNSEEN static int is_changed(const uint8_t *data, size_t size) {
   if (hash && hash != last)
     tally('N');
   last = hash ? hash : last;
+  // The new queue entry must differ from the seed here alone.
+  for (size_t index = 0; index < size; ++index)
+    if (data[index] != 1 && index - START >= WIDTH)
+      return 0;
   return hash != 0;
 }
 

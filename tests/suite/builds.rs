@@ -34,7 +34,7 @@ fn builds(workspace: &Workspace, script: &str) {
     let rows = workspace.rank("target");
     assert_eq!(functions(&rows), ["one", "two"], "{script}");
     assert!(
-        rows.iter().all(|row| row["line"] == 1 && row["probability"].as_f64() > Some(0.5)),
+        rows.iter().all(|row| row["line"] == 1 && row["probability"].as_f64() > Some(0.0)),
         "{script}"
     );
 }

@@ -103,7 +103,9 @@ fn a_resumed_campaign_goes_on_with_its_evidence_even_after_torn_writes() {
     assert_eq!(after["triggered"], before["triggered"]);
     let rows = workspace.rank("out");
     assert_eq!(rows[0]["evidence"], true);
-    assert!(rows.contains(&failed) && attempts(&workspace) >= spent);
+    let now = rows.iter().find(|row| row["site"] == failed["site"]).unwrap();
+    assert!(now["evidence"] == false && attempts(&workspace) >= spent);
+    assert!(now["executions"].as_u64() >= failed["executions"].as_u64().max(Some(1)));
 
     // With every record gone, the input alone brings the trigger back.
     workspace

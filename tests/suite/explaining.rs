@@ -41,7 +41,10 @@ fn a_sites_place_is_explained_by_its_flow_findings_evidence_effort_and_seed() {
     let text = workspace
         .command(&format!("bayzzer explain out programs/armed.c:{unreached}:3"))
         .succeeds();
-    assert_contains(&text, &["never reached", "branches from its function", "from the input"]);
+    assert_contains(
+        &text,
+        &["never reached", "branches from its function", "from the input", "indexed x"],
+    );
 
     for (place, words) in
         [("armed.c:1", "the nearest are"), ("other.c:1", "no code from"), ("armed.c", "FILE:LINE")]

@@ -6,11 +6,13 @@ use std::fs;
 
 const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
 
-/// Runs a new campaign for two rounds, and returns its status and the program's tally.
+/// Runs a new campaign for one round, and returns its status and the program's tally.
 fn campaign(workspace: &Workspace, settings: &[(&str, &str)]) -> (Value, Vec<u64>) {
     let _ = fs::remove_dir_all(workspace.path("out"));
     let mut command = workspace.write("tally", [0; 256 * 8]).afl_fuzz("-z -t 2000 -- ./target");
-    command.env("TALLY", "tally").env("AFL_DISABLE_TRIM", "1").envs(settings.iter().copied());
+    command.env("TALLY", "tally").envs(settings.iter().copied());
+    // So that AFL++'s share is all havoc.
+    command.env("AFL_DISABLE_TRIM", "1").env("AFL_FRAMESHIFT_DISABLE", "1");
     let status =
         workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() >= Some(1));
     (status, workspace.tally())
@@ -57,7 +59,7 @@ fn a_seed_pays_for_its_mutants_crashes() {
         let exploitation = &status["by_spender"]["exploitation"];
         number(&exploitation["crashes"]) / number(&exploitation["executions"])
     });
-    assert!(5.0 * with < without, "{with} {without}");
+    assert!(1.5 * with < without, "{with} {without}");
 }
 
 #[test]

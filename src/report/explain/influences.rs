@@ -13,7 +13,7 @@ use std::collections::HashSet;
 /// Each costs one inference, so only the nearest of each kind are measured alone.
 const MOST_OF_A_KIND: usize = 3;
 /// A smaller change is within the tolerance of inference.
-const LEAST_CHANGE: f64 = 2e-6;
+const LEAST_CHANGE: f64 = 5e-6;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]

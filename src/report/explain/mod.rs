@@ -5,7 +5,13 @@ mod line;
 mod text;
 
 use super::{CampaignView, crashes::Checkout};
-use crate::{analysis::Evidence, error::Result, program::SiteId, schedule::SeedId, store::Notes};
+use crate::{
+    analysis::{Evidence, Trait},
+    error::Result,
+    program::SiteId,
+    schedule::SeedId,
+    store::Notes,
+};
 use influences::Influence;
 use line::Sources;
 use serde::Serialize;
@@ -29,8 +35,10 @@ struct ExplainedSite {
     /// Sites with the same probability share it.
     rank: usize,
     probability: f64,
-    /// From value flow alone.
+    /// Before any finding or fuzzing.
     prior: f64,
+    /// The strongest first.
+    traits: Vec<WeighedTrait>,
     evidence: Evidence,
     reached: bool,
     attempts: u32,
@@ -40,6 +48,13 @@ struct ExplainedSite {
     /// The strongest first.
     influences: Vec<Influence>,
     nearest_seed: Option<NearestSeed>,
+}
+
+#[derive(Serialize)]
+struct WeighedTrait {
+    name: Trait,
+    /// What it multiplies the odds by.
+    factor: f64,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -89,6 +104,7 @@ impl Explanation {
                         .count(),
                     probability: probability(&id),
                     prior,
+                    traits: weighed_traits(&view, id),
                     evidence: progress.evidence(),
                     reached: progress.reached,
                     attempts: progress.attempts,
@@ -104,6 +120,15 @@ impl Explanation {
         let Step { file, line, source } = sources.at(first.file, first.line);
         Ok(Self { file, line, source, site_count: program.site_count(), sites })
     }
+}
+
+fn weighed_traits(view: &CampaignView, site: SiteId) -> Vec<WeighedTrait> {
+    let Some(weights) = &view.analysis.rules.weights else { return Vec::new() };
+    let own = view.analysis.derivations.traits[site.index()].iter();
+    let mut traits: Vec<_> =
+        own.map(|name| WeighedTrait { name, factor: weights.factor(name) }).collect();
+    traits.sort_by(|left, right| right.factor.ln().abs().total_cmp(&left.factor.ln().abs()));
+    traits
 }
 
 fn nearest_seed(view: &CampaignView, notes: &[Notes], site: SiteId) -> Option<NearestSeed> {

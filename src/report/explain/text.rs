@@ -23,8 +23,13 @@ impl ExplainedSite {
         writeln!(out, "\n{}", printable(&format!("{operation} in {function} (site {site})")))?;
         writeln!(
             out,
-            "  rank     {rank} of {site_count}, with probability {probability:.6} ({prior:.6} from value flow alone)"
+            "  rank     {rank} of {site_count}, with probability {probability:.6} ({prior:.6} before findings and fuzzing)"
         )?;
+        let traits: Vec<_> =
+            self.traits.iter().map(|each| format!("{} x{:.1}", each.name, each.factor)).collect();
+        if !traits.is_empty() {
+            writeln!(out, "  traits   {}", traits.join(", "))?;
+        }
         let state = match (self.evidence, self.reached) {
             (Some(true), _) => "triggered",
             (_, true) => "reached",

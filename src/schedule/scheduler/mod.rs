@@ -287,6 +287,9 @@ impl<K: Knowledge> Scheduler<K> {
         if self.plan.current().is_some() {
             self.shares.divide(stage, self.own_share(), steered.is_some(), time);
         }
+        if let Some(round) = &mut self.round {
+            round.spend(time);
+        }
         let Some(seed) = steered else { return };
         let charge = match (is_wasted, self.config.mechanisms.has(Mechanism::Charges)) {
             (false, _) => time,

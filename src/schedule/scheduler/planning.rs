@@ -27,7 +27,7 @@ impl<K: Knowledge> Scheduler<K> {
             self.draw.give_back(turn.seed);
         }
         if let Some(round) = &mut self.round {
-            round.count(self.draw.targets_of(turn.seed), turn.mutants, turn.spent);
+            round.count(self.draw.targets_of(turn.seed), turn.mutants);
             self.plan = Plan::drawn((!round.is_over()).then(|| self.draw.take()).flatten());
         }
         for site in turn.targets {
