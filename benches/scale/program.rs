@@ -83,7 +83,9 @@ pub fn build(folder: &Path, units: usize) {
     };
     if !folder.join("unit_this.o").exists() {
         fs::write(folder.join("unit_this.c"), unit_source().unwrap()).unwrap();
-        compile(&["-c", "unit_this.c"].map(String::from));
+        // Otherwise the linker would take the copies' tables for one another's.
+        let apart = "-fno-sanitize-address-globals-dead-stripping";
+        compile(&[apart, "-c", "unit_this.c"].map(String::from));
     }
     let object = fs::read(folder.join("unit_this.o")).unwrap();
     fs::write(folder.join("harness.c"), harness_source(units)).unwrap();
