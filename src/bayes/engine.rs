@@ -4,8 +4,10 @@
 use super::{Network, NodeId, node_set::NodeSet};
 
 /// A node is visited again once its messages have moved by this fraction in all.
-const TOLERANCE: f32 = 6e-5;
-/// There is no damping, so a network that oscillates is left to the plain sweep.
+const TOLERANCE: f32 = 4e-5;
+/// Triggers that explain each other away make messages swing, so later sweeps take only part of
+/// each step: from which sweep, and how much.
+const STEPS: [(u32, f64); 2] = [(30, 0.4), (5, 0.7)];
 const MOST_SWEEPS: u32 = 200;
 /// Products are rescaled by this, so that no degree underflows them.
 const SCALE: f64 = 1e100;
@@ -138,17 +140,22 @@ impl Engine {
 
     /// Says whether the messages settled. If not, a later call goes on from there.
     pub fn settle(&mut self, cancelled: impl Fn() -> bool) -> bool {
-        for _ in 0..MOST_SWEEPS {
+        let mut unfinished = Vec::new();
+        for sweep in 0..MOST_SWEEPS {
             let mut node = 0;
             while let Some(next) = self.due_down.take_first_from(node) {
                 node = next;
                 self.tell_children(node);
             }
+            let step = STEPS.iter().find(|(from, _)| sweep >= *from).map_or(1.0, |(_, step)| *step);
             let mut node = self.leaks.len();
             while let Some(next) = self.due_up.take_last_before(node) {
                 node = next;
-                self.tell_parents(node);
+                if self.tell_parents(node, step) {
+                    unfinished.push(node as NodeId);
+                }
             }
+            unfinished.drain(..).for_each(|node| self.moved(node, f64::INFINITY));
             if self.due_down.is_empty() || cancelled() {
                 break;
             }
@@ -198,10 +205,12 @@ impl Engine {
         }
     }
 
-    fn tell_parents(&mut self, node: usize) {
+    /// Says whether damping has left some of the step for a later sweep.
+    fn tell_parents(&mut self, node: usize, step: f64) -> bool {
         if self.span(node, 0).is_empty() {
-            return;
+            return false;
         }
+        let mut is_unfinished = false;
         let Summary { quiet, against, certain } = self.summary(node);
         let against = if certain > 0 { 0.0 } else { against };
         for index in self.span(node, 0) {
@@ -212,11 +221,18 @@ impl Engine {
                 true => f64::INFINITY,
                 false => 1.0 - edge.probability + edge.probability / without,
             };
-            if up != edge.up {
-                let (parent, old) = (edge.parent, std::mem::replace(&mut edge.up, up));
-                self.moved(parent, (up - old) / up.min(old));
+            if up == edge.up {
+                continue;
             }
+            let (parent, old) = (edge.parent, edge.up);
+            let change = (up - old) / up.min(old);
+            let is_partial =
+                step < 1.0 && (TOLERANCE.into()..f64::INFINITY).contains(&change.abs());
+            edge.up = if is_partial { old + (up - old) * step } else { up };
+            self.moved(parent, change);
+            is_unfinished |= is_partial;
         }
+        is_unfinished
     }
 
     fn moved(&mut self, node: NodeId, change: f64) {

@@ -280,3 +280,18 @@ fn the_engine_survives_a_hub_whose_products_underflow() {
     nodes.extend(vec![(0.0, vec![(2000, 0.9)]); 6000]);
     assert_engine_follows(&nodes, 2001..8001, &mut fastrand::Rng::with_seed(1));
 }
+
+#[test]
+fn the_engine_settles_when_triggers_explain_each_other_away() {
+    for triggers in 2..=6 {
+        let mut nodes: Nodes = vec![(0.05, vec![]), (0.04, vec![])];
+        nodes.extend(vec![(1e-3, vec![(0, 0.5), (1, 0.5)]); triggers]);
+        let (network, sweeps) = (network(&nodes), std::cell::Cell::new(0));
+        let evidence: Vec<_> = (2..).take(triggers).map(|site| (site, true)).collect();
+        let mut engine = Engine::new(&network);
+        evidence.iter().for_each(|&(site, _)| engine.observe(site, f64::INFINITY));
+        assert!(engine.settle(|| sweeps.replace(sweeps.get() + 1) == 100), "{triggers}");
+        let plain = infer_until(&network, &evidence, &[], || false);
+        assert!((engine.belief(0) - plain.probabilities[0]).abs() < 1e-4, "{triggers}");
+    }
+}
