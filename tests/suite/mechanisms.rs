@@ -34,6 +34,7 @@ fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
+/// One short seed, and long ones of these letters and `more`.
 fn spending(more: &[u8]) -> Workspace {
     let workspace = Workspace::new();
     workspace.build("spending.c", HARNESS).seed([b'a'; 64]);
