@@ -94,6 +94,7 @@ fn wait_for_afl(workspace: &Workspace) {
     let folders = listed(&workspace.path("out")).into_iter().flat_map(|instance| listed(&instance));
     let renamed = folders.filter(|path| path.to_string_lossy().contains("/crashes."));
     let last = renamed.filter_map(|path| Some(path.metadata().ok()?.ctime())).max().unwrap_or(0);
-    let free = UNIX_EPOCH + Duration::from_secs(last as u64 + 1);
+    // Its clock is the coarse one, which lags by a tick.
+    let free = UNIX_EPOCH + Duration::from_secs(last as u64 + 1) + Duration::from_millis(50);
     sleep(free.duration_since(SystemTime::now()).unwrap_or_default());
 }
