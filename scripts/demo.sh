@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
+# shellcheck source=scripts/lib/expat.sh
+source "$root/scripts/lib/expat.sh"
 
 usage="usage: scripts/demo.sh [--seconds N] [--compare] [--unchanged]
   --seconds    how long to fuzz (default 60)
@@ -29,8 +31,7 @@ export LD_LIBRARY_PATH=$demo/prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 # The demo changes no system setting, so AFL++ must do without its preferred ones.
 export AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1 AFL_TRY_AFFINITY=1 AFL_NO_UI=1
 
-once "$downloads/expat-2.1.0" unpack_crate expat-sys 2.1.6 \
-  658f19728920138342f68408b7cf7644d90d4784353d8ebc32e7e8663dbe45fa
+once "$downloads/expat-2.1.0" fetch_expat
 cd "$demo"
 rm -rf steered plain
 

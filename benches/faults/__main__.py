@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from .ablation import ablation_arms
 from .arms import STANDARD_ARMS, Arm, parse_arm
 from .builds import Builds
 from .cache import cache_root
@@ -34,6 +35,9 @@ def _parser() -> argparse.ArgumentParser:
         "--arm",
         action="append",
         help=f"{', '.join(STANDARD_ARMS)} or 'NAME:VAR=VALUE ...'; may be repeated (default: all)",
+    )
+    choice.add_argument(
+        "--ablation", action="store_true", help="take the arms that measure each part of Bayzzer"
     )
     choice.add_argument(
         "--planting-seed", type=int, default=2, metavar="N", help="chooses the faults (default: 2)"
@@ -75,7 +79,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def _chosen(options: argparse.Namespace) -> tuple[list[Builds], list[Arm]]:
     subjects = [read_subject(name) for name in options.subject or bundled_names()]
-    arms = [parse_arm(text) for text in options.arm or STANDARD_ARMS]
+    arms = ablation_arms() if options.ablation else []
+    arms += map(parse_arm, options.arm or ([] if arms else STANDARD_ARMS))
     for names in ([subject.name for subject in subjects], [arm.name for arm in arms]):
         for name in names:
             if names.count(name) > 1:

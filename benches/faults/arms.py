@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from .errors import BenchmarkError
 
 BASELINE = "afl"
+WITHOUT = "BAYZZER_WITHOUT"
+PATCHED = {"FUZZER": "patched"}
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,10 @@ class Arm:
     @property
     def uses_plugin(self) -> bool:
         return self.name != BASELINE
+
+    @property
+    def is_patched(self) -> bool:
+        return PATCHED.items() <= self.settings.items()
 
     @property
     def variant(self) -> str:

@@ -13,7 +13,7 @@ from .builds import Builds
 from .errors import BenchmarkError
 from .processes import last_lines, started
 from .results import subject_label
-from .toolchain import toolchain
+from .toolchain import afl_fuzz_for, toolchain
 
 # For start-up, which -V does not count.
 _SPARE_SECONDS = 600
@@ -45,7 +45,7 @@ class Campaign:
             settings["AFL_CUSTOM_MUTATOR_LIBRARY"] = str(toolchain().plugin)
         subject = self.builds.subject
         command: list[str | Path] = [
-            *(toolchain().afl_fuzz, "-i", subject.seed_folder, "-o", folder / "out"),
+            *(afl_fuzz_for(self.arm), "-i", subject.seed_folder, "-o", folder / "out"),
             *("-V", str(self.seconds), "-b", str(core)),
             *("--", folder / program.name),
             *subject.arguments,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
+from .ablation import Effect
 from .arms import BASELINE
 from .summary import ArmSummary, Count, Discovery, Pool, PooledCount, SubjectSummary, Summary
 
@@ -39,6 +40,23 @@ def _pool_section(name: str, pool: Pool) -> list[str]:
         f"Sums of medians over {', '.join(pool.subjects)}, with bootstrap intervals of the ratio.",
         _table(["Arm", "Faults", *against, "Crash lines", *against], rows),
     ]
+
+
+def _effect_cells(effect: Effect) -> list[str]:
+    return [_number(effect.factor), f"{effect.least:.2f} to {effect.most:.2f}"]
+
+
+def _effect_section(effects: dict[str, dict[str, Effect]]) -> list[str]:
+    rows = [
+        [f"`{change}`", *_effect_cells(effect), *_effect_cells(effects["crash_lines"][change])]
+        for change, effect in effects["faults"].items()
+    ]
+    section = [
+        "## Each change",
+        "What it multiplies the counts of `bayes` by, fitted over all trials by least squares.",
+        _table(["Change", "Faults", "95% interval", "Crash lines", "95% interval"], rows),
+    ]
+    return section if rows else []
 
 
 def _count_cells(count: Count) -> list[str]:
@@ -119,6 +137,7 @@ def render_report(summary: Summary) -> str:
     ]
     for name, pool in summary.pools.items():
         parts += _pool_section(name, pool)
+    parts += _effect_section(summary.effects)
     for label, subject in summary.subjects.items():
         parts += _subject_section(label, subject)
     parts += _ranking_section(summary.subjects)

@@ -16,7 +16,7 @@ from .errors import BenchmarkError
 from .processes import CORES, say
 from .ranking import priors_of
 from .results import Trial, read_trial, trial_file, write_priors, write_trial
-from .toolchain import toolchain
+from .toolchain import afl_fuzz_for, toolchain
 from .triage import triage
 
 _MEMORY_DISK = Path("/dev/shm")
@@ -70,6 +70,7 @@ def _prepare(experiment: Experiment, campaigns: Sequence[Campaign]) -> None:
     ranked = set()
     for campaign in campaigns:
         campaign.builds.program(campaign.arm.variant)
+        afl_fuzz_for(campaign.arm)
         if campaign.arm.uses_plugin and campaign.label not in ranked:
             ranked.add(campaign.label)
             write_priors(experiment.results, campaign.label, priors_of(campaign.builds.bayzzer))

@@ -7,7 +7,8 @@ from pathlib import Path
 from statistics import median
 
 from . import stats
-from .arms import BASELINE, STANDARD_ARMS
+from .ablation import Effect, effects
+from .arms import BASELINE, STANDARD_ARMS, WITHOUT
 from .results import Priors, Trial, read_priors, subject_label, unpack_lines
 
 ByArm = dict[str, list[Trial]]
@@ -86,6 +87,7 @@ class Summary:
     bayzzer: list[str]
     warnings: list[str]
     pools: dict[str, Pool]
+    effects: dict[str, dict[str, Effect]]
     subjects: dict[str, SubjectSummary]
 
 
@@ -215,7 +217,7 @@ def _warnings(label: str, arms: ByArm) -> Iterator[str]:
     for arm, trials in arms.items():
         if len({trial.bayzzer for trial in trials}) > 1:
             yield f"{arm} on {label} mixes builds of Bayzzer."
-    if BASELINE not in arms:
+    if BASELINE not in arms and not any(WITHOUT in trial.settings for trial in _all_trials(arms)):
         yield f"{label} has no trial of {BASELINE} to compare with."
 
 
@@ -227,6 +229,7 @@ def summarise(subjects: dict[str, ByArm], results: Path) -> Summary:
         bayzzer=sorted({trial.bayzzer for trial in trials if trial.bayzzer}),
         warnings=[text for label, arms in subjects.items() for text in _warnings(label, arms)],
         pools=_pools(subjects),
+        effects={name: effects(trials, measure) for name, measure in MEASURES.items()},
         subjects={
             label: _summarise_subject(arms, read_priors(results, label))
             for label, arms in subjects.items()

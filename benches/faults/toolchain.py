@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .arms import Arm
 from .cache import PACKAGE, key_of, key_of_files, once
 from .errors import BenchmarkError
 from .processes import run, say, started
@@ -54,6 +55,15 @@ def toolchain() -> Toolchain:
         )
     compiler_key = key_of(clang[0], key_of_files([afl_cc]))
     return Toolchain(Path(report["afl_fuzz"]), afl_cc, Path(report["plugin"]), compiler_key)
+
+
+def afl_fuzz_for(arm: Arm) -> Path:
+    return _patched_afl_fuzz() if arm.is_patched else toolchain().afl_fuzz
+
+
+@functools.cache
+def _patched_afl_fuzz() -> Path:
+    return Path(run([PACKAGE / "patched-afl.sh"]).rstrip("\n"))
 
 
 def planting_tools() -> Path:

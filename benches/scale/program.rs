@@ -65,7 +65,7 @@ fn renamed(object: &[u8], unit: usize) -> Vec<u8> {
     let mut copy = object.to_vec();
     replace(&mut copy, b"unit_this", format!("unit_{unit:04}").as_bytes());
     replace(&mut copy, b"unit_next", format!("unit_{:04}", unit + 1).as_bytes());
-    let record = copy.windows(8).position(|word| word == b"BAYZUNIT").unwrap();
+    let Some(record) = copy.windows(8).position(|word| word == b"BAYZUNIT") else { return copy };
     let [_, _, id, description, bitcode]: [u64; 5] =
         bytemuck::pod_read_unaligned(&copy[record..][..40]);
     let hash = xxh64(&copy[record + 40..][..(description + bitcode) as usize], 0);
@@ -73,23 +73,23 @@ fn renamed(object: &[u8], unit: usize) -> Vec<u8> {
     copy
 }
 
-/// Leaves `program` in the folder.
-pub fn build(folder: &Path, units: usize) {
+/// Leaves a program in the folder that is named as its compiler.
+pub fn build(folder: &Path, compiler: &str, units: usize) {
     let compile = |arguments: &[String]| {
-        let mut compiler = Command::new("bayzzer-cc");
-        assert!(
-            compiler.arg("-O0").args(arguments).current_dir(folder).status().unwrap().success()
-        );
+        let mut command = Command::new(compiler);
+        command.arg("-O0").args(arguments).env("AFL_USE_ASAN", "1").env("AFL_QUIET", "1");
+        assert!(command.current_dir(folder).status().unwrap().success());
     };
-    if !folder.join("unit_this.o").exists() {
+    let first = format!("{compiler}.o");
+    if !folder.join(&first).exists() {
         fs::write(folder.join("unit_this.c"), unit_source().unwrap()).unwrap();
         // Otherwise the linker would take the copies' tables for one another's.
         let apart = "-fno-sanitize-address-globals-dead-stripping";
-        compile(&[apart, "-c", "unit_this.c"].map(String::from));
+        compile(&[apart, "-c", "unit_this.c", "-o", &first].map(String::from));
     }
-    let object = fs::read(folder.join("unit_this.o")).unwrap();
+    let object = fs::read(folder.join(first)).unwrap();
     fs::write(folder.join("harness.c"), harness_source(units)).unwrap();
-    let mut link = ["-fsanitize=fuzzer", "-o", "program", "harness.c"].map(String::from).to_vec();
+    let mut link = ["-fsanitize=fuzzer", "-o", compiler, "harness.c"].map(String::from).to_vec();
     for unit in 0..units {
         link.push(format!("{unit}.o"));
         fs::write(folder.join(format!("{unit}.o")), renamed(&object, unit)).unwrap();

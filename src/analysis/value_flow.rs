@@ -62,7 +62,7 @@ impl Job {
         for (id, role) in &linked.roles {
             let stem = folder.path().join(format!("{id:016x}"));
             let notes = serde_json::json!(role).to_string();
-            fs::write(stem.with_extension("bc"), &binary.units[id].bitcode)
+            fs::write(stem.with_extension("bc"), binary.units[id].bitcode()?)
                 .cannot("write to", folder.path())?;
             fs::write(stem.with_extension("json"), notes).cannot("write to", folder.path())?;
         }

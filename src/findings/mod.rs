@@ -6,7 +6,7 @@ mod placement;
 mod read;
 
 pub use paths::closest_files;
-pub use placement::{Flag, FlagId, Outcome, Placed, Placement};
+pub use placement::{Flag, FlagId, Outcome, Placed, Placement, flags_by_block};
 pub use read::{changed_since, read};
 
 use serde::{Deserialize, Serialize};

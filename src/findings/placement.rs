@@ -58,6 +58,14 @@ pub struct Flag {
     pub score: f64,
 }
 
+pub fn flags_by_block(flags: &[Flag]) -> HashMap<BlockId, Vec<FlagId>> {
+    let mut found: HashMap<_, Vec<_>> = HashMap::new();
+    for (id, flag) in (0..).map(FlagId).zip(flags) {
+        flag.blocks.iter().for_each(|&block| found.entry(block).or_default().push(id));
+    }
+    found
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Placement {
     pub tools: BTreeSet<String>,

@@ -4,9 +4,8 @@ use super::edits;
 use crate::schedule::{Find, Yields};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use std::{ops::Range, time::Duration};
+use std::{fmt, ops::Range, time::Duration};
 
-const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
 /// No tactic's share of the time falls below this part of an average one's.
 const LEAST_SHARE: f64 = 0.1;
 /// Grafts come from a random sample of so many seeds, each cut to this length.
@@ -31,6 +30,12 @@ pub enum Tactic {
     Graft,
 }
 
+impl fmt::Display for Tactic {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 use Tactic::*;
 const ALL: [Tactic; 7] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft];
 
@@ -40,7 +45,6 @@ pub struct Tactics {
     shares: [f64; ALL.len()],
     /// Each tactic's time, divided by its share. The one with the least is next.
     clocks: [f64; ALL.len()],
-    unreviewed: Duration,
     donors: Vec<Vec<u8>>,
     seeds_seen: usize,
     spare: Vec<u8>,
@@ -53,7 +57,6 @@ impl Tactics {
             yields: Yields::default(),
             shares: [1.0; ALL.len()],
             clocks: [0.0; ALL.len()],
-            unreviewed: Duration::ZERO,
             donors: Vec::new(),
             seeds_seen: 0,
             spare: Vec::new(),
@@ -66,12 +69,9 @@ impl Tactics {
     }
 
     pub fn spend(&mut self, tactic: Tactic, time: Duration) {
-        self.yields.spend(tactic as usize, time);
         self.clocks[tactic as usize] += time.as_secs_f64() / self.shares[tactic as usize];
-        self.unreviewed += time;
-        if self.unreviewed >= REVIEW_INTERVAL {
-            self.unreviewed = Duration::ZERO;
-            self.shares = self.yields.merits().map(|merit| merit.powi(2).max(LEAST_SHARE));
+        if let Some(merits) = self.yields.spend(tactic as usize, time) {
+            self.shares = merits.map(|merit| merit.powi(2).max(LEAST_SHARE));
         }
     }
 

@@ -4,27 +4,20 @@
 //! the target. Other stages call only `before_run`.
 
 use super::{
-    aimer::{Aimed, Aimer},
-    commons::SharedKnowledge,
-    exchange::Exchange,
-    hangs::Hangs,
-    keeper::Keeper,
-    mutator::Mutator,
-    origin::Origin,
+    aimer::Aimed,
+    origin::{Origin, Purpose},
+    parts::Parts,
     picker::Picker,
     primer::{Primer, Readiness},
     queue::Queue,
-    reader::{Reader, Reading},
-    recorder::Recorder,
-    worker::Worker,
+    reader::Reading,
 };
 use crate::{
     error::Error,
     program::Coverage,
-    schedule::{Find, Scheduler, SeedId},
+    schedule::{Find, SeedId},
 };
 use std::{
-    fs::File,
     path::Path,
     time::{Duration, Instant},
 };
@@ -32,23 +25,6 @@ use std::{
 const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a stopping fuzzer waits for replays.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
-
-/// What start-up has made.
-pub(super) struct Parts {
-    pub scheduler: Scheduler<SharedKnowledge>,
-    pub reader: Reader,
-    pub aimer: Aimer,
-    pub mutator: Mutator,
-    pub hangs: Hangs,
-    pub keeper: Keeper,
-    pub recorder: Recorder,
-    pub inference: Worker,
-    pub exchange: Exchange,
-    /// The time spent in earlier runs.
-    pub age: Duration,
-    pub longest_input: usize,
-    pub _lock: File,
-}
 
 /// The havoc mutant that AFL++ is making.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +35,7 @@ enum Mutant {
 
 struct Run {
     started: Instant,
-    is_repeat: bool,
+    purpose: Purpose,
     reading: Option<Reading>,
 }
 
@@ -122,7 +98,8 @@ impl Instance {
         self.queue.expect_next(seed);
         self.origin.is_queued = true;
         self.origin.credit(&mut self.parts, Find::Entry);
-        if self.origin.parent.or(self.entry).is_some_and(|parent| self.queue.load(parent)) {
+        let parent = self.origin.parent.or(self.entry).filter(|_| self.parts.mutator.is_focused());
+        if parent.is_some_and(|parent| self.queue.load(parent)) {
             self.parts.mutator.note_descent(seed, self.queue.content(), &self.input);
         }
     }
@@ -142,7 +119,11 @@ impl Instance {
         self.queue.end_dry_run();
         let seed = self.seed_of(file);
         self.entry = Some(seed);
-        self.parts.scheduler.accepts(seed) || self.picker.is_patched()
+        if self.picker.is_patched() {
+            self.parts.scheduler.accept(seed);
+            return true;
+        }
+        self.parts.scheduler.accepts(seed)
     }
 
     pub fn is_in_dry_run(&self) -> bool {
@@ -200,6 +181,14 @@ impl Instance {
         }
         let is_spared = is_repeat && self.is_unqueued_edit() && self.parts.hangs.is_over_ration();
         let aimed = steered.and_then(|seed| self.aim(seed));
+        if aimed.is_some() {
+            self.origin.tactic = None;
+        }
+        let purpose = match aimed {
+            Some(Aimed::Probe) => Purpose::Probe,
+            _ if is_repeat => Purpose::Repeat,
+            _ => Purpose::Try,
+        };
 
         let Parts { reader, aimer, mutator, .. } = &self.parts;
         let reading = (measured.map(Reading::Seed))
@@ -217,16 +206,16 @@ impl Instance {
         self.input.clear();
         self.input.extend(&input[..input.len().min(self.parts.longest_input)]);
         self.has_run = true;
-        self.run = Some(Run { started: Instant::now(), is_repeat, reading });
+        self.run = Some(Run { started: Instant::now(), purpose, reading });
         input
     }
 
     /// Accounts for the last execution, unless that has been done.
     pub fn finish_run(&mut self) {
-        let Some(Run { started, is_repeat, reading }) = self.run.take() else { return };
+        let Some(Run { started, purpose, reading }) = self.run.take() else { return };
         self.now = Instant::now();
         let (time, age) = (self.now - started, self.age());
-        self.parts.hangs.count(time, is_repeat && self.is_unqueued_edit());
+        self.parts.hangs.count(time, purpose == Purpose::Repeat && self.is_unqueued_edit());
         let Parts { scheduler, reader, aimer, .. } = &mut self.parts;
         let crash = reader.take_crash();
         // A seed that crashes is no way to anything beyond the crash.
@@ -238,9 +227,7 @@ impl Instance {
         if let Some(measurement) = &mut self.measurement {
             measurement.run_time = measurement.run_time.min(time);
         }
-        // Probing is preparation, and takes nothing from the seed's turn.
-        let is_free = is_repeat || matches!(reading, Some(Reading::Probe(_)));
-        self.origin.charge(&mut self.parts, time, crash.is_some(), is_free);
+        self.origin.charge(&mut self.parts, time, crash.is_some(), purpose);
 
         let Parts { scheduler, keeper, recorder, .. } = &mut self.parts;
         let is_due = self.now >= self.next_save || scheduler.stage() != recorder.progress.stage;

@@ -53,7 +53,7 @@ impl Keeper {
         let is_wanted = |name: &String| inputs.contains_key(name);
         let names = program.sites().map(|(id, site)| (site.name.to_string(), id));
         let sites: HashMap<_, _> = names.filter(|(name, _)| is_wanted(name)).collect();
-        let (build, kept, established) = (format!("{binary:016x}"), BTreeMap::new(), Vec::new());
+        let (build, kept, established) = (Trigger::build_of(binary), BTreeMap::new(), Vec::new());
         let mut keeper = Self { folder, program, build, replayer, kept, established };
         for (name, input) in inputs {
             let site = sites.get(&name).copied();

@@ -13,6 +13,7 @@ mod joining;
 mod keeper;
 mod mutator;
 mod origin;
+mod parts;
 mod picker;
 mod primer;
 mod queue;

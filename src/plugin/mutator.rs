@@ -32,10 +32,12 @@ impl Mutator {
         }
     }
 
+    pub fn is_focused(&self) -> bool {
+        self.mechanisms.has(Mechanism::Tactics) && self.mechanisms.has(Mechanism::Focus)
+    }
+
     pub fn note_descent(&mut self, seed: SeedId, parent: &[u8], content: &[u8]) {
-        if self.mechanisms.has(Mechanism::Focus) {
-            self.foci.insert(seed, difference(parent, content));
-        }
+        self.foci.insert(seed, difference(parent, content));
     }
 
     /// Returns the bytes that AFL++'s operators are to work on, if they are needed.

@@ -1,6 +1,6 @@
 //! Where an input came from, so that its time and its finds go to the right accounts.
 
-use super::instance::Parts;
+use super::parts::Parts;
 use crate::{
     mutate::Tactic,
     schedule::{Execution, Find, SeedId, Spender, Stage},
@@ -10,11 +10,22 @@ use std::time::Duration;
 /// The next execution pays for the new process after a crash. That takes about this long.
 const RESTART: Duration = Duration::from_millis(3);
 
+/// Why an input runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    Try,
+    /// AFL++ is calibrating it, or confirming its time-out.
+    Repeat,
+    /// To see which comparisons a byte moves.
+    Probe,
+}
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Origin {
     pub spender: Spender,
-    /// These two are set if the plugin chose the seed.
+    /// Set if the plugin chose the seed.
     pub parent: Option<SeedId>,
+    /// Likewise, unless the aimer made the input.
     pub tactic: Option<Tactic>,
     /// AFL++ has it in its queue.
     pub is_queued: bool,
@@ -30,7 +41,7 @@ impl Origin {
         self.tactic.is_some_and(|tactic| tactic != Tactic::Havoc)
     }
 
-    pub fn charge(self, parts: &mut Parts, time: Duration, crashed: bool, is_repeat: bool) {
+    pub fn charge(self, parts: &mut Parts, time: Duration, crashed: bool, purpose: Purpose) {
         let progress = &mut parts.recorder.progress;
         let is_exploiting = parts.scheduler.stage() == Stage::Exploit;
         progress.counters.executions += 1;
@@ -45,8 +56,9 @@ impl Origin {
         if let Some(tactic) = self.tactic {
             parts.mutator.tactics.spend(tactic, time + RESTART * u32::from(crashed));
         }
-        let is_wasted = crashed || (is_repeat && !self.is_queued);
-        parts.scheduler.executed(Execution { steered: self.parent, time, is_wasted, is_repeat });
+        let is_wasted = crashed || (purpose == Purpose::Repeat && !self.is_queued);
+        let is_free = purpose != Purpose::Try;
+        parts.scheduler.executed(Execution { steered: self.parent, time, is_wasted, is_free });
     }
 
     pub fn credit(self, parts: &mut Parts, find: Find) {

@@ -35,11 +35,8 @@ impl Subject {
         if binary.may_open_libraries() {
             request.libraries.extend(discovery::loaded(&target, seeds));
         }
-        // Its records may be hundreds of megabytes, and are about to be read again.
-        let Binary { has_libraries, units, .. } = binary;
-        drop(units);
         let analysed = analysis_for(&path, &request)?;
-        let invocation = target.invocation(has_libraries || !analysed.opened.is_empty());
+        let invocation = target.invocation(binary.has_libraries || !analysed.opened.is_empty());
         Ok(Self { target, invocation, analysed })
     }
 }

@@ -1,11 +1,10 @@
 //! Switches branch probes on when findings call for them, and tells which flagged blocks ran.
 
 use crate::{
-    findings::{Flag, FlagId},
-    program::{BlockId, BranchId, Program},
+    findings::{Flag, FlagId, flags_by_block},
+    program::{BranchId, Program},
     shared::ProbeMap,
 };
-use std::collections::HashMap;
 
 pub(super) struct Watch {
     /// Each flagged block with a probe that shows it to have run; sorted.
@@ -19,10 +18,7 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new(program: &Program, flags: &[Flag], is_directed: bool) -> Self {
-        let mut flags_of: HashMap<BlockId, Vec<FlagId>> = HashMap::new();
-        for (id, flag) in (0..).map(FlagId).zip(flags) {
-            flag.blocks.iter().for_each(|&block| flags_of.entry(block).or_default().push(id));
-        }
+        let flags_of = flags_by_block(flags);
         let (mut witnesses, mut branches) = (Vec::new(), Vec::new());
         for (index, probe) in program.probes().iter().enumerate().filter(|_| !flags.is_empty()) {
             for &flag in probe.blocks.iter().filter_map(|block| flags_of.get(block)).flatten() {

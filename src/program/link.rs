@@ -44,7 +44,7 @@ pub(super) type Described<'a> = (&'a Unit, Description);
 pub fn link(binary: &Binary) -> Result<Linked> {
     let mut units: Vec<Described> = Vec::new();
     for unit in binary.units.values() {
-        let text = serde_json::from_slice(&unit.description).map_err(|failure| {
+        let text = serde_json::from_slice(&unit.record.description()?).map_err(|failure| {
             Error::new(
                 format!("{} describes itself wrongly: {failure}", binary.path.display()),
                 "rebuild it with this release's bayzzer-cc",

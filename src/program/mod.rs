@@ -9,6 +9,7 @@ mod description;
 mod executable;
 mod lines;
 mod link;
+mod records;
 
 pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};

@@ -108,7 +108,7 @@ impl CampaignView {
         self.flags = self.sites.split_off(site_count);
 
         // A trigger is on disk before the evidence is.
-        let build = format!("{:016x}", self.analysis.fingerprint);
+        let build = Trigger::build_of(self.analysis.fingerprint);
         let triggers = self.instances.iter().flat_map(|instance| &instance.triggers);
         let triggered: HashSet<u64> = triggers
             .filter(|trigger| trigger.replay.counts() && trigger.build == build)

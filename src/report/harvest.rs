@@ -1,21 +1,17 @@
 //! Where a campaign's time went, as a table.
 
 use crate::store::{Harvest, Harvests};
-use serde::Serialize;
 use std::fmt;
 
 pub(super) struct HarvestTable<'a>(pub &'a Harvests);
-
-fn name(way: impl Serialize) -> String {
-    serde_json::json!(way).as_str().unwrap_or_default().to_owned()
-}
 
 impl fmt::Display for HarvestTable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Harvests { by_spender, by_tactic } = self.0;
         let all: f64 = by_spender.values().map(|harvest| harvest.seconds).sum();
-        let spenders: Vec<_> = by_spender.iter().map(|(way, each)| (name(way), each)).collect();
-        let tactics: Vec<_> = by_tactic.iter().map(|(way, each)| (name(way), each)).collect();
+        let spenders: Vec<_> =
+            by_spender.iter().map(|(way, each)| (way.to_string(), each)).collect();
+        let tactics: Vec<_> = by_tactic.iter().map(|(way, each)| (way.to_string(), each)).collect();
         for (title, rows) in [("Seeds chosen by", spenders), ("Bayzzer's, mutated by", tactics)] {
             if !rows.is_empty() {
                 writeln!(out, "\n{title:<22}  time  queue entries  new crash sites")?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 /// However slow the program, β is at least this many mutants.
-const FEWEST_TARGET_MUTANTS: u32 = 16;
+pub(super) const FEWEST_TARGET_MUTANTS: u32 = 16;
 /// As many as AFL++'s havoc stage gives an average entry.
 const EXPLORING_MUTANTS: u32 = 256;
 const DRAWN_MUTANTS: u32 = 64;

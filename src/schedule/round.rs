@@ -1,11 +1,11 @@
 //! A round whose turns are drawn one by one, so that a seed found in it is used in it.
 
-use super::{Knowledge, Lesson, plan::CLAIM_SLACK};
+use super::{
+    Knowledge, Lesson,
+    plan::{CLAIM_SLACK, FEWEST_TARGET_MUTANTS},
+};
 use crate::program::SiteId;
 use std::{collections::HashMap, time::Duration};
-
-/// However slow the program, a target has not been tried before so many mutants.
-const FEWEST_MUTANTS: u32 = 16;
 
 #[derive(Debug)]
 pub(super) struct Round {
@@ -50,7 +50,7 @@ impl Round {
     /// Algorithm 4. A round that is cut short, as by the end of its stage, teaches nothing.
     pub fn end(self, failed: bool, knowledge: &mut impl Knowledge) {
         for (&site, &mutants) in &self.mutants {
-            if self.is_over() && mutants >= FEWEST_MUTANTS {
+            if self.is_over() && mutants >= FEWEST_TARGET_MUTANTS {
                 knowledge.learn(site, Lesson::Tried { mutants, failed });
             }
             knowledge.release(site);

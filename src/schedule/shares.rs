@@ -2,12 +2,11 @@
 
 use super::{Find, Stage, Yields};
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 /// Yields move a share's odds, or a stage's length, by at most this factor.
 const MOST_TILT: f64 = 64.0;
 const MOST_STAGE_TILT: f64 = 2.0;
-const REVIEW_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Who chose an execution's seed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -17,6 +16,12 @@ pub enum Spender {
     Afl,
     Exploration,
     Exploitation,
+}
+
+impl fmt::Display for Spender {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
 }
 
 impl From<Stage> for Spender {
@@ -30,7 +35,6 @@ pub(super) struct Shares {
     follows_yields: bool,
     yields: Yields<3>,
     merits: [f64; 3],
-    unreviewed: Duration,
     /// The time that AFL++ has had beyond its share in this stage, in seconds; or short of it.
     own_lead: f64,
     own_time: f64,
@@ -38,8 +42,8 @@ pub(super) struct Shares {
 
 impl Shares {
     pub fn new(follows_yields: bool) -> Self {
-        let (yields, merits, unreviewed) = (Yields::default(), [1.0; 3], Duration::ZERO);
-        Self { follows_yields, yields, merits, unreviewed, own_lead: 0.0, own_time: 0.0 }
+        let (yields, merits) = (Yields::default(), [1.0; 3]);
+        Self { follows_yields, yields, merits, own_lead: 0.0, own_time: 0.0 }
     }
 
     pub fn begin_stage(&mut self) {
@@ -47,10 +51,10 @@ impl Shares {
     }
 
     pub fn spend(&mut self, spender: Spender, time: Duration) {
-        self.yields.spend(spender as usize, time);
-        self.unreviewed += time;
-        if self.unreviewed >= REVIEW_INTERVAL && self.follows_yields {
-            (self.merits, self.unreviewed) = (self.yields.merits(), Duration::ZERO);
+        if self.follows_yields
+            && let Some(merits) = self.yields.spend(spender as usize, time)
+        {
+            self.merits = merits;
         }
     }
 

@@ -3,7 +3,7 @@
 use super::{Knowledge, Lesson, SeedId};
 use crate::{
     analysis::Evidence,
-    findings::{Flag, FlagId},
+    findings::{Flag, FlagId, flags_by_block},
     program::{BlockId, ControlFlow, SiteId},
 };
 use std::collections::HashMap;
@@ -49,15 +49,9 @@ impl Targets {
         favours_flags: bool,
         retries_failures: bool,
     ) -> Self {
-        let mut flags_of_block: HashMap<_, Vec<_>> = HashMap::new();
+        let flags_of_block = flags_by_block(flags);
         let (mut bare_flags, mut scores) = (Vec::new(), HashMap::new());
-        for (id, flag) in (0..).map(FlagId).zip(flags) {
-            for &block in &flag.blocks {
-                flags_of_block.entry(block).or_default().push(id);
-            }
-            if !favours_flags {
-                continue;
-            }
+        for (id, flag) in (0..).map(FlagId).zip(flags).filter(|_| favours_flags) {
             let sites = flag.blocks.iter().flat_map(|&block| &flow.block(block).sites);
             for &site in sites.chain([&SiteId(site_count as u32 + id.0)]) {
                 let score = scores.entry(site).or_insert(flag.score);

@@ -8,6 +8,7 @@ const PRIOR_FINDS: f64 = 4.0;
 /// of the campaign.
 const MEMORY_SECONDS: f64 = 10.0;
 const MEMORY_FINDS: f64 = 200.0;
+const REVIEW_SECONDS: f64 = 0.25;
 
 /// What an execution found.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,26 +36,29 @@ pub struct Yields<const WAYS: usize> {
     finds: [f64; WAYS],
     seconds: [f64; WAYS],
     age: f64,
+    next_review: f64,
 }
 
 impl<const WAYS: usize> Default for Yields<WAYS> {
     fn default() -> Self {
-        Self { finds: [0.0; WAYS], seconds: [0.0; WAYS], age: 0.0 }
+        Self { finds: [0.0; WAYS], seconds: [0.0; WAYS], age: 0.0, next_review: REVIEW_SECONDS }
     }
 }
 
 impl<const WAYS: usize> Yields<WAYS> {
-    pub fn spend(&mut self, way: usize, time: Duration) {
+    /// Now and then, it returns each way's finds in a second, as a multiple of the average.
+    pub fn spend(&mut self, way: usize, time: Duration) -> Option<[f64; WAYS]> {
         self.seconds[way] += time.as_secs_f64();
         self.age += time.as_secs_f64();
+        (self.age >= self.next_review).then(|| self.review())
     }
 
     pub fn credit(&mut self, way: usize, find: Find) {
         self.finds[way] += find.worth();
     }
 
-    /// Each way's finds in a second, as a multiple of the average. Old finds fade with each call.
-    pub fn merits(&mut self) -> [f64; WAYS] {
+    fn review(&mut self) -> [f64; WAYS] {
+        self.next_review = self.age + REVIEW_SECONDS;
         let (finds, seconds) = (self.finds.iter().sum::<f64>(), self.seconds.iter().sum::<f64>());
         let merits = std::array::from_fn(|way| {
             let expected = finds * self.seconds[way] / seconds.max(f64::MIN_POSITIVE);

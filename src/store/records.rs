@@ -123,6 +123,12 @@ pub struct Trigger {
     pub build: String,
 }
 
+impl Trigger {
+    pub fn build_of(fingerprint: u64) -> String {
+        format!("{fingerprint:016x}")
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
     version: u32,

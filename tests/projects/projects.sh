@@ -4,6 +4,9 @@
 # fetch_NAME FOLDER unpacks one. build_NAME runs in a copy of it, leaves valid inputs in "seeds",
 # and sets the array "fuzzed" to the command to fuzz.
 
+# shellcheck source=scripts/lib/expat.sh
+source "${root:?}/scripts/lib/expat.sh"
+
 # shellcheck disable=SC2034 # the scripts that source this read these
 projects=(jhead expat oniguruma discount yaml-cpp) fuzzed=()
 harnesses=${root:?}/tests/projects
@@ -49,10 +52,6 @@ build_jhead() {
   make "-j$(nproc)"
   seed comment.jpg '\xff\xd8\xff\xfe\x00\x07hello\xff\xda\x00\x02\xff\xd9'
   fuzzed=(./jhead @@)
-}
-
-fetch_expat() {
-  unpack_crate expat-sys 2.1.6 658f19728920138342f68408b7cf7644d90d4784353d8ebc32e7e8663dbe45fa "$1"
 }
 
 # Libtool's default: a shared library, and a script in the program's place.

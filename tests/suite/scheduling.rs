@@ -150,7 +150,7 @@ impl Simulation {
             steered: chosen,
             time: self.step,
             is_wasted,
-            is_repeat: false,
+            is_free: false,
         });
         chosen.inspect(|seed| self.mutants[seed.index()] += 1)
     }

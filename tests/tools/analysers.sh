@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../../scripts/lib/common.sh"
+# shellcheck source=scripts/lib/expat.sh
+source "$root/scripts/lib/expat.sh"
 
 semgrep_version=1.190.0
 
@@ -23,7 +25,6 @@ mkdir -p "$downloads"
 ) 9>"$downloads/analysers.lock"
 once "$downloads/semgrep-$semgrep_version" install_semgrep
 # The real library on which they are run.
-once "$downloads/expat-2.1.0" unpack_crate expat-sys 2.1.6 \
-  658f19728920138342f68408b7cf7644d90d4784353d8ebc32e7e8663dbe45fa
+once "$downloads/expat-2.1.0" fetch_expat
 ln -sfn "$downloads/expat-2.1.0/expat" "$downloads/semgrep-$semgrep_version/expat"
 echo "$downloads/semgrep-$semgrep_version/path"

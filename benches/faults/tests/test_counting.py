@@ -1,14 +1,17 @@
 """From comparisons to plans, from stacks to lines, and from trials to the report."""
 
 import json
+import math
+import random
 
 import pytest
 
+from faults.ablation import ablation_arms, effects
 from faults.planting import weaker_rules
 from faults.probe import ALWAYS, EQUAL, GREATER, LESS, NEVER
 from faults.replay import name_crash
 from faults.report import write_report
-from faults.results import Trial, pack_lines, trial_file, write_priors, write_trial
+from faults.results import Trial, pack_lines, read_trials, trial_file, write_priors, write_trial
 
 
 @pytest.mark.parametrize(
@@ -32,7 +35,7 @@ def test_one_recursion_is_one_crash_line():
     assert names == {"stack exhaustion in expr.c"}
 
 
-def write(results, subject, arm, counts):
+def write(results, subject, arm, counts, settings=None):
     for number, count in enumerate(counts, 1):
         times = {f"a.c:{line}": 10.0 * line for line in range(1, count + 1)}
         trial = Trial(
@@ -41,13 +44,13 @@ def write(results, subject, arm, counts):
             planted=0,
             tuning=subject == "tuned",
             arm=arm,
-            settings={},
+            settings=settings or {},
             number=number,
             seconds=60,
             hardware="",
             afl="",
             build="",
-            bayzzer=str(count) if subject == "tuned" else None,
+            bayzzer=None if arm == "afl" else str(count * (subject == "tuned")),
             counters={},
             faults=times,
             crash_lines=times,
@@ -82,3 +85,28 @@ def test_the_report_shows_wins_and_losses(tmp_path):
     assert "| bayes | 3 (2-4) | 3.00 | 0.100 | 1.00 | 10 s |" in report
     assert "| bayes | 1 (1-1) | 0.25 | 0.100 | 0.00 | never |" in report
     assert "| `a.c:3` | 0 | 2, 30 s |" in (tmp_path / "faults.md").read_text()
+
+
+def test_an_ablation_finds_each_parts_factor(tmp_path):
+    factors = {"tactics": 0.5, "charges": 0.8, "focus": 1.1, "patched": 0.9}
+    noise = random.Random(1)
+    for arm in ablation_arms():
+        words = ",".join(arm.settings.values()).split(",")
+        factor = math.prod(factors.get(word, 1) for word in words)
+        for subject, usual in [("few", 60), ("many", 120)]:
+            count = round(usual * factor * noise.gauss(1, 0.02))
+            write(tmp_path, subject, arm.name, [count], arm.settings)
+
+    found = json.loads(write_report(tmp_path, as_json=True))["effects"]["faults"]
+    assert {"without yields", "without tactics", "FUZZER=patched"} < found.keys()
+    for change, effect in found.items():
+        expected = factors.get(change.replace("=", " ").split()[1], 1)
+        assert effect["factor"] == pytest.approx(expected, abs=0.03)
+        assert effect["least"] < effect["factor"] < effect["most"] < 1.1 * effect["least"]
+    assert "| `without tactics` | 0.5" in (tmp_path / "report.md").read_text()
+
+
+def test_parts_that_were_only_off_together_get_no_factor(tmp_path):
+    write(tmp_path, "any", "bayes", [5, 6, 7], {"BAYZZER_POLICY": "bayes"})
+    write(tmp_path, "any", "both", [2, 3, 4], {"BAYZZER_WITHOUT": "focus,charges"})
+    assert effects(read_trials(tmp_path), lambda trial: trial.faults) == {}

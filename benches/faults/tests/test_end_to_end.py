@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 
 from faults.__main__ import main
+from faults.arms import parse_arm
 from faults.attribution import Blame, blame_all
 from faults.builds import Builds
 from faults.replay import crash_lines
 from faults.subject import read_subject
+from faults.toolchain import afl_fuzz_for
 
 TINY = Path(__file__).with_name("tiny")
 PLANTING_SEED = 1  # one that draws both of the subject's candidates
@@ -49,6 +51,11 @@ def test_a_crash_is_blamed_on_the_right_comparison(builds, tmp_path):
         planted: Blame(weakened(builds, "guards the write")),
         own: Blame(None),
     }
+
+
+def test_only_an_arm_that_asks_gets_the_patched_fuzzer():
+    fuzzers = [afl_fuzz_for(parse_arm(arm)) for arm in ("bayes", "mine:FUZZER=patched")]
+    assert [b"afl_custom_queue_pick" in file.read_bytes() for file in fuzzers] == [False, True]
 
 
 def wait_for(condition, runner):

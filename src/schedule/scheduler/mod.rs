@@ -46,7 +46,7 @@ pub struct Execution {
     /// It crashed, or AFL++ ran it again because it timed out.
     pub is_wasted: bool,
     /// It is no new mutant, and takes nothing from the seed's turn.
-    pub is_repeat: bool,
+    pub is_free: bool,
 }
 
 /// Every `now` is the time since the campaign began.
@@ -176,7 +176,7 @@ impl<K: Knowledge> Scheduler<K> {
                 (self.timeline.last_reached, is_first) = (now, true);
             }
         }
-        self.draw.add(seed, &sites, &mut self.random);
+        self.draw.add(seed, if self.draws() { &sites } else { &[] }, &mut self.random);
         if let Some(director) = self.director() {
             director.measured(seed, cost, coverage.blocks, flags);
         }
@@ -188,9 +188,9 @@ impl<K: Knowledge> Scheduler<K> {
         self.plan.current().map_or(0, Turn::mutants_left)
     }
 
-    /// The campaign is ending.
+    /// Gives up the stage's work, as when the campaign ends.
     pub fn stop(&mut self) {
-        self.plan.release(&mut self.knowledge);
+        std::mem::take(&mut self.plan).release(&mut self.knowledge);
         self.close_round();
         self.targets.tell_effort(&mut self.knowledge);
     }
@@ -237,7 +237,6 @@ impl<K: Knowledge> Scheduler<K> {
 
     /// The queue-selection hook: may AFL++ work on this entry?
     pub fn accepts(&mut self, seed: SeedId) -> bool {
-        self.entry_is_repeat = !self.seeds.offer(seed);
         // Refusing costs AFL++ its order of favourites, so it waits until the trimming and
         // deterministic stages of other entries have taken twice AFL++'s share.
         let is_refused = self.plan.current().is_some()
@@ -246,11 +245,18 @@ impl<K: Knowledge> Scheduler<K> {
             && self.shares.is_own_far_ahead()
             && self.refusals < MOST_REFUSALS;
         if is_refused {
+            self.entry_is_repeat = !self.seeds.offer(seed);
             self.refusals += 1;
         } else {
-            self.entry = Some(seed);
+            self.accept(seed);
         }
         !is_refused
+    }
+
+    /// AFL++ works on this entry.
+    pub fn accept(&mut self, seed: SeedId) {
+        self.entry_is_repeat = !self.seeds.offer(seed);
+        self.entry = Some(seed);
     }
 
     /// AFL++ has done all that comes before havoc for its entry, and need not again.
@@ -280,7 +286,7 @@ impl<K: Knowledge> Scheduler<K> {
         chosen.filter(|_| !self.shares.is_own_due())
     }
 
-    pub fn executed(&mut self, Execution { steered, time, is_wasted, is_repeat }: Execution) {
+    pub fn executed(&mut self, Execution { steered, time, is_wasted, is_free }: Execution) {
         self.refusals = 0;
         let stage = self.stage();
         self.shares.spend(steered.map_or(Spender::Afl, |_| stage.into()), time);
@@ -297,7 +303,7 @@ impl<K: Knowledge> Scheduler<K> {
             (true, false) => Duration::ZERO,
         };
         self.draw.charge(seed, charge);
-        if !is_repeat && let Some(turn) = self.plan.charge(seed, time) {
+        if !is_free && let Some(turn) = self.plan.charge(seed, time) {
             self.finish(turn);
         }
     }

@@ -59,10 +59,7 @@ impl<K: Knowledge> Scheduler<K> {
 
     fn enter(&mut self, stage: Stage, now: Duration) {
         self.timeline.enter(stage, now, self.config.lengths.at(now, self.shares.stage_tilt()));
-        self.plan.release(&mut self.knowledge);
-        self.close_round();
-        self.targets.tell_effort(&mut self.knowledge);
-        self.plan = Plan::default();
+        self.stop();
         self.shares.begin_stage();
         if stage == Stage::ExploreWithinFunctions && self.draws() {
             self.draw.aim(&[]);

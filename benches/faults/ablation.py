@@ -1,0 +1,85 @@
+"""What each part of Bayzzer is worth, from trials with some parts switched off.
+
+Small effects drown in the trials' noise if each has trials of its own. So every mix has about half
+of the small parts off, in a fractional factorial design, and every trial tells of each of them.
+"""
+
+import math
+import random
+from collections.abc import Callable, Sequence, Sized
+from dataclasses import dataclass
+
+import numpy
+from scipy.stats import t as student
+
+from .arms import PATCHED, STANDARD_ARMS, WITHOUT, Arm
+from .results import Trial, subject_label
+
+# The others build on these, so they are never off in a mix.
+_LARGE_PARTS = ("tactics", "fresh-seeds")
+_PATCH = "patch"
+_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", _PATCH)
+_MIXES = 16
+# Those with an odd number of bits come first: no two of them together look like a third.
+_COLUMNS = sorted(range(1, _MIXES), key=lambda column: 1 - column.bit_count() % 2)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What a change multiplies a count by, with its 95% interval."""
+
+    factor: float
+    least: float
+    most: float
+
+
+def _arm(name: str, parts: Sequence[str]) -> Arm:
+    off = ",".join(part for part in parts if part != _PATCH)
+    return Arm(name, ({WITHOUT: off} if off else {}) | (PATCHED if _PATCH in parts else {}))
+
+
+def ablation_arms() -> list[Arm]:
+    """A large part has two arms, since no other arm tells of it."""
+    columns = list(zip(_SMALL_PARTS, _COLUMNS, strict=False))
+    mixes = (
+        _arm(f"mix{row:02}", [part for part, column in columns if (row & column).bit_count() % 2])
+        for row in range(1, _MIXES)
+    )
+    alone = (_arm(f"no-{part}{copy}", [part]) for part in _LARGE_PARTS for copy in ("", ".2"))
+    arms = [STANDARD_ARMS["bayes"], *mixes, *alone]
+    # In their own order, a part would be off on one core only, or only late in the run.
+    random.Random(1).shuffle(arms)
+    return arms
+
+
+def _changes(trial: Trial) -> set[str]:
+    settings = dict(trial.settings.items() - STANDARD_ARMS["bayes"].settings.items())
+    parts = settings.pop(WITHOUT, "").replace(",", " ").split()
+    return {*(f"without {part}" for part in parts), *map("=".join, settings.items())}
+
+
+def effects(trials: Sequence[Trial], measure: Callable[[Trial], Sized]) -> dict[str, Effect]:
+    """Fits the logarithm of the count to the subject and the changes from `bayes`.
+
+    Empty if no part was off, or if the trials cannot yet tell the changes apart.
+    """
+    trials = [trial for trial in trials if trial.bayzzer]
+    terms = [{subject_label(t.subject, t.planting_seed), *_changes(t)} for t in trials]
+    names = sorted(set().union(*terms))
+    design = numpy.array([[float(name in present) for name in names] for present in terms])
+    freedom = len(trials) - len(names)
+    if not any(WITHOUT in trial.settings for trial in trials) or freedom < 1:
+        return {}
+    # The half keeps a count of 0 finite.
+    counts = [math.log(len(measure(trial)) + 0.5) for trial in trials]
+    slopes, squares, rank, _ = numpy.linalg.lstsq(design, counts)
+    if rank < len(names):
+        return {}
+    variances = squares[0] / freedom * numpy.linalg.inv(design.T @ design).diagonal()
+    margins = student.ppf(0.975, freedom) * numpy.sqrt(variances)
+    changes = set().union(*map(_changes, trials))
+    return {
+        name: Effect(math.exp(slope), math.exp(slope - margin), math.exp(slope + margin))
+        for name, slope, margin in zip(names, slopes, margins, strict=True)
+        if name in changes
+    }
