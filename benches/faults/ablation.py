@@ -18,7 +18,7 @@ from .results import Trial, subject_label
 # The others build on these, so they are never off in a mix.
 _LARGE_PARTS = ("tactics", "fresh-seeds")
 _PATCH = "patch"
-_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", _PATCH)
+_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", _PATCH, "aim", "brevity", "compound", "boundaries", "far")
 _MIXES = 16
 # Those with an odd number of bits come first: no two of them together look like a third.
 _COLUMNS = sorted(range(1, _MIXES), key=lambda column: 1 - column.bit_count() % 2)

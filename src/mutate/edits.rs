@@ -27,16 +27,34 @@ fn repeat(piece: &[u8], count: usize, into: &mut Vec<u8>) {
     }
 }
 
-fn copies(length: usize, random: &mut Rng) -> usize {
-    up_to_power(MOST_DOUBLINGS, random).min(MOST_GROWTH / length).max(1)
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub seeks_boundaries: bool,
+    pub goes_far: bool,
+}
+
+fn copies(length: usize, counts: Counts, random: &mut Rng) -> usize {
+    let room = (MOST_GROWTH / length).max(1);
+    let mut count =
+        up_to_power(if counts.goes_far { room.ilog2() } else { MOST_DOUBLINGS }, random);
+    if counts.seeks_boundaries && count > 16 && random.bool() {
+        count = count.next_power_of_two() + 2 - up_to_power(4, random);
+    }
+    count.min(room)
 }
 
 /// Repeats a piece. Sometimes each copy of its word gets a number, to make it a new name.
-pub fn stretch(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut Rng) {
+pub fn stretch(
+    input: &mut Vec<u8>,
+    at: usize,
+    counts: Counts,
+    spare: &mut Vec<u8>,
+    random: &mut Rng,
+) {
     let span = if random.u8(..4) == 0 { at..at + 1 } else { piece(input, at, random) };
     let copied = &input[span.clone()];
     let word = find(copied, random.usize(..copied.len()), is_word).filter(|_| random.u8(..3) == 0);
-    let count = copies(copied.len(), random);
+    let count = copies(copied.len(), counts, random);
     if let Some(word) = word {
         let (head, tail) = copied.split_at(token_at(copied, word).end);
         spare.clear();
@@ -53,8 +71,10 @@ pub fn stretch(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut
 }
 
 /// Repeats an opening bracket with the tokens beside it, and the closing one as often.
-pub fn nest(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut Rng) {
-    let Some((open, close)) = brackets(input, at) else { return stretch(input, at, spare, random) };
+pub fn nest(input: &mut Vec<u8>, at: usize, counts: Counts, spare: &mut Vec<u8>, random: &mut Rng) {
+    let Some((open, close)) = brackets(input, at) else {
+        return stretch(input, at, counts, spare, random);
+    };
     let mut opening = open..open + 1;
     for _ in 0..random.u8(..3) {
         opening.start = token_at(input, opening.start.saturating_sub(1)).start;
@@ -62,7 +82,7 @@ pub fn nest(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut Rn
     for _ in 1..up_to_power(3, random) {
         opening.end = token_at(input, opening.end).end.min(close);
     }
-    let count = copies(opening.len() + 1, random);
+    let count = copies(opening.len() + 1, counts, random);
     repeat(&input[close..=close], count, spare);
     replace(input, close..close, spare);
     repeat(&input[opening.clone()], count, spare);

@@ -40,6 +40,7 @@ use Tactic::*;
 const ALL: [Tactic; 7] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft];
 
 pub struct Tactics {
+    pub counts: edits::Counts,
     random: Rng,
     yields: Yields<{ ALL.len() }>,
     shares: [f64; ALL.len()],
@@ -53,6 +54,7 @@ pub struct Tactics {
 impl Tactics {
     pub fn new(random: Rng) -> Self {
         Self {
+            counts: edits::Counts::default(),
             random,
             yields: Yields::default(),
             shares: [1.0; ALL.len()],
@@ -96,14 +98,22 @@ impl Tactics {
         (at.saturating_sub(half)..(at + half).min(length), self.random.u32(1..=2))
     }
 
+    /// One time in three.
+    pub fn first_edit(&mut self, input: &mut Vec<u8>, focus: Option<Range<usize>>) {
+        if self.random.u8(..3) == 0 {
+            let tactic = [Renumber, Cut, Graft][self.random.usize(..3)];
+            self.edit(tactic, input, focus);
+        }
+    }
+
     /// For all tactics but AFL++'s two. `input` must not be empty.
     pub fn edit(&mut self, tactic: Tactic, input: &mut Vec<u8>, focus: Option<Range<usize>>) {
         let at = self.place(input.len(), focus);
-        let Self { random, spare, donors, .. } = self;
+        let Self { random, spare, donors, counts, .. } = self;
         match tactic {
             Havoc | Window => {}
-            Stretch => edits::stretch(input, at, spare, random),
-            Nest => edits::nest(input, at, spare, random),
+            Stretch => edits::stretch(input, at, *counts, spare, random),
+            Nest => edits::nest(input, at, *counts, spare, random),
             Renumber => edits::renumber(input, at, spare, random),
             Cut => edits::cut(input, at, random),
             Graft => {

@@ -22,6 +22,9 @@ struct Seed {
     spent: f32,
     /// Its mutants that reached or triggered a new site.
     finds: u32,
+    pace: f32,
+    /// The seconds that probing its bytes would take.
+    probing: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,7 +51,14 @@ impl Draw {
         Self { seeds: Vec::new(), sites, has_targets: false, waiting: BinaryHeap::new() }
     }
 
-    pub fn add(&mut self, id: SeedId, reached: &[SiteId], random: &mut fastrand::Rng) {
+    pub fn add(
+        &mut self,
+        id: SeedId,
+        reached: &[SiteId],
+        pace: f32,
+        probing: f32,
+        random: &mut fastrand::Rng,
+    ) {
         let is_listed = |site: &SiteId| {
             let site = &mut self.sites[site.index()];
             site.seeds += 1;
@@ -60,7 +70,7 @@ impl Draw {
         if self.seeds.len() <= id.index() {
             self.seeds.resize_with(id.index() + 1, Seed::default);
         }
-        self.seeds[id.index()] = Seed { is_usable: true, sites, ..Seed::default() };
+        self.seeds[id.index()] = Seed { is_usable: true, sites, pace, probing, ..Seed::default() };
         self.give_back(id);
     }
 
@@ -114,6 +124,22 @@ impl Draw {
         sites.filter(|site| self.sites[site.index()].weight > 0.0)
     }
 
+    /// The targets that give a seed most of its worth, once it has had the time to be probed.
+    pub fn aims_of(&self, id: SeedId) -> Vec<SiteId> {
+        let seed = &self.seeds[id.index()];
+        if 2.0 * seed.spent < seed.probing {
+            return Vec::new();
+        }
+        let share = |site: &SiteId| {
+            let Site { weight, listed, .. } = self.sites[site.index()];
+            weight / listed as f32
+        };
+        let mut sites: Vec<_> = self.targets_of(id).collect();
+        sites.sort_by(|left, right| share(right).total_cmp(&share(left)));
+        sites.truncate(8);
+        sites
+    }
+
     pub fn retire(&mut self, site: SiteId) {
         self.sites[site.index()].weight = 0.0;
     }
@@ -128,6 +154,6 @@ impl Draw {
             true => seed.sites.iter().map(share).sum(),
             false => f32::from(u8::from(seed.is_usable)),
         };
-        worth * (1.0 + seed.finds as f32).sqrt() / (seed.spent + HEAD_START)
+        worth * seed.pace * (1.0 + seed.finds as f32).sqrt() / (seed.spent + HEAD_START)
     }
 }
