@@ -30,6 +30,8 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(3);
 #[derive(Clone, Copy, PartialEq)]
 enum Mutant {
     Priming,
+    /// The picked seed's turn is over before AFL++'s count of its mutants.
+    Surplus,
     Of(Option<SeedId>),
 }
 
@@ -107,9 +109,8 @@ impl Instance {
     /// Only a patched AFL++ asks: the number of the entry to fuzz next, and its mutants.
     pub fn pick(&mut self) -> Option<(u32, u32)> {
         self.settle();
-        let seed = self.parts.scheduler.choose(self.age());
-        self.picker.pick(seed);
-        Some((seed?.0, self.parts.scheduler.mutants_left()))
+        let seed = self.parts.scheduler.pick(self.age());
+        Some((self.picker.pick(seed)?.0, self.parts.scheduler.mutants_left()))
     }
 
     pub fn accepts(&mut self, file: &Path) -> bool {
@@ -132,6 +133,7 @@ impl Instance {
 
     pub fn begin_havoc(&mut self) {
         self.primer.interrupt();
+        self.picker.began_havoc();
         self.parts.scheduler.began_havoc();
     }
 
@@ -144,7 +146,10 @@ impl Instance {
             let mutant = match self.primer.check(buffer) {
                 Readiness::Grow => Mutant::Priming,
                 Readiness::Wait => Mutant::Of(None),
-                Readiness::Ready => Mutant::Of(self.choose_seed()),
+                Readiness::Ready => match self.choose_seed() {
+                    None if self.picker.has_picked() => Mutant::Surplus,
+                    seed => Mutant::Of(seed),
+                },
             };
             self.mutant = Some(mutant);
             if let Mutant::Of(Some(seed)) = mutant {
@@ -160,7 +165,7 @@ impl Instance {
         self.finish_run();
         let mutant = self.mutant.take();
         let tactic = self.parts.mutator.finish(buffer);
-        if mutant == Some(Mutant::Priming) || buffer.is_empty() {
+        if matches!(mutant, Some(Mutant::Priming | Mutant::Surplus)) || buffer.is_empty() {
             return &buffer[..0];
         }
         // A seed that AFL++ never ran takes the place of a mutant, unchanged.

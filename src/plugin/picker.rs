@@ -1,5 +1,5 @@
 //! With the patch in `afl-patches`, AFL++ fuzzes the chosen seed as its own entry, so that it is
-//! trimmed, and named as its mutants' source.
+//! named as its mutants' source.
 
 use crate::{error::notify, schedule::SeedId};
 
@@ -8,19 +8,31 @@ pub(super) struct Picker {
     is_patched: bool,
     /// The seed whose turn AFL++'s present entry is for.
     picked: Option<SeedId>,
+    awaits_havoc: bool,
 }
 
 impl Picker {
     /// Seeds have AFL++'s own numbers, as this release announces every entry in order.
-    pub fn pick(&mut self, seed: Option<SeedId>) {
+    pub fn pick(&mut self, seed: Option<SeedId>) -> Option<SeedId> {
         if !std::mem::replace(&mut self.is_patched, true) {
             notify("this AFL++ has the queue-pick patch, so Bayzzer picks its entries");
         }
-        self.picked = seed;
+        // AFL++ gives some entries up without a run, and would be handed the same one for ever.
+        self.picked = seed.filter(|_| !self.awaits_havoc);
+        self.awaits_havoc = self.picked.is_some();
+        self.picked
+    }
+
+    pub fn began_havoc(&mut self) {
+        self.awaits_havoc = false;
     }
 
     pub fn is_patched(&self) -> bool {
         self.is_patched
+    }
+
+    pub fn has_picked(&self) -> bool {
+        self.picked.is_some()
     }
 
     /// Whether the seed may be substituted for AFL++'s present entry.

@@ -35,19 +35,27 @@ pub(super) struct Shares {
     follows_yields: bool,
     yields: Yields<3>,
     merits: [f64; 3],
-    /// The time that AFL++ has had beyond its share in this stage, in seconds; or short of it.
+    /// The time that AFL++ has had beyond its share, in seconds; or short of it.
     own_lead: f64,
     own_time: f64,
+    keeps_lead: bool,
 }
 
 impl Shares {
     pub fn new(follows_yields: bool) -> Self {
         let (yields, merits) = (Yields::default(), [1.0; 3]);
-        Self { follows_yields, yields, merits, own_lead: 0.0, own_time: 0.0 }
+        Self { follows_yields, yields, merits, own_lead: 0.0, own_time: 0.0, keeps_lead: false }
     }
 
     pub fn begin_stage(&mut self) {
-        (self.own_lead, self.own_time) = (0.0, 0.0);
+        if !self.keeps_lead {
+            (self.own_lead, self.own_time) = (0.0, 0.0);
+        }
+    }
+
+    /// For an AFL++ that takes its share in whole entries, which may outlast a stage.
+    pub fn keep_lead(&mut self) {
+        self.keeps_lead = true;
     }
 
     pub fn spend(&mut self, spender: Spender, time: Duration) {

@@ -276,6 +276,12 @@ impl<K: Knowledge> Scheduler<K> {
         }
     }
 
+    /// The patch's hook: AFL++'s next entry, or `None` to let it draw one.
+    pub fn pick(&mut self, now: Duration) -> Option<SeedId> {
+        self.shares.keep_lead();
+        self.choose(now)
+    }
+
     /// The havoc hook: the seed of the next mutant, or `None` to leave AFL++ its own entry.
     pub fn choose(&mut self, now: Duration) -> Option<SeedId> {
         match self.course {
