@@ -15,10 +15,13 @@ from scipy.stats import t as student
 from .arms import PATCHED, STANDARD_ARMS, WITHOUT, Arm
 from .results import Trial, subject_label
 
-# The others build on these, so they are never off in a mix.
-_LARGE_PARTS = ("tactics", "fresh-seeds")
-_PATCH = "patch"
-_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", _PATCH, "aim", "brevity", "compound", "boundaries", "far")
+# Each of these changes how all the others work, so it is in no mix.
+_LARGE_CHANGES = {
+    "no-tactics": {WITHOUT: "tactics"},
+    "no-fresh-seeds": {WITHOUT: "fresh-seeds"},
+    "patched": PATCHED,
+}
+_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", "", "aim", "brevity", "compound", "boundaries", "far")
 _MIXES = 16
 # Those with an odd number of bits come first: no two of them together look like a third.
 _COLUMNS = sorted(range(1, _MIXES), key=lambda column: 1 - column.bit_count() % 2)
@@ -33,19 +36,16 @@ class Effect:
     most: float
 
 
-def _arm(name: str, parts: Sequence[str]) -> Arm:
-    off = ",".join(part for part in parts if part != _PATCH)
-    return Arm(name, ({WITHOUT: off} if off else {}) | (PATCHED if _PATCH in parts else {}))
+def _mix(row: int) -> Arm:
+    columns = zip(_SMALL_PARTS, _COLUMNS, strict=False)
+    off = [part for part, column in columns if part and (row & column).bit_count() % 2]
+    return Arm(f"mix{row:02}", {WITHOUT: ",".join(off)})
 
 
 def ablation_arms() -> list[Arm]:
-    """A large part has two arms, since no other arm tells of it."""
-    columns = list(zip(_SMALL_PARTS, _COLUMNS, strict=False))
-    mixes = (
-        _arm(f"mix{row:02}", [part for part, column in columns if (row & column).bit_count() % 2])
-        for row in range(1, _MIXES)
-    )
-    alone = (_arm(f"no-{part}{copy}", [part]) for part in _LARGE_PARTS for copy in ("", ".2"))
+    """A large change has two arms, since no other arm tells of it."""
+    mixes = map(_mix, range(1, _MIXES))
+    alone = (Arm(name + copy, settings) for name, settings in _LARGE_CHANGES.items() for copy in ("", ".2"))
     arms = [STANDARD_ARMS["bayes"], *mixes, *alone]
     # In their own order, a part would be off on one core only, or only late in the run.
     random.Random(1).shuffle(arms)
