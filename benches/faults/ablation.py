@@ -21,7 +21,16 @@ _LARGE_CHANGES = {
     "no-fresh-seeds": {WITHOUT: "fresh-seeds"},
     "patched": PATCHED,
 }
-_SMALL_PARTS = ("yields", "charges", "cheap-repeats", "calibration", "soft-failure", "focus", "", "aim", "brevity", "compound", "boundaries", "far")
+_SMALL_PARTS = (
+    "yields",
+    "charges",
+    "cheap-repeats",
+    "calibration",
+    "soft-failure",
+    "focus",
+    "boundaries",
+    "brevity",
+)
 _MIXES = 16
 # Those with an odd number of bits come first: no two of them together look like a third.
 _COLUMNS = sorted(range(1, _MIXES), key=lambda column: 1 - column.bit_count() % 2)
@@ -38,14 +47,18 @@ class Effect:
 
 def _mix(row: int) -> Arm:
     columns = zip(_SMALL_PARTS, _COLUMNS, strict=False)
-    off = [part for part, column in columns if part and (row & column).bit_count() % 2]
+    off = [part for part, column in columns if (row & column).bit_count() % 2]
     return Arm(f"mix{row:02}", {WITHOUT: ",".join(off)})
 
 
 def ablation_arms() -> list[Arm]:
     """A large change has two arms, since no other arm tells of it."""
     mixes = map(_mix, range(1, _MIXES))
-    alone = (Arm(name + copy, settings) for name, settings in _LARGE_CHANGES.items() for copy in ("", ".2"))
+    alone = (
+        Arm(name + copy, settings)
+        for name, settings in _LARGE_CHANGES.items()
+        for copy in ("", ".2")
+    )
     arms = [STANDARD_ARMS["bayes"], *mixes, *alone]
     # In their own order, a part would be off on one core only, or only late in the run.
     random.Random(1).shuffle(arms)

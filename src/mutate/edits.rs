@@ -27,34 +27,32 @@ fn repeat(piece: &[u8], count: usize, into: &mut Vec<u8>) {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-pub struct Counts {
-    pub seeks_boundaries: bool,
-    pub goes_far: bool,
+/// How many copies to make, if there is room.
+pub fn copies(seeks_boundaries: bool, random: &mut Rng) -> usize {
+    let count = up_to_power(MOST_DOUBLINGS, random);
+    // Buffers are often a power of two long, and some of the input is in them already.
+    if seeks_boundaries && count > 16 && random.bool() {
+        return count.next_power_of_two() + 2 - up_to_power(4, random);
+    }
+    count
 }
 
-fn copies(length: usize, counts: Counts, random: &mut Rng) -> usize {
-    let room = (MOST_GROWTH / length).max(1);
-    let mut count =
-        up_to_power(if counts.goes_far { room.ilog2() } else { MOST_DOUBLINGS }, random);
-    if counts.seeks_boundaries && count > 16 && random.bool() {
-        count = count.next_power_of_two() + 2 - up_to_power(4, random);
-    }
-    count.min(room)
+fn fitting(copies: usize, length: usize) -> usize {
+    copies.min(MOST_GROWTH / length).max(1)
 }
 
 /// Repeats a piece. Sometimes each copy of its word gets a number, to make it a new name.
 pub fn stretch(
     input: &mut Vec<u8>,
     at: usize,
-    counts: Counts,
+    copies: usize,
     spare: &mut Vec<u8>,
     random: &mut Rng,
 ) {
     let span = if random.u8(..4) == 0 { at..at + 1 } else { piece(input, at, random) };
     let copied = &input[span.clone()];
     let word = find(copied, random.usize(..copied.len()), is_word).filter(|_| random.u8(..3) == 0);
-    let count = copies(copied.len(), counts, random);
+    let count = fitting(copies, copied.len());
     if let Some(word) = word {
         let (head, tail) = copied.split_at(token_at(copied, word).end);
         spare.clear();
@@ -71,9 +69,9 @@ pub fn stretch(
 }
 
 /// Repeats an opening bracket with the tokens beside it, and the closing one as often.
-pub fn nest(input: &mut Vec<u8>, at: usize, counts: Counts, spare: &mut Vec<u8>, random: &mut Rng) {
+pub fn nest(input: &mut Vec<u8>, at: usize, copies: usize, spare: &mut Vec<u8>, random: &mut Rng) {
     let Some((open, close)) = brackets(input, at) else {
-        return stretch(input, at, counts, spare, random);
+        return stretch(input, at, copies, spare, random);
     };
     let mut opening = open..open + 1;
     for _ in 0..random.u8(..3) {
@@ -82,7 +80,7 @@ pub fn nest(input: &mut Vec<u8>, at: usize, counts: Counts, spare: &mut Vec<u8>,
     for _ in 1..up_to_power(3, random) {
         opening.end = token_at(input, opening.end).end.min(close);
     }
-    let count = copies(opening.len() + 1, counts, random);
+    let count = fitting(copies, opening.len() + 1);
     repeat(&input[close..=close], count, spare);
     replace(input, close..close, spare);
     repeat(&input[opening.clone()], count, spare);

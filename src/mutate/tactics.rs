@@ -40,7 +40,7 @@ use Tactic::*;
 const ALL: [Tactic; 7] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft];
 
 pub struct Tactics {
-    pub counts: edits::Counts,
+    seeks_boundaries: bool,
     random: Rng,
     yields: Yields<{ ALL.len() }>,
     shares: [f64; ALL.len()],
@@ -52,9 +52,9 @@ pub struct Tactics {
 }
 
 impl Tactics {
-    pub fn new(random: Rng) -> Self {
+    pub fn new(seeks_boundaries: bool, random: Rng) -> Self {
         Self {
-            counts: edits::Counts::default(),
+            seeks_boundaries,
             random,
             yields: Yields::default(),
             shares: [1.0; ALL.len()],
@@ -98,22 +98,15 @@ impl Tactics {
         (at.saturating_sub(half)..(at + half).min(length), self.random.u32(1..=2))
     }
 
-    /// One time in three.
-    pub fn first_edit(&mut self, input: &mut Vec<u8>, focus: Option<Range<usize>>) {
-        if self.random.u8(..3) == 0 {
-            let tactic = [Renumber, Cut, Graft][self.random.usize(..3)];
-            self.edit(tactic, input, focus);
-        }
-    }
-
     /// For all tactics but AFL++'s two. `input` must not be empty.
     pub fn edit(&mut self, tactic: Tactic, input: &mut Vec<u8>, focus: Option<Range<usize>>) {
         let at = self.place(input.len(), focus);
-        let Self { random, spare, donors, counts, .. } = self;
+        let Self { random, spare, donors, .. } = self;
+        let copies = edits::copies(self.seeks_boundaries, random);
         match tactic {
             Havoc | Window => {}
-            Stretch => edits::stretch(input, at, *counts, spare, random),
-            Nest => edits::nest(input, at, *counts, spare, random),
+            Stretch => edits::stretch(input, at, copies, spare, random),
+            Nest => edits::nest(input, at, copies, spare, random),
             Renumber => edits::renumber(input, at, spare, random),
             Cut => edits::cut(input, at, random),
             Graft => {
@@ -158,7 +151,7 @@ mod tests {
             focus: Option<(u8, u8)>,
             seed: u64,
         ) {
-            let mut tactics = Tactics::new(Rng::with_seed(seed));
+            let mut tactics = Tactics::new(true, Rng::with_seed(seed));
             tactics.add_donor(b"x = (1, 2)");
             let focus = focus.map(|(start, end)| start.into()..end.into());
             for tactic in [ALL; 8].concat() {
@@ -181,7 +174,7 @@ mod tests {
 
     #[test]
     fn time_goes_to_the_tactic_that_finds_and_none_starves() {
-        let mut tactics = Tactics::new(Rng::with_seed(1));
+        let mut tactics = Tactics::new(true, Rng::with_seed(1));
         let mut turns = [0; ALL.len()];
         for step in 0..100_000 {
             let tactic = tactics.next();

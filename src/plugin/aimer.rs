@@ -12,7 +12,7 @@ use std::collections::HashMap;
 /// One mutant in so many is left to AFL++'s havoc.
 const HAVOC_SHARE: u32 = 5;
 /// What is known of more seeds than this is forgotten.
-const MOST_SEEDS: usize = 2048;
+const MOST_SEEDS: usize = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Aimed {

@@ -21,11 +21,8 @@ pub(super) struct Mutator {
 
 impl Mutator {
     pub fn new(mechanisms: Mechanisms, random: fastrand::Rng) -> Self {
-        let mut tactics = Tactics::new(random);
-        tactics.counts.seeks_boundaries = mechanisms.has(Mechanism::Boundaries);
-        tactics.counts.goes_far = mechanisms.has(Mechanism::Far);
         Self {
-            tactics,
+            tactics: Tactics::new(mechanisms.has(Mechanism::Boundaries), random),
             mechanisms,
             foci: HashMap::new(),
             tactic: Tactic::Havoc,
@@ -57,9 +54,6 @@ impl Mutator {
         if self.tactic == Tactic::Window {
             (self.window, self.operators_left) = self.tactics.window(content.len(), focus);
             return Some(&content[self.window.clone()]);
-        }
-        if self.mechanisms.has(Mechanism::Compound) {
-            self.tactics.first_edit(&mut self.input, focus.clone());
         }
         self.tactics.edit(self.tactic, &mut self.input, focus);
         None

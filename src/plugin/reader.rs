@@ -92,8 +92,8 @@ impl Reader {
                     started + started.elapsed().min(LONGEST_READING) * SAMPLING_PAUSE;
             }
             Some(Reading::Probe(seed)) => {
-                let levers = aimer.observe(seed, &self.probes).iter();
                 if let Some(director) = scheduler.director() {
+                    let levers = aimer.observe(seed, &self.probes).iter();
                     levers.for_each(|lever| director.weigh(lever.branch, lever.bytes.len()));
                 }
             }

@@ -79,22 +79,6 @@ impl ControlFlow {
         found
     }
 
-    /// By site: the two nearest branches on a way to it.
-    pub fn guards(&self, site_count: usize) -> Vec<Vec<BranchId>> {
-        let mut before = vec![None; self.blocks.len()];
-        self.forward_edges()
-            .into_iter()
-            .for_each(|(from, to)| _ = before[to.index()].get_or_insert(from));
-        let mut guards = vec![Vec::new(); site_count];
-        for (block, &first) in self.blocks.iter().zip(&before) {
-            let way = std::iter::successors(first, |block| before[block.index()]);
-            let found: Vec<_> =
-                way.take(8).filter_map(|id| self.block(id).branch).take(2).collect();
-            block.sites.iter().for_each(|site| guards[site.index()].clone_from(&found));
-        }
-        guards
-    }
-
     /// The edges within functions, less those that close a loop.
     pub fn forward_edges(&self) -> Vec<(BlockId, BlockId)> {
         let mut graph = DiGraph::<(), ()>::new();

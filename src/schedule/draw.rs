@@ -12,6 +12,8 @@ use std::{collections::BinaryHeap, time::Duration};
 const FULLY_LISTED: u32 = 16;
 /// Every seed counts as having had so many seconds already.
 const HEAD_START: f32 = 0.005;
+/// No seed counts as faster than this.
+const SHORTEST_RUN: Duration = Duration::from_micros(10);
 
 #[derive(Debug, Default)]
 struct Seed {
@@ -22,9 +24,8 @@ struct Seed {
     spent: f32,
     /// Its mutants that reached or triggered a new site.
     finds: u32,
+    /// What its speed multiplies its worth by.
     pace: f32,
-    /// The seconds that probing its bytes would take.
-    probing: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,12 +52,12 @@ impl Draw {
         Self { seeds: Vec::new(), sites, has_targets: false, waiting: BinaryHeap::new() }
     }
 
+    /// Without a `run_time`, its speed does not count.
     pub fn add(
         &mut self,
         id: SeedId,
         reached: &[SiteId],
-        pace: f32,
-        probing: f32,
+        run_time: Option<Duration>,
         random: &mut fastrand::Rng,
     ) {
         let is_listed = |site: &SiteId| {
@@ -70,7 +71,9 @@ impl Draw {
         if self.seeds.len() <= id.index() {
             self.seeds.resize_with(id.index() + 1, Seed::default);
         }
-        self.seeds[id.index()] = Seed { is_usable: true, sites, pace, probing, ..Seed::default() };
+        let pace =
+            SHORTEST_RUN.div_duration_f32(run_time.unwrap_or_default().max(SHORTEST_RUN)).sqrt();
+        self.seeds[id.index()] = Seed { is_usable: true, sites, pace, ..Seed::default() };
         self.give_back(id);
     }
 
@@ -122,22 +125,6 @@ impl Draw {
     pub fn targets_of(&self, id: SeedId) -> impl Iterator<Item = SiteId> {
         let sites = self.seeds[id.index()].sites.iter().copied();
         sites.filter(|site| self.sites[site.index()].weight > 0.0)
-    }
-
-    /// The targets that give a seed most of its worth, once it has had the time to be probed.
-    pub fn aims_of(&self, id: SeedId) -> Vec<SiteId> {
-        let seed = &self.seeds[id.index()];
-        if 2.0 * seed.spent < seed.probing {
-            return Vec::new();
-        }
-        let share = |site: &SiteId| {
-            let Site { weight, listed, .. } = self.sites[site.index()];
-            weight / listed as f32
-        };
-        let mut sites: Vec<_> = self.targets_of(id).collect();
-        sites.sort_by(|left, right| share(right).total_cmp(&share(left)));
-        sites.truncate(8);
-        sites
     }
 
     pub fn retire(&mut self, site: SiteId) {

@@ -18,16 +18,10 @@ pub enum Mechanism {
     Tactics,
     /// They go to the bytes that made their seed new
     Focus,
-    /// Some mutants change the bytes that move the comparisons that guard their seed's targets
-    Aim,
+    /// Their counts of copies gather at powers of two
+    Boundaries,
     /// A fast seed is worth more
     Brevity,
-    /// A second edit sometimes follows the first
-    Compound,
-    /// Counts of copies gather just below powers of two
-    Boundaries,
-    /// A short piece is repeated up to the limit of growth
-    Far,
 }
 
 /// All are on by default.

@@ -112,12 +112,6 @@ impl Plan {
         Self { favoured, turns_due: turns.len(), turns, has_claim: false }
     }
 
-    pub fn aim(&mut self, obstacles: Vec<BranchId>) {
-        if let Some(turn) = self.turns.front_mut() {
-            turn.obstacles = obstacles;
-        }
-    }
-
     pub fn current(&self) -> Option<&Turn> {
         self.turns.front()
     }

@@ -64,6 +64,19 @@ fn a_seed_pays_for_its_mutants_crashes() {
 }
 
 #[test]
+fn a_fast_seed_gets_more_time_than_a_slow_one() {
+    let workspace = Workspace::new();
+    workspace.build("slow.c", HARNESS);
+    for letter in b'a'..=b'd' {
+        workspace.seed([letter; 64]);
+    }
+    let [with, without] = compared(&workspace, "brevity", |_, tally| {
+        tally[usize::from(b'a')] as f64 / tally.iter().sum::<u64>() as f64
+    });
+    assert!(1.3 * (1.0 - with) < 1.0 - without, "{with} {without}");
+}
+
+#[test]
 fn time_goes_back_to_afl_when_only_it_finds_anything() {
     let workspace = Workspace::new();
     workspace.build("ladder.c", "-O0 -DDRIVER -fsanitize=fuzzer").seed([0; 16]);
@@ -121,6 +134,16 @@ fn edits_go_to_the_bytes_that_made_a_seed_new() {
         tally[usize::from(b'N')] as f64 / tally[usize::from(b'A')] as f64
     };
     let [with, without] = compared(&workspace, "focus", share);
+    assert!(with > 2.0 * without, "{with} {without}");
+}
+
+#[test]
+fn copies_gather_at_the_usual_sizes_of_buffers() {
+    let workspace = Workspace::new();
+    workspace.build("boundaries.c", HARNESS).seed("x");
+    let [with, without] = compared(&workspace, "boundaries", |_, tally| {
+        tally[usize::from(b'B')] as f64 / tally[usize::from(b'A')] as f64
+    });
     assert!(with > 2.0 * without, "{with} {without}");
 }
 

@@ -16,7 +16,7 @@ use crate::{
     findings::Flag,
     program::{BranchId, CallGraph, ControlFlow, Coverage, SiteId},
 };
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 /// AFL++ draws again after a refusal, and some releases would draw the same entry for ever.
 const MOST_REFUSALS: u32 = 64;
@@ -70,9 +70,6 @@ pub struct Scheduler<K> {
     entry: Option<SeedId>,
     entry_is_repeat: bool,
     rounds: u64,
-    /// By site: the two nearest branches before it.
-    guards: Vec<Vec<BranchId>>,
-    aims: HashMap<SeedId, Vec<BranchId>>,
 }
 
 impl<K: Knowledge> Scheduler<K> {
@@ -111,8 +108,6 @@ impl<K: Knowledge> Scheduler<K> {
             entry: None,
             entry_is_repeat: false,
             rounds: 0,
-            guards: flow.guards(site_count + flags.len()),
-            aims: HashMap::new(),
         }
     }
 
@@ -181,12 +176,8 @@ impl<K: Knowledge> Scheduler<K> {
                 (self.timeline.last_reached, is_first) = (now, true);
             }
         }
-        let seconds = run_time.as_secs_f32().max(1e-5);
-        let is_brief = self.config.mechanisms.has(Mechanism::Brevity);
-        let pace = if is_brief { (1e-4 / seconds).sqrt() } else { 1.0 };
-        let probing = seconds * length.min(768) as f32;
-        let listed = if self.draws() { &sites[..] } else { &[] };
-        self.draw.add(seed, listed, pace, probing, &mut self.random);
+        let run_time = self.config.mechanisms.has(Mechanism::Brevity).then_some(run_time);
+        self.draw.add(seed, if self.draws() { &sites } else { &[] }, run_time, &mut self.random);
         if let Some(director) = self.director() {
             director.measured(seed, cost, coverage.blocks, flags);
         }

@@ -4,7 +4,7 @@ use super::{Course, Scheduler};
 use crate::{
     program::SiteId,
     schedule::{
-        Knowledge, Lesson, Mechanism, NegativeFeedback, Stage,
+        Knowledge, Lesson, NegativeFeedback, Stage,
         plan::{Plan, Turn},
         policy::quarter,
         round::Round,
@@ -28,19 +28,7 @@ impl<K: Knowledge> Scheduler<K> {
         }
         if let Some(round) = &mut self.round {
             round.count(self.draw.targets_of(turn.seed), turn.mutants);
-            let next = (!round.is_over()).then(|| self.draw.take()).flatten();
-            self.plan = Plan::drawn(next);
-            if let Some(seed) = next
-                .filter(|_| self.config.mechanisms.has(Mechanism::Aim) && self.random.u8(..4) == 0)
-            {
-                let guards = self.aims.entry(seed).or_default();
-                if guards.is_empty() {
-                    guards.extend(
-                        self.draw.aims_of(seed).iter().flat_map(|site| &self.guards[site.index()]),
-                    );
-                }
-                self.plan.aim(guards.clone());
-            }
+            self.plan = Plan::drawn((!round.is_over()).then(|| self.draw.take()).flatten());
         }
         for site in turn.targets {
             self.knowledge
