@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the scripts that source this read its variables
 # Real projects, each built by its own unmodified build system with $CC and $CXX. Needs common.sh.
 #
 # fetch_NAME FOLDER unpacks one. build_NAME runs in a copy of it, leaves valid inputs in "seeds",
@@ -7,7 +8,6 @@
 # shellcheck source=scripts/lib/expat.sh
 source "${root:?}/scripts/lib/expat.sh"
 
-# shellcheck disable=SC2034 # the scripts that source this read these
 projects=(jhead expat oniguruma discount yaml-cpp) fuzzed=()
 harnesses=${root:?}/tests/projects
 
