@@ -51,12 +51,13 @@ echo "|---|---|---|---|---|"
 for program in live same; do
   for ((round = 0; round < rounds; round++)); do
     pair "$program" 0 &
-    pair "$program" 1
-    wait $!
+    pair "$program" 1 &
+    wait
     [[ -e $CORPUS ]] || cp -r "$out/plain-0/default/queue" "$CORPUS"
   done | awk -v name="$program" '
+    NF != 2 { print "a campaign failed" >"/dev/stderr"; exit 1 }
     { plain += $1; steered += $2; ratio = $2 / $1 }
     NR == 1 || ratio < least { least = ratio }
     ratio > most { most = ratio }
-    END { printf "| %s | %d | %d | %.2f | %.2f to %.2f |\n", name, plain / NR, steered / NR, steered / plain, least, most }'
+    END { if (NF == 2) printf "| %s | %d | %d | %.2f | %.2f to %.2f |\n", name, plain / NR, steered / NR, steered / plain, least, most }'
 done

@@ -18,9 +18,11 @@ from .toolchain import ask_bayzzer, toolchain
 
 @functools.cache
 def _hardware() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    facts = dict(re.findall(r"(?m)^(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    # Virtual machines give processors of several generations one name.
+    name, family, model = (facts.get(key, "?") for key in ("model name", "cpu family", "model"))
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    return f"{model[1] if model else 'unknown'}, {os.cpu_count()} cores, {memory:.0f} GiB"
+    return f"{name} (family {family}, model {model}), {os.cpu_count()} cores, {memory:.0f} GiB"
 
 
 def _timed_crashes(instance: Path) -> dict[Path, float]:

@@ -10,8 +10,8 @@ mod scheduling;
 use bayzzer::analysis::{Analysis, Effort, LiveNetwork, Model, SiteNetwork};
 use std::{process::Command, thread, time::Instant};
 
-const PLAIN: &str = "afl-clang-fast";
-const STEERED: &str = "bayzzer-cc";
+const PLAIN: &str = "plain";
+const STEERED: &str = "steered";
 
 fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let started = Instant::now();
@@ -22,13 +22,16 @@ fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
 fn main() -> bayzzer::error::Result<()> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let folder = folder.path();
+    let doctor = Command::new("bayzzer").args(["doctor", "--json"]).output().unwrap();
+    let doctor: serde_json::Value = serde_json::from_slice(&doctor.stdout).unwrap();
+    let afl_cc = doctor["afl_cc"].as_str().unwrap();
     println!(
         "| Sites | Flows | Analysis | First ranking | After a round | Scheduling, 5,000 entries | 50,000 | Speed | Memory | Plain AFL++'s |"
     );
     println!("|---|---|---|---|---|---|---|---|---|---|");
     for units in [10, 100] {
-        program::build(folder, PLAIN, units);
-        program::build(folder, STEERED, units);
+        program::build(folder, PLAIN, afl_cc, units);
+        program::build(folder, STEERED, "bayzzer-cc", units);
         let mut analyze = Command::new("bayzzer");
         analyze.args(["analyze", "--value-flow", "builtin", STEERED]).current_dir(folder);
         let (analysing, outcome) = timed(|| analyze.output().unwrap());

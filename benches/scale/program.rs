@@ -73,14 +73,14 @@ fn renamed(object: &[u8], unit: usize) -> Vec<u8> {
     copy
 }
 
-/// Leaves a program in the folder that is named as its compiler.
-pub fn build(folder: &Path, compiler: &str, units: usize) {
+/// Leaves a program of that name in the folder.
+pub fn build(folder: &Path, name: &str, compiler: &str, units: usize) {
     let compile = |arguments: &[String]| {
         let mut command = Command::new(compiler);
         command.arg("-O0").args(arguments).env("AFL_USE_ASAN", "1").env("AFL_QUIET", "1");
         assert!(command.current_dir(folder).status().unwrap().success());
     };
-    let first = format!("{compiler}.o");
+    let first = format!("{name}.o");
     if !folder.join(&first).exists() {
         fs::write(folder.join("unit_this.c"), unit_source().unwrap()).unwrap();
         // Otherwise the linker would take the copies' tables for one another's.
@@ -89,7 +89,7 @@ pub fn build(folder: &Path, compiler: &str, units: usize) {
     }
     let object = fs::read(folder.join(first)).unwrap();
     fs::write(folder.join("harness.c"), harness_source(units)).unwrap();
-    let mut link = ["-fsanitize=fuzzer", "-o", compiler, "harness.c"].map(String::from).to_vec();
+    let mut link = ["-fsanitize=fuzzer", "-o", name, "harness.c"].map(String::from).to_vec();
     for unit in 0..units {
         link.push(format!("{unit}.o"));
         fs::write(folder.join(format!("{unit}.o")), renamed(&object, unit)).unwrap();
