@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy
 from scipy.stats import t as student
 
-from .arms import PATCHED, STANDARD_ARMS, WITHOUT, Arm
+from .arms import DEFAULT, PATCHED, STANDARD_ARMS, WITHOUT, Arm
 from .results import Trial, subject_label
 
 # Each of these changes how all the others work, so it is in no mix.
@@ -59,14 +59,14 @@ def ablation_arms() -> list[Arm]:
         for name, settings in _LARGE_CHANGES.items()
         for copy in ("", ".2")
     )
-    arms = [STANDARD_ARMS["bayes"], *mixes, *alone]
+    arms = [STANDARD_ARMS[DEFAULT], *mixes, *alone]
     # In their own order, a part would be off on one core only, or only late in the run.
     random.Random(1).shuffle(arms)
     return arms
 
 
 def _changes(trial: Trial) -> set[str]:
-    settings = dict(trial.settings.items() - STANDARD_ARMS["bayes"].settings.items())
+    settings = dict(trial.settings.items() - STANDARD_ARMS[DEFAULT].settings.items())
     parts = settings.pop(WITHOUT, "").replace(",", " ").split()
     return {*(f"without {part}" for part in parts), *map("=".join, settings.items())}
 

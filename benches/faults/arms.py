@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from .errors import BenchmarkError
 
 BASELINE = "afl"
+DEFAULT = "bayes"
 WITHOUT = "BAYZZER_WITHOUT"
 PATCHED = {"FUZZER": "patched"}
 

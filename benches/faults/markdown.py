@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from .ablation import Effect
-from .arms import BASELINE
-from .summary import ArmSummary, Count, Discovery, Pool, PooledCount, SubjectSummary, Summary
+from .arms import BASELINE, DEFAULT
+from .summary import ArmSummary, Count, Discovery, Lead, Pool, PooledCount, SubjectSummary, Summary
 
 _NONE = "-"
 _LEGEND = (
@@ -24,13 +24,19 @@ def _number(value: float | None, form: str = ".2f") -> str:
     return _NONE if value is None else format(value, form)
 
 
+def _catch_up_cell(count: Count | PooledCount) -> str:
+    if count.seconds_to_baseline is None:
+        return _NONE if count.ratio is None else "never"
+    return f"{count.seconds_to_baseline:.0f} s"
+
+
 def _pooled_cells(count: PooledCount) -> list[str]:
     interval = "{:.2f} to {:.2f}".format(*count.interval) if count.interval else _NONE
-    return [f"{count.sum_of_medians:g}", _number(count.ratio), interval]
+    return [f"{count.sum_of_medians:g}", _number(count.ratio), interval, _catch_up_cell(count)]
 
 
 def _pool_section(name: str, pool: Pool) -> list[str]:
-    against = ("Ratio", "95% interval")
+    against = ("Ratio", "95% interval", "Catch-up")
     rows = (
         [arm, *_pooled_cells(counts["faults"]), *_pooled_cells(counts["crash_lines"])]
         for arm, counts in pool.arms.items()
@@ -59,15 +65,22 @@ def _effect_section(effects: dict[str, dict[str, Effect]]) -> list[str]:
     return section if rows else []
 
 
+def _lead_cells(lead: Count | Lead) -> list[str]:
+    return [_number(lead.ratio), _number(lead.p, ".3f"), _number(lead.a12)]
+
+
 def _count_cells(count: Count) -> list[str]:
-    missed = _NONE if count.ratio is None else "never"
-    return [
-        f"{count.median:g} ({count.least}-{count.most})",
-        _number(count.ratio),
-        _number(count.p, ".3f"),
-        _number(count.a12),
-        missed if count.seconds_to_baseline is None else f"{count.seconds_to_baseline:.0f} s",
-    ]
+    spread = f"{count.median:g} ({count.least}-{count.most})"
+    return [spread, *_lead_cells(count), _catch_up_cell(count)]
+
+
+def _lead_tables(leads: dict[str, dict[str, Lead]]) -> list[str]:
+    header = [f"{DEFAULT} against", "Ratio of faults", "p", "A12", "Of crash lines", "p", "A12"]
+    rows = (
+        [other, *_lead_cells(lead["faults"]), *_lead_cells(lead["crash_lines"])]
+        for other, lead in leads.items()
+    )
+    return [_table(header, rows)] if leads else []
 
 
 def _arm_tables(arms: dict[str, ArmSummary]) -> list[str]:
@@ -100,6 +113,7 @@ def _subject_section(label: str, subject: SubjectSummary) -> list[str]:
         f"## {label}",
         f"{planted}; trials of {subject.seconds} s{'; used for tuning' * subject.tuning}.",
         *_arm_tables(subject.arms),
+        *_lead_tables(subject.leads),
         f"![Faults over time in {label}]({quote(label)}.svg)",
     ]
 

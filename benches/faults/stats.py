@@ -38,14 +38,15 @@ def counts_at(trials: Iterable[Iterable[float]], second: float) -> list[int]:
     return [sum(time <= second for time in times) for times in trials]
 
 
-def time_to_median(trials: Sequence[Sample], count: float) -> float | None:
-    """When the median number of events first reaches `count`."""
-    moments = sorted({0.0, *(time for times in trials for time in times)})
-    return next((at for at in moments if median(counts_at(trials, at)) >= count), None)
-
-
 def sum_of_medians(samples: Iterable[Sample]) -> float:
     return sum(map(median, samples))
+
+
+def time_to_count(subjects: Sequence[Sequence[Sample]], count: float) -> float | None:
+    """When the subjects' median numbers of events first add up to `count`."""
+    moments = sorted({0.0, *(time for trials in subjects for times in trials for time in times)})
+    totals = ((at, sum_of_medians(counts_at(trials, at) for trials in subjects)) for at in moments)
+    return next((at for at, total in totals if total >= count), None)
 
 
 def pooled_ratio_interval(

@@ -8,7 +8,7 @@ from statistics import median
 
 from . import stats
 from .ablation import Effect, effects
-from .arms import BASELINE, STANDARD_ARMS, WITHOUT
+from .arms import BASELINE, DEFAULT, STANDARD_ARMS, WITHOUT
 from .results import Priors, Trial, read_priors, subject_label, unpack_lines
 
 ByArm = dict[str, list[Trial]]
@@ -45,6 +45,15 @@ class ArmSummary:
 
 
 @dataclass(frozen=True)
+class Lead:
+    """Of one arm over another."""
+
+    ratio: float | None
+    p: float | None
+    a12: float
+
+
+@dataclass(frozen=True)
 class Discovery:
     trials: int
     median_seconds: float | None
@@ -63,6 +72,7 @@ class SubjectSummary:
     tuning: bool
     seconds: int
     arms: dict[str, ArmSummary]
+    leads: dict[str, dict[str, Lead]]
     faults: dict[str, dict[str, Discovery]]
     ranking: RankingQuality | None
 
@@ -72,6 +82,7 @@ class PooledCount:
     sum_of_medians: float
     ratio: float | None
     interval: tuple[float, float] | None
+    seconds_to_baseline: float | None
 
 
 @dataclass(frozen=True)
@@ -111,24 +122,37 @@ def _sizes(trials: Sequence[Trial], measure: Measure) -> list[int]:
     return [len(measure(trial)) for trial in trials]
 
 
+def _catch_up(arm: str, subjects: Sequence[ByArm], measure: Measure) -> float | None:
+    goal = stats.sum_of_medians(_sizes(arms[BASELINE], measure) for arms in subjects)
+    times = [[list(measure(trial).values()) for trial in arms[arm]] for arms in subjects]
+    return stats.time_to_count(times, goal) if goal else None
+
+
+def _lead(arm: str, other: str, arms: ByArm, measure: Measure) -> Lead:
+    ours, theirs = _sizes(arms[arm], measure), _sizes(arms[other], measure)
+    ratio = median(ours) / median(theirs) if median(theirs) else None
+    return Lead(ratio, stats.mann_whitney_p(ours, theirs), stats.a12(ours, theirs))
+
+
 def _count(arm: str, arms: ByArm, measure: Measure) -> Count:
     sizes = _sizes(arms[arm], measure)
     spread = median(sizes), min(sizes), max(sizes)
     if BASELINE not in arms:
         return Count(*spread)
-    baseline = _sizes(arms[BASELINE], measure)
-    goal = median(baseline)
-    times = [list(measure(trial).values()) for trial in arms[arm]]
-    seconds = stats.time_to_median(times, goal) if goal else None
+    seconds = _catch_up(arm, [arms], measure)
     if arm == BASELINE:
         return Count(*spread, seconds_to_baseline=seconds)
-    return Count(
-        *spread,
-        ratio=median(sizes) / goal if goal else None,
-        p=stats.mann_whitney_p(sizes, baseline),
-        a12=stats.a12(sizes, baseline),
-        seconds_to_baseline=seconds,
-    )
+    lead = _lead(arm, BASELINE, arms, measure)
+    return Count(*spread, lead.ratio, lead.p, lead.a12, seconds)
+
+
+def _leads_of_default(arms: ByArm) -> dict[str, dict[str, Lead]]:
+    """A lead over plain AFL++ may be the mutations'; these show what the ranking adds."""
+    return {
+        other: {name: _lead(DEFAULT, other, arms, measure) for name, measure in MEASURES.items()}
+        for other in arms
+        if DEFAULT in arms and other in STANDARD_ARMS.keys() - {BASELINE, DEFAULT}
+    }
 
 
 def _summarise_arm(arm: str, arms: ByArm) -> ArmSummary:
@@ -174,6 +198,7 @@ def _summarise_subject(arms: ByArm, priors: Priors) -> SubjectSummary:
         tuning=trials[0].tuning,
         seconds=max(trial.seconds for trial in trials),
         arms={arm: _summarise_arm(arm, arms) for arm in arms},
+        leads=_leads_of_default(arms),
         faults=_discoveries(arms),
         ranking=_ranking_quality(trials, priors),
     )
@@ -183,9 +208,11 @@ def _pooled_count(arm: str, subjects: Sequence[ByArm], measure: Measure) -> Pool
     samples = [_sizes(arms[arm], measure) for arms in subjects]
     baselines = [_sizes(arms[BASELINE], measure) for arms in subjects]
     total, baseline = stats.sum_of_medians(samples), stats.sum_of_medians(baselines)
+    seconds = _catch_up(arm, subjects, measure)
     if arm == BASELINE or not baseline:
-        return PooledCount(total, None, None)
-    return PooledCount(total, total / baseline, stats.pooled_ratio_interval(samples, baselines))
+        return PooledCount(total, None, None, seconds)
+    interval = stats.pooled_ratio_interval(samples, baselines)
+    return PooledCount(total, total / baseline, interval, seconds)
 
 
 def _pool(subjects: dict[str, ByArm]) -> Pool:

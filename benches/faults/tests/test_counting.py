@@ -73,6 +73,7 @@ def test_the_report_shows_wins_and_losses(tmp_path):
     ]:
         write(tmp_path, subject, "afl", afl)
         write(tmp_path, subject, "bayes", bayes)
+    write(tmp_path, "win", "newest", [2, 2, 2])
     prior = {"a.c:1": 0.9, "a.c:2": 0.2, "a.c:9": 0.5, "a.c:10": 0.1, "unreached.c:1": 1.0}
     write_priors(tmp_path, "win", {"default": prior})
 
@@ -84,7 +85,10 @@ def test_the_report_shows_wins_and_losses(tmp_path):
     report = (tmp_path / "report.md").read_text()
     assert "| bayes | 3 (2-4) | 3.00 | 0.100 | 1.00 | 10 s |" in report
     assert "| bayes | 1 (1-1) | 0.25 | 0.100 | 0.00 | never |" in report
-    assert "| `a.c:3` | 0 | 2, 30 s |" in (tmp_path / "faults.md").read_text()
+    assert "| bayes | 4 | 0.80 | 0.60 to 1.00 | never |" in report
+    assert "| bayes | 4.5 | 4.50 | 4.00 to 5.00 | 10 s |" in report
+    assert "| newest | 1.50 | 0.400 | 0.83 |" in report
+    assert "| `a.c:3` | 0 | 0 | 2, 30 s |" in (tmp_path / "faults.md").read_text()
 
 
 def test_an_ablation_finds_each_parts_factor(tmp_path):

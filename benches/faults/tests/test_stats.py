@@ -27,9 +27,10 @@ def test_misses_count_as_later_than_any_find():
 
 def test_time_to_a_median_count():
     trials = [[1, 2, 3], [5, 9], [7]]
-    assert stats.time_to_median(trials, 1) == 5
-    assert stats.time_to_median(trials, 2) == 9
-    assert stats.time_to_median(trials, 3) is None
+    assert stats.time_to_count([trials], 1) == 5
+    assert stats.time_to_count([trials], 2) == 9
+    assert stats.time_to_count([trials], 3) is None
+    assert stats.time_to_count([trials, [[4, 6]]], 3) == 6
 
 
 def test_pooled_interval():
