@@ -5,9 +5,8 @@ use super::{Network, NodeId, node_set::NodeSet};
 
 /// A node is visited again once its messages have moved by this fraction in all.
 const TOLERANCE: f32 = 4e-5;
-/// Triggers that explain each other away make messages swing, so later sweeps take only part of
-/// each step: from which sweep, and how much.
-const STEPS: [(u32, f64); 2] = [(30, 0.4), (5, 0.7)];
+/// The rest of a damped change is dropped once the change is this small.
+const NEGLIGIBLE: f64 = 4e-6;
 const MOST_SWEEPS: u32 = 200;
 /// Products are rescaled by this, so that no degree underflows them.
 const SCALE: f64 = 1e100;
@@ -16,6 +15,26 @@ const NO_EXPLANATION: f64 = 1e-14;
 
 /// How much likelier what was seen is if the node is true: 0 or infinity if that is certain.
 pub type Likelihood = f64;
+
+/// Triggers that explain each other away make messages swing, so later sweeps take only part of
+/// each step.
+#[derive(Clone, Copy)]
+struct Damping {
+    step: f64,
+    /// Smaller changes are taken whole.
+    least_change: f64,
+}
+
+impl Damping {
+    fn in_sweep(sweep: u32) -> Self {
+        match sweep {
+            0..5 => Self { step: 1.0, least_change: f64::INFINITY },
+            5..30 => Self { step: 0.7, least_change: TOLERANCE.into() },
+            // Whole steps are more exact, but even tiny ones can keep a swing going for ever.
+            30.. => Self { step: 0.4, least_change: 0.0 },
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Edge {
@@ -147,11 +166,11 @@ impl Engine {
                 node = next;
                 self.tell_children(node);
             }
-            let step = STEPS.iter().find(|(from, _)| sweep >= *from).map_or(1.0, |(_, step)| *step);
+            let damping = Damping::in_sweep(sweep);
             let mut node = self.leaks.len();
             while let Some(next) = self.due_up.take_last_before(node) {
                 node = next;
-                if self.tell_parents(node, step) {
+                if self.tell_parents(node, damping) {
                     unfinished.push(node as NodeId);
                 }
             }
@@ -206,7 +225,7 @@ impl Engine {
     }
 
     /// Says whether damping has left some of the step for a later sweep.
-    fn tell_parents(&mut self, node: usize, step: f64) -> bool {
+    fn tell_parents(&mut self, node: usize, Damping { step, least_change }: Damping) -> bool {
         if self.span(node, 0).is_empty() {
             return false;
         }
@@ -226,11 +245,10 @@ impl Engine {
             }
             let (parent, old) = (edge.parent, edge.up);
             let change = (up - old) / up.min(old);
-            let is_partial =
-                step < 1.0 && (TOLERANCE.into()..f64::INFINITY).contains(&change.abs());
+            let is_partial = (least_change..f64::INFINITY).contains(&change.abs());
             edge.up = if is_partial { old + (up - old) * step } else { up };
             self.moved(parent, change);
-            is_unfinished |= is_partial;
+            is_unfinished |= is_partial && change.abs() > NEGLIGIBLE;
         }
         is_unfinished
     }

@@ -283,9 +283,12 @@ fn the_engine_survives_a_hub_whose_products_underflow() {
 
 #[test]
 fn the_engine_settles_when_triggers_explain_each_other_away() {
-    for triggers in 2..=6 {
-        let mut nodes: Nodes = vec![(0.05, vec![]), (0.04, vec![])];
-        nodes.extend(vec![(1e-3, vec![(0, 0.5), (1, 0.5)]); triggers]);
+    let unequal_causes = (2..=6).map(|triggers| (triggers, 0.04, 0.5));
+    // These swing even on steps below the engine's tolerance.
+    let equal_causes = (6..=13).map(|triggers| (triggers, 0.05, 0.9));
+    for (triggers, second_cause, link) in unequal_causes.chain(equal_causes) {
+        let mut nodes: Nodes = vec![(0.05, vec![]), (second_cause, vec![])];
+        nodes.extend(vec![(1e-3, vec![(0, link), (1, link)]); triggers]);
         let (network, sweeps) = (network(&nodes), std::cell::Cell::new(0));
         let evidence: Vec<_> = (2..).take(triggers).map(|site| (site, true)).collect();
         let mut engine = Engine::new(&network);
