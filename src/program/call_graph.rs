@@ -57,18 +57,28 @@ impl CallGraph {
         origins: impl IntoIterator<Item = (FunctionId, Origin)>,
     ) -> Vec<Option<Nearest<Origin>>> {
         let mut found = vec![None; self.function_count()];
-        let mut frontier: BinaryHeap<_> = origins
+        let improves = |found: &mut Option<Nearest<Origin>>, offer: Nearest<Origin>| {
+            found.is_none_or(|best| offer < best).then(|| *found = Some(offer)).is_some()
+        };
+        let starts: Vec<_> = origins
             .into_iter()
-            .map(|(function, origin)| Reverse((Nearest { distance: 0, origin }, function)))
+            .map(|(function, origin)| (Nearest { distance: 0, origin }, function))
+            .filter(|&(nearest, function)| improves(&mut found[function.index()], nearest))
             .collect();
-        while let Some(Reverse((nearest, function))) = frontier.pop() {
-            if found[function.index()].is_some() {
+        // Most functions may be origins, so those go first, unsorted. One that is then improved on
+        // comes again from the heap.
+        let (mut starts, mut frontier) = (starts.into_iter(), BinaryHeap::new());
+        while let Some((nearest, function)) =
+            starts.next().or_else(|| frontier.pop().map(|Reverse(next)| next))
+        {
+            if found[function.index()] != Some(nearest) {
                 continue;
             }
-            found[function.index()] = Some(nearest);
             for &(callee, cost) in &self.callees[function.index()] {
-                let distance = nearest.distance.saturating_add(cost);
-                frontier.push(Reverse((Nearest { distance, ..nearest }, callee)));
+                let offer = Nearest { distance: nearest.distance.saturating_add(cost), ..nearest };
+                if improves(&mut found[callee.index()], offer) {
+                    frontier.push(Reverse((offer, callee)));
+                }
             }
         }
         found
@@ -110,5 +120,31 @@ mod tests {
         assert_eq!(found[c.index()], Some(Nearest { distance: 2, origin: 'x' }));
         assert_eq!(found[d.index()], Some(Nearest { distance: 1, origin: 'y' }));
         assert_eq!(found[alone.index()], None);
+    }
+
+    #[test]
+    fn one_search_from_all_origins_agrees_with_one_from_each() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let call = |_| (random.u32(..12), random.u32(..12), random.u32(..3));
+            let calls: Vec<_> = (0..20).map(call).collect();
+            let origins: Vec<_> = (0..5).map(|_| (random.u32(..12), random.u8(..4))).collect();
+            let mut oracle = DiGraph::<(), u32>::new();
+            (0..12).for_each(|_| _ = oracle.add_node(()));
+            oracle.extend_with_edges(&calls);
+            let expected = |function: u32| {
+                let from = |&(start, origin): &(u32, u8)| {
+                    let costs = dijkstra(&oracle, start.into(), None, |edge| *edge.weight());
+                    let distance = *costs.get(&petgraph::graph::NodeIndex::from(function))?;
+                    Some(Nearest { distance, origin })
+                };
+                origins.iter().filter_map(from).min()
+            };
+            let named =
+                |&(caller, callee, cost): &_| (FunctionId(caller), FunctionId(callee), cost);
+            let graph = CallGraph::new(12, calls.iter().map(named).collect(), []);
+            let found = graph.nearest(origins.iter().map(|&(at, origin)| (FunctionId(at), origin)));
+            assert_eq!(found, (0..12).map(expected).collect::<Vec<_>>());
+        }
     }
 }

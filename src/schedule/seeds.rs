@@ -11,12 +11,41 @@ index_type!(
 struct Seed {
     /// Nanoseconds to run, times bytes. None until it is measured, and if its file is lost.
     cost: Option<u64>,
-    /// The functions that it runs, kept only until it has been fuzzed.
-    functions: Vec<FunctionId>,
     fuzzed: bool,
     offered: bool,
     /// AFL++ has trimmed it, and would go straight to havoc.
     is_host: bool,
+}
+
+/// The seeds through one function that wait to be fuzzed. Fuzzed ones are dropped only when they
+/// are in the way, so that no plan has to read the whole queue.
+#[derive(Clone, Debug, Default)]
+struct Waiting {
+    seeds: Vec<SeedId>,
+    cheapest: Option<(u64, SeedId)>,
+}
+
+impl Waiting {
+    fn add(&mut self, id: SeedId, cost: u64, all: &[Seed]) {
+        if self.seeds.len() == self.seeds.capacity() {
+            self.drop_fuzzed(all);
+            self.seeds.reserve(self.seeds.len());
+        }
+        self.seeds.push(id);
+        self.cheapest = self.cheapest.into_iter().chain([(cost, id)]).min();
+    }
+
+    fn cheapest(&mut self, all: &[Seed]) -> Option<(u64, SeedId)> {
+        if all[self.cheapest?.1.index()].fuzzed {
+            self.drop_fuzzed(all);
+        }
+        self.cheapest
+    }
+
+    fn drop_fuzzed(&mut self, all: &[Seed]) {
+        self.seeds.retain(|id| !all[id.index()].fuzzed);
+        self.cheapest = self.seeds.iter().filter_map(|&id| Some((all[id.index()].cost?, id))).min();
+    }
 }
 
 #[derive(Debug)]
@@ -24,13 +53,20 @@ pub(super) struct Seeds {
     all: Vec<Seed>,
     /// By function: the fastest seed that ever ran it, and its cost.
     fastest: Vec<Option<(u64, SeedId)>>,
+    /// By function.
+    waiting: Vec<Waiting>,
     /// Seeds that AFL++ counts as fuzzed although steering took their turn; the newest last.
     owed: Vec<SeedId>,
 }
 
 impl Seeds {
     pub fn new(function_count: usize) -> Self {
-        Self { all: Vec::new(), fastest: vec![None; function_count], owed: Vec::new() }
+        Self {
+            all: Vec::new(),
+            fastest: vec![None; function_count],
+            waiting: vec![Waiting::default(); function_count],
+            owed: Vec::new(),
+        }
     }
 
     pub fn by_function(&self) -> impl Iterator<Item = Option<SeedId>> {
@@ -45,14 +81,11 @@ impl Seeds {
     /// Says whether it runs a function that no seed ran before.
     pub fn measure(&mut self, id: SeedId, cost: u64, functions: Vec<FunctionId>) -> bool {
         let is_new = functions.iter().any(|function| self.fastest[function.index()].is_none());
+        self.all[id.index()].cost = Some(cost);
         for function in &functions {
             let best = self.fastest[function.index()].get_or_insert((cost, id));
             *best = (cost, id).min(*best);
-        }
-        let seed = &mut self.all[id.index()];
-        seed.cost = Some(cost);
-        if !seed.fuzzed {
-            seed.functions = functions;
+            self.waiting[function.index()].add(id, cost, &self.all);
         }
         is_new
     }
@@ -63,9 +96,7 @@ impl Seeds {
     }
 
     pub fn mark_fuzzed(&mut self, id: SeedId) {
-        let seed = &mut self.all[id.index()];
-        seed.fuzzed = true;
-        seed.functions = Vec::new();
+        self.all[id.index()].fuzzed = true;
     }
 
     pub fn mark_host(&mut self, id: SeedId) {
@@ -94,18 +125,11 @@ impl Seeds {
 
     /// For each function that holds sites and was never reached, the nearest seed that has not
     /// been fuzzed. Each seed comes once, the nearest first.
-    pub fn nearest_unfuzzed(&self, calls: &CallGraph) -> Vec<SeedId> {
-        let mut cheapest: Vec<Option<(u64, SeedId)>> = vec![None; calls.function_count()];
-        for (id, seed) in (0..).map(SeedId).zip(&self.all) {
-            let Some(cost) = seed.cost else { continue };
-            for function in &seed.functions {
-                let best = cheapest[function.index()].get_or_insert((cost, id));
-                *best = (cost, id).min(*best);
-            }
-        }
+    pub fn nearest_unfuzzed(&mut self, calls: &CallGraph) -> Vec<SeedId> {
         let functions = || (0..).map(FunctionId);
-        let origins =
-            functions().zip(cheapest).filter_map(|(function, seed)| Some((function, seed?)));
+        let origins = functions()
+            .zip(&mut self.waiting)
+            .filter_map(|(function, waiting)| Some((function, waiting.cheapest(&self.all)?)));
         let mut found: Vec<_> = functions()
             .zip(calls.nearest(origins))
             .filter(|&(function, _)| {
@@ -120,5 +144,30 @@ impl Seeds {
             .map(|nearest| nearest.origin.1)
             .filter(|&seed| seen.insert(seed))
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_knows_its_cheapest_unfuzzed_seed_and_lets_fuzzed_ones_go() {
+        let (mut random, mut seeds) = (fastrand::Rng::with_seed(1), Seeds::new(1));
+        let mut unfuzzed = Vec::new();
+        for step in 0..5_000 {
+            let (id, cost) = (seeds.add(), random.u64(..50));
+            seeds.measure(id, cost, vec![FunctionId(0)]);
+            unfuzzed.push((cost, id));
+            while unfuzzed.len() > random.usize(..20) {
+                let (_, id) = unfuzzed.swap_remove(random.usize(..unfuzzed.len()));
+                if random.bool() { seeds.mark_fuzzed(id) } else { seeds.forget(id) }
+            }
+            // Nothing asks in the second half, as in a campaign that only exploits.
+            if step < 2_500 && random.bool() {
+                assert_eq!(seeds.waiting[0].cheapest(&seeds.all), unfuzzed.iter().copied().min());
+            }
+        }
+        assert!(seeds.waiting[0].seeds.capacity() < 100);
     }
 }
