@@ -20,11 +20,13 @@ fn figure(text: &str, name: &str) -> Option<u64> {
     line.split_once(':')?.1.split_whitespace().next()?.parse().ok()
 }
 
-pub fn run(folder: &Path, program: &str, plugin: Option<&str>) -> Cost {
+/// The target and the plugin's threads share one core with `afl-fuzz`, as they do by default.
+pub fn run(folder: &Path, program: &str, plugin: Option<&str>, core: &str) -> Cost {
     let work = tempfile::tempdir_in(folder).unwrap();
     fs::create_dir(work.path().join("in")).unwrap();
     fs::write(work.path().join("in/seed"), [1; 64]).unwrap();
-    let mut command = Command::new("afl-fuzz");
+    let mut command = Command::new("taskset");
+    command.args(["-c", core, "afl-fuzz"]);
     command.args(["-i", "in", "-o", "out", "-t", "5000", "-V", SECONDS]).arg(folder.join(program));
     for name in ["NO_UI", "NO_AFFINITY", "SKIP_CPUFREQ", "I_DONT_CARE_ABOUT_MISSING_CRASHES"] {
         command.env(format!("AFL_{name}"), "1");

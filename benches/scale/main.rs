@@ -55,12 +55,17 @@ fn main() -> bayzzer::error::Result<()> {
         let [short, long] = [5_000, 50_000].map(|entries| {
             100.0 * scheduling::share_of_an_hour(&analysis, ranking.probabilities.clone(), entries)
         });
-        let (plain, steered) = thread::scope(|scope| {
-            let plain = scope.spawn(|| campaign::run(folder, PLAIN, None));
-            let steered = campaign::run(folder, STEERED, Some("libbayzzer.so"));
-            (plain.join().unwrap(), steered)
-        });
-        let speed = steered.executions as f64 / plain.executions as f64;
+        // Cores may differ, so the two change places.
+        let [(plain, steered), (plain_again, steered_again)] =
+            [["0", "1"], ["1", "0"]].map(|cores| {
+                thread::scope(|scope| {
+                    let plain = scope.spawn(|| campaign::run(folder, PLAIN, None, cores[0]));
+                    let steered = campaign::run(folder, STEERED, Some("libbayzzer.so"), cores[1]);
+                    (plain.join().unwrap(), steered)
+                })
+            });
+        let speed = (steered.executions + steered_again.executions) as f64
+            / (plain.executions + plain_again.executions) as f64;
         println!(
             "| {sites} | {flows} | {analysing:.1} s | {first:.2} s | {round:.2} s | {short:.2}% | {long:.2}% | {speed:.2} | {} MiB | {} MiB |",
             steered.mebibytes, plain.mebibytes
