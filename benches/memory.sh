@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The private memory of afl-fuzz with the plugin in it, beside the size of its queue, ten times in
-# one campaign. Uses the bayzzer on PATH.
+# The private memory of afl-fuzz with the plugin in it, the size of its queue, and the processor time
+# that inference has taken, ten times in one campaign. Uses the bayzzer on PATH.
 #   benches/memory.sh SECONDS SEEDS BINARY [ARGS]...
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
@@ -15,12 +15,14 @@ AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz -i "$seeds" -o "$out" -- "$@" 
 fuzzer=$!
 trap 'kill -INT $fuzzer; wait; rm -rf "$out"' EXIT
 
-echo "| Minutes | Executions | Queue | Memory, KiB |"
-echo "|---|---|---|---|"
+echo "| Minutes | Executions | Queue | Memory, KiB | Inference |"
+echo "|---|---|---|---|---|"
 for step in {1..10}; do
   sleep $((seconds / 10))
   executions=$(bayzzer status "$out" | awk '/^executions/ { print $2 }')
   queue=$(find "$out/default/queue" -maxdepth 1 -type f | wc -l)
   memory=$(awk '/^RssAnon/ { print $2 }' "/proc/$fuzzer/status")
-  echo "| $((step * seconds / 600)) | $executions | $queue | $memory |"
+  thread=$(grep -lx bayzzer-infer "/proc/$fuzzer"/task/*/comm)
+  inference=$(awk -v age="$SECONDS" '{ printf "%.2f%%", $1 / 1e7 / age }' "${thread%comm}schedstat")
+  echo "| $((step * seconds / 600)) | $executions | $queue | $memory | $inference |"
 done
