@@ -57,14 +57,14 @@ impl CallGraph {
         origins: impl IntoIterator<Item = (FunctionId, Origin)>,
     ) -> Vec<Option<Nearest<Origin>>> {
         let mut found = vec![None; self.function_count()];
-        let improves = |found: &mut Option<Nearest<Origin>>, offer: Nearest<Origin>| {
-            found.is_none_or(|best| offer < best).then(|| *found = Some(offer)).is_some()
-        };
-        let starts: Vec<_> = origins
-            .into_iter()
-            .map(|(function, origin)| (Nearest { distance: 0, origin }, function))
-            .filter(|&(nearest, function)| improves(&mut found[function.index()], nearest))
-            .collect();
+        let mut starts = Vec::new();
+        for (function, origin) in origins {
+            let offer = Nearest { distance: 0, origin };
+            if found[function.index()].is_none_or(|best| offer < best) {
+                found[function.index()] = Some(offer);
+                starts.push((offer, function));
+            }
+        }
         // Most functions may be origins, so those go first, unsorted. One that is then improved on
         // comes again from the heap.
         let (mut starts, mut frontier) = (starts.into_iter(), BinaryHeap::new());
@@ -76,7 +76,8 @@ impl CallGraph {
             }
             for &(callee, cost) in &self.callees[function.index()] {
                 let offer = Nearest { distance: nearest.distance.saturating_add(cost), ..nearest };
-                if improves(&mut found[callee.index()], offer) {
+                if found[callee.index()].is_none_or(|best| offer < best) {
+                    found[callee.index()] = Some(offer);
                     frontier.push(Reverse((offer, callee)));
                 }
             }

@@ -17,6 +17,10 @@ struct Seed {
     is_host: bool,
 }
 
+fn keep_cheaper(best: &mut Option<(u64, SeedId)>, offer: (u64, SeedId)) {
+    *best = Some(best.map_or(offer, |best| best.min(offer)));
+}
+
 /// The seeds through one function that wait to be fuzzed. Fuzzed ones are dropped only when they
 /// are in the way, so that no plan has to read the whole queue.
 #[derive(Clone, Debug, Default)]
@@ -32,7 +36,7 @@ impl Waiting {
             self.seeds.reserve(self.seeds.len());
         }
         self.seeds.push(id);
-        self.cheapest = self.cheapest.into_iter().chain([(cost, id)]).min();
+        keep_cheaper(&mut self.cheapest, (cost, id));
     }
 
     fn cheapest(&mut self, all: &[Seed]) -> Option<(u64, SeedId)> {
@@ -83,8 +87,7 @@ impl Seeds {
         let is_new = functions.iter().any(|function| self.fastest[function.index()].is_none());
         self.all[id.index()].cost = Some(cost);
         for function in &functions {
-            let best = self.fastest[function.index()].get_or_insert((cost, id));
-            *best = (cost, id).min(*best);
+            keep_cheaper(&mut self.fastest[function.index()], (cost, id));
             self.waiting[function.index()].add(id, cost, &self.all);
         }
         is_new
