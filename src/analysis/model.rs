@@ -34,7 +34,12 @@ pub struct Ranking {
 /// A network whose last nodes are the sites.
 pub struct SiteNetwork {
     network: Network,
-    first_site: usize,
+    sites: Sites,
+}
+
+/// How what is known of the sites bears on their nodes.
+struct Sites {
+    first_node: usize,
     is_failure_soft: bool,
     /// The sites that findings raise, and the logarithm of the factor.
     hints: Vec<(usize, f64)>,
@@ -58,17 +63,29 @@ impl SiteNetwork {
             (on_site[0].site.index(), odds.fold(1.0, f64::max).ln())
         };
         let hints = suspicions.chunk_by(|left, right| left.site == right.site).map(strongest);
-        Self {
-            network: rules.network(graph),
-            first_site: graph.taints.len(),
+        let sites = Sites {
+            first_node: graph.taints.len(),
             is_failure_soft: rules.is_failure_soft,
             hints: hints.collect(),
-        }
+        };
+        Self { network: rules.network(graph), sites }
     }
 
     /// `evidence` has one entry for each site. For `cancelled`, see [`bayes::infer_until`].
     pub fn rank(
         &self,
+        evidence: Vec<Evidence>,
+        effort: impl Fn(usize) -> Effort,
+        cancelled: impl Fn() -> bool,
+    ) -> Ranking {
+        self.sites.rank(&self.network, evidence, effort, cancelled)
+    }
+}
+
+impl Sites {
+    fn rank(
+        &self,
+        network: &Network,
         evidence: Vec<Evidence>,
         effort: impl Fn(usize) -> Effort,
         cancelled: impl Fn() -> bool,
@@ -81,9 +98,9 @@ impl SiteNetwork {
                 _ => hints.push((node, likelihood.ln())),
             }
         }
-        let mut inference = bayes::infer_until(&self.network, &observed, &hints, cancelled);
+        let mut inference = bayes::infer_until(network, &observed, &hints, cancelled);
         Ranking {
-            probabilities: inference.probabilities.split_off(self.first_site),
+            probabilities: inference.probabilities.split_off(self.first_node),
             evidence,
             converged: inference.converged,
         }
@@ -107,20 +124,20 @@ impl SiteNetwork {
                 (Some(false), true) => hint * effort.likelihood() * FAILED_LIKELIHOOD,
                 (None, true) => hint * effort.likelihood(),
             };
-            ((self.first_site + site) as NodeId, likelihood)
+            ((self.first_node + site) as NodeId, likelihood)
         })
     }
 }
 
 /// Ranks as [`SiteNetwork`] does, to within 10⁻⁴, and much faster while the evidence changes little.
 pub struct LiveNetwork {
-    sites: SiteNetwork,
+    sites: Sites,
     engine: Engine,
 }
 
 impl LiveNetwork {
-    pub fn new(sites: SiteNetwork) -> Self {
-        Self { engine: Engine::new(&sites.network), sites }
+    pub fn new(SiteNetwork { network, sites }: SiteNetwork) -> Self {
+        Self { engine: Engine::new(&network), sites }
     }
 
     pub fn rank(
@@ -133,10 +150,10 @@ impl LiveNetwork {
             self.engine.observe(node, likelihood);
         }
         if !self.engine.settle(&cancelled) {
-            return self.sites.rank(evidence, &effort, cancelled);
+            return self.sites.rank(&self.engine.network(), evidence, &effort, cancelled);
         }
-        let nodes = self.sites.first_site as NodeId..self.sites.network.node_count() as NodeId;
-        let probabilities = nodes.map(|node| self.engine.belief(node)).collect();
+        let nodes = self.sites.first_node..self.sites.first_node + evidence.len();
+        let probabilities = nodes.map(|node| self.engine.belief(node as NodeId)).collect();
         Ranking { probabilities, evidence, converged: true }
     }
 }

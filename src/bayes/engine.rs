@@ -1,7 +1,7 @@
 //! The same belief propagation as [`super::infer`], for evidence that changes bit by bit. It starts
 //! from its last messages, visits only the nodes whose messages have moved, and takes no logarithm.
 
-use super::{Network, NodeId, node_set::NodeSet};
+use super::{Link, Network, NodeId, node_set::NodeSet};
 
 /// A node is visited again once its messages have moved by this fraction in all.
 const TOLERANCE: f32 = 4e-5;
@@ -113,18 +113,16 @@ pub struct Engine {
 impl Engine {
     pub fn new(network: &Network) -> Self {
         let count = network.node_count();
-        let edges: Vec<Edge> = (0..count)
-            .flat_map(|child| {
-                network.links[network.links_into(child)].iter().map(move |link| (child, link))
-            })
-            .map(|(child, link)| Edge {
+        let mut edges = Vec::with_capacity(network.link_count());
+        for child in 0..count {
+            edges.extend(network.links[network.links_into(child)].iter().map(|link| Edge {
                 parent: link.parent,
                 child: child as NodeId,
                 probability: link.probability,
                 down: 1.0,
                 up: 1.0,
-            })
-            .collect();
+            }));
+        }
         let mut outgoing: Vec<u32> = (0..edges.len() as u32).collect();
         outgoing.sort_by_key(|&edge| edges[edge as usize].parent);
         let mut starts = vec![[0; 2]; count + 1];
@@ -148,6 +146,19 @@ impl Engine {
             due_down,
             due_up: NodeSet::new(count),
         }
+    }
+
+    /// The network that it was made from, so that nobody need keep that beside it.
+    pub fn network(&self) -> Network {
+        let mut network = Network::default();
+        for (&leak, starts) in self.leaks.iter().zip(self.starts.windows(2)) {
+            let edges = self.edges[starts[0][0] as usize..starts[1][0] as usize].iter();
+            network.add_node(
+                leak,
+                edges.map(|&Edge { parent, probability, .. }| Link { parent, probability }),
+            );
+        }
+        network
     }
 
     /// Replaces the node's evidence; 1 stands for none.

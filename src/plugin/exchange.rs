@@ -27,6 +27,7 @@ struct Seen {
     modified: Option<SystemTime>,
     is_local: bool,
     changed: Option<Instant>,
+    is_in_ledger: bool,
 }
 
 pub(super) struct Importer {
@@ -44,19 +45,20 @@ impl Importer {
 
     /// `name` is the board's. Instances that share it have written to it themselves.
     pub fn run(&mut self, board: &Board, name: &str) {
-        let mut has_news = false;
         let (mut local, mut remote) = (0, 0);
-        for folder in InstanceFolder::find_all(&self.out).unwrap_or_default() {
+        let folders = InstanceFolder::find_all(&self.out).unwrap_or_default();
+        for folder in &folders {
             let modified = folder.evidence_modified();
             let earlier = self.seen.get(folder.path());
             if earlier.is_none_or(|seen| seen.modified != modified)
                 && let Ok(Some(file)) = folder.evidence()
             {
                 let is_local = file.board == name;
-                has_news |= !is_local;
                 let changed = earlier.map(|_| Instant::now());
-                self.seen.insert(folder.path().to_owned(), Seen { modified, is_local, changed });
-                self.ledger.merge(&file.for_build(self.binary, board.created()));
+                self.seen.insert(
+                    folder.path().to_owned(),
+                    Seen { modified, is_local, changed, is_in_ledger: false },
+                );
             }
             match self.seen.get(folder.path()) {
                 Some(Seen { is_local: true, .. }) => local += u32::from(folder.is_running()),
@@ -67,9 +69,27 @@ impl Importer {
             }
         }
         board.set_team(Team { size: local.max(1) + remote, is_spread: remote > 0 });
-        if has_news {
-            board.absorb(self.keys.iter().map(|&key| self.ledger.total(key)));
+        // The ledger is large, and a campaign on one machine never needs it.
+        let is_news = |folder: &InstanceFolder| {
+            self.seen.get(folder.path()).is_some_and(|seen| !seen.is_local && !seen.is_in_ledger)
+        };
+        if folders.iter().any(is_news) {
+            self.absorb(&folders, board);
         }
+    }
+
+    /// Local files count too, since effort adds up over all instances.
+    fn absorb(&mut self, folders: &[InstanceFolder], board: &Board) {
+        for folder in folders {
+            if let Some(seen) = self.seen.get_mut(folder.path())
+                && !seen.is_in_ledger
+                && let Ok(Some(file)) = folder.evidence()
+            {
+                self.ledger.merge(&file.for_build(self.binary, board.created()));
+                seen.is_in_ledger = true;
+            }
+        }
+        board.absorb(self.keys.iter().map(|&key| self.ledger.total(key)));
     }
 }
 
@@ -126,4 +146,39 @@ fn export(
         *saved = file;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        shared::{Membership, Shape},
+        store::Record,
+    };
+
+    #[test]
+    fn local_evidence_enters_the_ledger_only_to_be_added_to_another_machines() {
+        let out = tempfile::tempdir().unwrap();
+        let shape = Shape { sites: 1, flags: 0 };
+        let Membership { board, name, .. } =
+            &Membership::join(out.path(), 1, shape, |_, _| {}).unwrap();
+        let save = |origin: u64, board: &str, mutants: u64| {
+            let instance = out.path().join(origin.to_string());
+            std::fs::create_dir_all(&instance).unwrap();
+            let (folder, _) = InstanceFolder::claim(&instance, true).unwrap();
+            std::fs::write(folder.path().join("progress.json"), "").unwrap();
+            let records = vec![(8, Record { reached: true, mutants, ..Record::default() })];
+            let file = EvidenceFile { origin, binary: 1, board: board.into(), written: 0, records };
+            folder.save_evidence(&file).unwrap();
+        };
+        let mut importer = Importer::new(out.path(), 1, [8].into());
+
+        save(1, name, 100);
+        importer.run(board, name);
+        assert_eq!(importer.ledger, Ledger::default());
+
+        save(2, "elsewhere", 20);
+        importer.run(board, name);
+        assert_eq!(board.progress_of(0).mutants, 120);
+    }
 }

@@ -27,7 +27,7 @@ use crate::{
     files,
     findings::FlagId,
     layout,
-    schedule::{Config, Mechanism, Scheduler, Terrain, policy::PolicyName},
+    schedule::{Mechanism, Scheduler, Terrain, policy::PolicyName},
     shared::ProbeMap,
     store::InstanceFolder,
 };
@@ -82,23 +82,28 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
     let watch = Watch::new(&analysis.program, &analysis.placement.flags, is_directed);
 
     let network = SiteNetwork::of(&analysis, Model::default());
+    let Analysis { program, placement, back_end, derivations, .. } = analysis;
+    // The engine is about to be built, which is when memory peaks.
+    drop(derivations);
     let inference = inference::start(network, Arc::clone(&commons))?;
     let importer = Importer::new(folder.out(), binary, Arc::clone(&keys));
     let exchange = Exchange::start(Arc::clone(&commons), folder.clone(), file, importer)?;
     let knowledge = SharedKnowledge::new(Arc::clone(&commons), inference.thread().clone());
     let mut random = fastrand::Rng::with_seed(random_seed);
-    let mut scheduler = schedule(settings.schedule, &analysis, knowledge, random.fork(), age);
+    let (calls, flow, flags) = (&program.calls, &program.flow, &placement.flags);
+    let terrain = Terrain { site_count: shape.sites, calls, flow, flags };
+    let mut scheduler = Scheduler::new(settings.schedule, terrain, knowledge, random.fork(), age);
     restore_flags(&mut scheduler, &folder, &keys[shape.sites..]);
     notify(format!(
-        "steering towards {} sites ({} value flow) and {} flagged blocks",
-        shape.sites, analysis.back_end, shape.flags
+        "steering towards {} sites ({back_end} value flow) and {} flagged blocks",
+        shape.sites, shape.flags
     ));
 
     let mut mechanisms = settings.schedule.mechanisms;
     if is_directed || !may_replace_inputs() {
         mechanisms = mechanisms.without(Mechanism::Tactics);
     }
-    let program = Arc::new(analysis.program);
+    let program = Arc::new(program);
     let replayer = Replayer::start(target, Arc::clone(&program), folder.path())?;
     Ok(Some(Instance::new(Parts {
         keeper: Keeper::resume(folder.clone(), Arc::clone(&program), binary, replayer)?,
@@ -117,19 +122,6 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
         longest_input: command_line.longest_input(),
         _lock: lock,
     })))
-}
-
-fn schedule(
-    config: Config,
-    analysis: &Analysis,
-    knowledge: SharedKnowledge,
-    random: fastrand::Rng,
-    age: Duration,
-) -> Scheduler<SharedKnowledge> {
-    let Analysis { program, placement, .. } = analysis;
-    let (site_count, flags) = (program.site_count(), &placement.flags);
-    let terrain = Terrain { site_count, calls: &program.calls, flow: &program.flow, flags };
-    Scheduler::new(config, terrain, knowledge, random, age)
 }
 
 fn restore_flags(

@@ -248,6 +248,9 @@ fn assert_engine_follows(
             soft.into_iter().map(|(&site, likelihood)| (site, likelihood.ln())).collect();
         let plain = infer_until(&network, &hard, &soft, || false);
         assert!(engine.settle(|| false) && plain.converged);
+        // What the plugin falls back on.
+        let again = infer_until(&engine.network(), &hard, &soft, || false);
+        assert_eq!(again.probabilities, plain.probabilities);
         for (node, expected) in (0..).zip(plain.probabilities) {
             assert!(
                 (engine.belief(node) - expected).abs() < 1e-4,
