@@ -1,5 +1,5 @@
 //! Analysis, inference, scheduling, speed and memory at 100,000 and 1,000,000 sites. It needs an optimised
-//! installation on PATH and LD_LIBRARY_PATH, 2 GB of disk and 4 GB of memory.
+//! installation on PATH, 2 GB of disk, 6 GB of memory and half an hour.
 //!
 //!     cargo bench --bench scale
 
@@ -8,10 +8,11 @@ mod program;
 mod scheduling;
 
 use bayzzer::analysis::{Analysis, Effort, LiveNetwork, Model, SiteNetwork};
-use std::{process::Command, thread, time::Instant};
+use campaign::{PLAIN, STEERED};
+use std::{process::Command, time::Instant};
 
-const PLAIN: &str = "plain";
-const STEERED: &str = "steered";
+/// While the queue fills, and a trial of the fault benchmark.
+const CAMPAIGN_SECONDS: [u32; 2] = [30, 300];
 
 fn timed<T>(work: impl FnOnce() -> T) -> (f64, T) {
     let started = Instant::now();
@@ -26,9 +27,10 @@ fn main() -> bayzzer::error::Result<()> {
     let doctor: serde_json::Value = serde_json::from_slice(&doctor.stdout).unwrap();
     let afl_cc = doctor["afl_cc"].as_str().unwrap();
     println!(
-        "| Sites | Flows | Analysis | First ranking | After a round | Scheduling, 5,000 entries | 50,000 | Speed | Memory | Plain AFL++'s |"
+        "| Sites | Flows | Analysis | First ranking | After a round | Scheduling, 5,000 entries | 50,000 |"
     );
-    println!("|---|---|---|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|");
+    let (plugin, mut campaigns) = (campaign::counted_plugin(), Vec::new());
     for units in [10, 100] {
         program::build(folder, PLAIN, afl_cc, units);
         program::build(folder, STEERED, "bayzzer-cc", units);
@@ -55,20 +57,24 @@ fn main() -> bayzzer::error::Result<()> {
         let [short, long] = [5_000, 50_000].map(|entries| {
             100.0 * scheduling::share_of_an_hour(&analysis, ranking.probabilities.clone(), entries)
         });
-        // Cores may differ, so the two change places.
-        let [(plain, steered), (plain_again, steered_again)] =
-            [["0", "1"], ["1", "0"]].map(|cores| {
-                thread::scope(|scope| {
-                    let plain = scope.spawn(|| campaign::run(folder, PLAIN, None, cores[0]));
-                    let steered = campaign::run(folder, STEERED, Some("libbayzzer.so"), cores[1]);
-                    (plain.join().unwrap(), steered)
-                })
-            });
-        let speed = (steered.executions + steered_again.executions) as f64
-            / (plain.executions + plain_again.executions) as f64;
         println!(
-            "| {sites} | {flows} | {analysing:.1} s | {first:.2} s | {round:.2} s | {short:.2}% | {long:.2}% | {speed:.2} | {} MiB | {} MiB |",
-            steered.mebibytes, plain.mebibytes
+            "| {sites} | {flows} | {analysing:.1} s | {first:.2} s | {round:.2} s | {short:.2}% | {long:.2}% |"
+        );
+        campaigns.extend(
+            CAMPAIGN_SECONDS
+                .map(|seconds| (sites, seconds, campaign::compare(folder, &plugin, seconds))),
+        );
+    }
+    println!(
+        "\n| Sites | Campaign | Speed | Queue | Plugin's heap | All of afl-fuzz | Plain AFL++ |"
+    );
+    println!("|---|---|---|---|---|---|---|");
+    for (sites, seconds, (plain, steered)) in campaigns {
+        let speed = steered.executions as f64 / plain.executions as f64;
+        let queue = steered.entries as f64 / plain.entries as f64;
+        println!(
+            "| {sites} | {seconds} s | {speed:.2} | {queue:.2} | {} MiB | {} MiB | {} MiB |",
+            steered.plugin_mebibytes, steered.mebibytes, plain.mebibytes
         );
     }
     Ok(())
