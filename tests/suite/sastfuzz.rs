@@ -195,11 +195,10 @@ fn block<'a>(status: &'a Value, site: &str) -> &'a Value {
         .unwrap()
 }
 
-/// How many times as often a branch ran as the decoys did on average.
-fn lead(workspace: &Workspace, letter: u8) -> f64 {
-    let tally = workspace.tally();
-    let decoys: u64 = tally[usize::from(b'a')..=usize::from(b't')].iter().sum();
-    tally[usize::from(letter)] as f64 / (decoys as f64 / 20.0)
+/// How many times as often a branch ran as the decoys did on average, between two tallies.
+fn lead(before: &[u64], after: &[u64], letter: u8) -> f64 {
+    let runs = |letter: u8| (after[usize::from(letter)] - before[usize::from(letter)]) as f64;
+    runs(letter) / ((b'a'..=b't').map(runs).sum::<f64>() / 20.0)
 }
 
 #[test]
@@ -242,8 +241,12 @@ fn the_flagged_branch_gets_several_times_the_executions_of_a_decoy() {
         let workspace = decoys(&["false"]);
         let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
         command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
-        workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() >= Some(1));
-        let lead = lead(&workspace, b'F');
+        let mut fuzzer = workspace.start(&mut command);
+        // Exploration ignores findings, and its share of the executions depends on the machine's load.
+        fuzzer.wait_for(|status| status["stage"] == "exploit");
+        let before = workspace.tally();
+        fuzzer.stop_when(|status| status["rounds"].as_u64() >= Some(1));
+        let lead = lead(&before, &workspace.tally(), b'F');
         assert!(lead > 3.0, "{policy}: {lead}");
     }
 }
