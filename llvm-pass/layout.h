@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-// Raise with any change to this file or to a unit's description.
+// Raise with any change to a layout here or to a unit's description.
 #define BAYZZER_FORMAT 1
 
 #define BAYZZER_RECORD_SECTION "bayzzer_units"
@@ -17,6 +17,10 @@
 
 // Holds the libraries to open before the fork server starts, one on each line.
 #define BAYZZER_OPEN_VARIABLE "__BAYZZER_OPEN"
+
+// Set in a replay, to the exit code that counts as a crash, or else to -1. The
+// run-time then prints the stack on that exit, and on each SIGURG.
+#define BAYZZER_STACKS_VARIABLE "__BAYZZER_STACKS"
 
 #define BAYZZER_RECORD_MAGIC 0x54494e555a594142ull // "BAYZUNIT"
 #define BAYZZER_MAP_MAGIC 0x424f52505a594142ull    // "BAYZPROB"

@@ -2,9 +2,9 @@
 
 use crate::error::{Error, IoContext, Result};
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, File},
     io::{self, Read, Write},
-    os::unix::fs::PermissionsExt,
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 use tempfile::NamedTempFile;
@@ -15,22 +15,33 @@ const MAX_TABLE_BYTES: u64 = 1 << 30;
 
 /// Replaces a file in one step: a reader, or a kill, sees the old content or the new.
 pub fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
-    Ok(draft(path, content)?.persist(path)?)
+    Ok(draft(folder_of(path), content)?.persist(path)?)
 }
 
 /// As [`replace`], and also across a power cut.
 pub fn replace_durably(path: &Path, content: &[u8]) -> io::Result<()> {
-    let draft = draft(path, content)?;
+    let draft = draft(folder_of(path), content)?;
     draft.as_file().sync_data()?;
     Ok(draft.persist(path).map(drop)?)
 }
 
-fn draft(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let mut draft = tempfile::Builder::new()
-        .prefix(DRAFT_PREFIX)
-        .permissions(Permissions::from_mode(0o644))
-        .tempfile_in(path.parent().unwrap_or(Path::new(".")))?;
-    draft.write_all(content)?;
+/// As [`replace`], for a file in a folder where a killed writer must leave nothing. `drafts` is on
+/// the same file system.
+pub(crate) fn replace_from(drafts: &Path, path: &Path, content: &[u8]) -> io::Result<()> {
+    Ok(draft(drafts, content)?.persist(path).map(drop)?)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+fn draft(folder: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    // Opened and written by hand, since the crate would put the draft's random name into errors.
+    let create = |name: &Path| {
+        File::options().read(true).write(true).create_new(true).mode(0o644).open(name)
+    };
+    let mut draft = tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, create)?;
+    draft.as_file_mut().write_all(content)?;
     Ok(draft)
 }
 
@@ -64,6 +75,13 @@ pub fn below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries =
         walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
     entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+/// At most the first `most` bytes of a file.
+pub(crate) fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// A UTF-8 file of at most `limit` bytes.
@@ -141,6 +159,10 @@ impl Table {
 /// The time of day as our files note it: in milliseconds since the epoch.
 pub fn milliseconds_now() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+pub(crate) fn is_same_file(left: &Path, right: &Path) -> bool {
+    matches!((left.canonicalize(), right.canonicalize()), (Ok(left), Ok(right)) if left == right)
 }
 
 /// The last part of a path from the debug information.

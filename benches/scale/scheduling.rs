@@ -3,7 +3,7 @@
 use bayzzer::{
     analysis::{Analysis, Evidence},
     program::{BlockId, Coverage, SiteId},
-    schedule::{Config, Execution, Knowledge, Lesson, Scheduler, Terrain},
+    schedule::{Config, Execution, Knowledge, ProgramView, Scheduler, SiteEvent},
 };
 use std::time::{Duration, Instant};
 
@@ -26,7 +26,7 @@ impl Knowledge for Fixed {
         0
     }
 
-    fn learn(&mut self, _: SiteId, _: Lesson) {}
+    fn learn(&mut self, _: SiteId, _: SiteEvent) {}
 
     fn clear_failures(&mut self) {}
 
@@ -51,10 +51,10 @@ fn coverage(analysis: &Analysis, random: &mut fastrand::Rng) -> Coverage {
 pub fn share_of_an_hour(analysis: &Analysis, probabilities: Vec<f64>, entries: u32) -> f64 {
     let program = &analysis.program;
     let (calls, flow) = (&program.calls, &program.flow);
-    let terrain = Terrain { site_count: program.site_count(), calls, flow, flags: &[] };
+    let view = ProgramView { site_count: program.site_count(), calls, flow, flags: &[] };
     let (mut random, mut now) = (fastrand::Rng::with_seed(1), Duration::ZERO);
     let mut scheduler =
-        Scheduler::new(Config::default(), terrain, Fixed(probabilities), random.fork(), now);
+        Scheduler::new(Config::default(), view, Fixed(probabilities), random.fork(), now);
     let started = Instant::now();
     for execution in 0..EXECUTIONS {
         if execution % (EXECUTIONS / entries) == 0 {

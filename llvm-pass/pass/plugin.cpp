@@ -1,4 +1,6 @@
-// Places the pass's two halves around AddressSanitizer in clang's pipeline.
+// Places the pass's parts in clang's pipeline: one before the optimiser, and
+// two around AddressSanitizer.
+#include "lines.h"
 #include "unit.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -10,10 +12,23 @@ using namespace llvm;
 
 namespace {
 
-struct BeforeSanitizer : PassInfoMixin<BeforeSanitizer> {
-  std::shared_ptr<bayzzer::Unit> Unit;
+struct BeforeOptimiser : PassInfoMixin<BeforeOptimiser> {
+  std::shared_ptr<bayzzer::SourceAccesses> Source;
 
   PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
+    bayzzer::keepEndingsApart(Module);
+    Source->note(Module);
+    return PreservedAnalyses::none();
+  }
+  static bool isRequired() { return true; }
+};
+
+struct BeforeSanitizer : PassInfoMixin<BeforeSanitizer> {
+  std::shared_ptr<bayzzer::Unit> Unit;
+  std::shared_ptr<bayzzer::SourceAccesses> Source;
+
+  PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
+    bayzzer::restoreLines(Module, *Source);
     *Unit = bayzzer::survey(Module);
     return PreservedAnalyses::none();
   }
@@ -36,14 +51,16 @@ struct AfterSanitizer : PassInfoMixin<AfterSanitizer> {
 
 void registerCallbacks(PassBuilder &Builder) {
   auto Unit = std::make_shared<bayzzer::Unit>();
+  auto Source = std::make_shared<bayzzer::SourceAccesses>();
   Builder.registerOptimizerLastEPCallback(
-      [Unit](ModulePassManager &Passes, OptimizationLevel) {
-        Passes.addPass(BeforeSanitizer{{}, Unit});
+      [Unit, Source](ModulePassManager &Passes, OptimizationLevel) {
+        Passes.addPass(BeforeSanitizer{{}, Unit, Source});
       });
   // Clang registers ASan after it has loaded the plugins, so a callback comes
   // after ASan's only if it is registered while the pipeline is being built.
   Builder.registerPipelineStartEPCallback(
-      [Unit, &Builder](ModulePassManager &, OptimizationLevel) {
+      [Unit, Source, &Builder](ModulePassManager &First, OptimizationLevel) {
+        First.addPass(BeforeOptimiser{{}, Source});
         Builder.registerOptimizerLastEPCallback(
             [Unit](ModulePassManager &Passes, OptimizationLevel) {
               Passes.addPass(AfterSanitizer{{}, Unit});

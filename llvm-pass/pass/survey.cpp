@@ -89,18 +89,6 @@ std::string accessKind(const Instruction &I) {
   return isa<LoadInst>(I) ? "load" : "store";
 }
 
-// The optimiser gives line 0 to an instruction merged from several lines. Its
-// address, or else the code before it, is the best that is left.
-DebugLoc locate(const Instruction &I, const DebugLoc &Previous) {
-  if (I.getDebugLoc() && I.getDebugLoc().getLine())
-    return I.getDebugLoc();
-  const auto *Address =
-      dyn_cast_or_null<Instruction>(getLoadStorePointerOperand(&I));
-  if (Address && Address->getDebugLoc() && Address->getDebugLoc().getLine())
-    return Address->getDebugLoc();
-  return Previous;
-}
-
 // Changes if the access's expression or the size of its object is edited.
 uint32_t shapeOf(const Value &Part, int Depth) {
   if (const auto *Number = dyn_cast<ConstantInt>(&Part))
@@ -162,7 +150,6 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
     Numbers[&Head] = Result.Blocks.size();
     Result.Blocks.push_back({&Head, Head.getTerminator(), {}, {}, {}, {}});
   }
-  DebugLoc Previous;
   SmallPtrSet<const DILocation *, 32> InlinedCalls;
   for (Block &Block : Result.Blocks) {
     for (const BasicBlock *Next : successors(Block.Head))
@@ -173,13 +160,12 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
       if (const auto *Call = dyn_cast<CallBase>(&I))
         noteCall(*Call, Block);
       noteLine(I, Block, InlinedCalls);
-      Previous = locate(I, Previous);
       std::string Kind = accessKind(I);
       if (!Kind.empty())
         Result.Accesses.push_back({AccessCount++,
                                    Numbers[Block.Head],
                                    std::move(Kind),
-                                   Previous,
+                                   I.getDebugLoc(),
                                    shapeOf(I, /*Depth=*/4),
                                    nullptr,
                                    &I,
@@ -204,6 +190,8 @@ void mark(Access &Access) {
 }
 
 } // namespace
+
+bool isAccess(const Instruction &I) { return !accessKind(I).empty(); }
 
 Unit survey(Module &Module) {
   Unit Result;

@@ -54,6 +54,9 @@ struct Unit {
   unsigned BranchCount = 0;
 };
 
+// Whether ASan may check it, and it is the program's own.
+bool isAccess(const llvm::Instruction &I);
+
 // Before ASan: reads control flow and calls, takes the bitcode, leaves markers.
 Unit survey(llvm::Module &Module);
 

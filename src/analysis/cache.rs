@@ -1,6 +1,6 @@
 //! Keeps a binary's analysis beside it, and notices when that is stale.
 
-use super::{Analysis, Request};
+use super::{Analysis, BackEnd, PendingSvf, Request, ValueFlow, value_flow::may_try_svf};
 use crate::{
     error::{IoContext, Result, notify, printable},
     files,
@@ -27,7 +27,7 @@ pub struct Analysed {
 /// Analyses a binary afresh. Libraries in the request replace those of an earlier analysis.
 pub fn analyze(path: &Path, request: &Request) -> Result<Analysed> {
     let place = Place::lock(path)?;
-    let earlier = place.files().find_map(|file| Analysis::load(&file).ok());
+    let earlier = place.load();
     let mut libraries = request.libraries.clone();
     if libraries.is_empty() {
         libraries.extend(earlier.iter().flat_map(|earlier| place.opened_by(earlier)));
@@ -40,6 +40,55 @@ pub fn analyze(path: &Path, request: &Request) -> Result<Analysed> {
 /// add to those that it has.
 pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
     let place = Place::lock(path)?;
+    stored_or(&place, path, request, |binary, findings| place.make(binary, request, findings))
+}
+
+/// As [`analysis_for`], but it never waits for SVF unless the user asked for that. If SVF is still
+/// to run, on this start or because an earlier one ended first, that comes with it.
+pub(crate) fn analysis_at_once(
+    path: &Path,
+    request: &Request,
+) -> Result<(Analysed, Option<PendingSvf>)> {
+    if request.value_flow != ValueFlow::Auto {
+        return Ok((analysis_for(path, request)?, None));
+    }
+    let place = Place::lock(path)?;
+    let analysed = stored_or(&place, path, request, |binary, findings| {
+        let quick = Request { value_flow: ValueFlow::Builtin, ..request.clone() };
+        let analysed = place.make(binary, &quick, findings)?;
+        let note = |()| {
+            let note = place.svf_note()?;
+            File::create(&note).cannot("create", &note)
+        };
+        if let Err(error) =
+            may_try_svf(analysed.analysis.program.site_count(), request).and_then(note)
+        {
+            notify(format!("using the built-in value flow, because {}", error.cause));
+        }
+        Ok(analysed)
+    })?;
+    let is_due = |note: &PathBuf| note.exists() && analysed.analysis.back_end == BackEnd::Builtin;
+    let pending = place.svf_note().ok().filter(is_due).map(|note| PendingSvf {
+        program: path.to_owned(),
+        opened: analysed.opened.clone(),
+        fingerprint: analysed.analysis.fingerprint,
+        time: request.svf_time,
+        note,
+    });
+    Ok((analysed, pending))
+}
+
+/// Whatever is stored for the binary, if it can be read.
+pub(crate) fn stored_analysis(path: &Path) -> Option<Analysis> {
+    Place::lock(path).ok()?.load()
+}
+
+fn stored_or(
+    place: &Place,
+    path: &Path,
+    request: &Request,
+    make: impl FnOnce(Binary, Findings) -> Result<Analysed>,
+) -> Result<Analysed> {
     let stored =
         place.files().map(|file| Ok((Analysis::load(&file)?, file))).collect::<Result<Vec<_>>>()?;
     let known = stored.iter().flat_map(|(analysis, _)| place.opened_by(analysis));
@@ -60,11 +109,11 @@ pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
         findings.get_or_insert(analysis.placement.unplaced());
     }
     notify(printable(&format!("{} {reason}; analysing it", path.display())));
-    place.make(binary, request, findings.unwrap_or_default())
+    make(binary, findings.unwrap_or_default())
 }
 
 /// Where one binary's analysis is kept, held so that instances that start together analyse once.
-struct Place {
+pub(super) struct Place {
     executable: Executable,
     beside: PathBuf,
     /// The binary itself, as its folder may be read-only.
@@ -72,7 +121,7 @@ struct Place {
 }
 
 impl Place {
-    fn lock(path: &Path) -> Result<Self> {
+    pub fn lock(path: &Path) -> Result<Self> {
         let executable = Executable::at(path)?;
         let mut beside =
             executable.path.canonicalize().cannot("read", &executable.path)?.into_os_string();
@@ -89,6 +138,15 @@ impl Place {
     fn in_cache(&self) -> Result<PathBuf> {
         let key = xxh64(self.beside.as_os_str().as_bytes(), 0);
         Ok(cache_folder()?.join(format!("{key:016x}.bayzzer")))
+    }
+
+    /// While this file exists, the stored analysis is only a stand-in for SVF's.
+    fn svf_note(&self) -> Result<PathBuf> {
+        Ok(self.in_cache()?.with_extension("svf-due"))
+    }
+
+    pub fn load(&self) -> Option<Analysis> {
+        self.files().find_map(|file| Analysis::load(&file).ok())
     }
 
     /// The cache comes first, as it is written only when the other cannot be.
@@ -110,6 +168,7 @@ impl Place {
 
     fn make(&self, binary: Binary, request: &Request, earlier: Findings) -> Result<Analysed> {
         let mut analysis = Analysis::of(&binary, request, earlier)?;
+        let _ = self.svf_note().map(std::fs::remove_file);
         let movable = |library: &PathBuf| {
             library.strip_prefix(self.folder()).unwrap_or(library).as_os_str().to_owned()
         };
@@ -117,7 +176,7 @@ impl Place {
         Ok(Analysed { file: self.store(&analysis.to_bytes())?, analysis, opened: binary.opened })
     }
 
-    fn store(&self, bytes: &[u8]) -> Result<PathBuf> {
+    pub fn store(&self, bytes: &[u8]) -> Result<PathBuf> {
         match files::replace(&self.beside, bytes) {
             Err(failure)
                 if matches!(

@@ -7,6 +7,7 @@ mod evidence;
 mod facts;
 mod file;
 mod model;
+mod pending;
 mod rules;
 mod suspicion;
 mod svf;
@@ -15,11 +16,13 @@ mod value_flow;
 mod weights;
 
 pub use cache::{Analysed, analysis_for, analyze};
+pub(crate) use cache::{analysis_at_once, stored_analysis};
 pub use derivation::{DerivationGraph, FlowPath};
 pub use effort::Effort;
 pub use evidence::read_evidence;
 pub use facts::{Facts, Variable};
 pub use model::{Evidence, LiveNetwork, Model, Ranking, SiteNetwork};
+pub(crate) use pending::PendingSvf;
 pub use rules::Rules;
 pub use suspicion::Suspicion;
 pub use traits::{Trait, Traits};
@@ -33,7 +36,7 @@ use crate::{
     progress::Steps,
 };
 use serde::{Deserialize, Serialize};
-use std::{ffi::OsString, path::PathBuf, time::Duration};
+use std::{collections::HashMap, ffi::OsString, path::PathBuf, time::Duration};
 use xxhash_rust::xxh64::xxh64;
 
 #[derive(Clone, Debug, Default)]
@@ -80,18 +83,17 @@ impl Analysis {
             Ok(()) => {}
         }
         let job = value_flow::Job::prepare(binary, &linked)?;
-        let (back_end, mut facts) = job.run(request, &steps)?;
+        let (back_end, facts) = job.run(request, &steps)?;
         if let Some(folder) = &request.emit_facts {
             job.copy_facts(folder)?;
         }
 
         steps.begin(format!("running Datalog on {} flows", facts.flows.len()));
-        facts.order_sites(linked.program.sites().map(|(_, site)| site.name.to_string()).collect());
         Ok(Self {
             fingerprint: binary.fingerprint(),
             back_end,
             opened: Vec::new(),
-            derivations: DerivationGraph::derive(&facts),
+            derivations: derive(facts, &linked.program),
             suspicions: suspicion::derive(&placement.flags, &linked.program.flow),
             placement,
             rules: request.rules.clone(),
@@ -104,10 +106,23 @@ impl Analysis {
     pub fn keys(&self) -> Vec<u64> {
         let sites =
             self.program.sites().map(|(_, site)| (site.name.0 ^ u64::from(site.shape) << 1) & !1);
-        let flags = self.placement.flags.iter().map(|flag| {
-            let name = crate::files::base_name(self.program.lines.path(flag.file));
-            xxh64(name.as_bytes(), flag.line.into()) | 1
-        });
-        sites.chain(flags).collect()
+        sites.chain(self.flag_keys().map(|(key, _)| key)).collect()
     }
+
+    /// Each flagged block's key, and the one that it has in files of the first release. That went
+    /// by the file's base name, even where several files have it.
+    pub(crate) fn flag_keys(&self) -> impl Iterator<Item = (u64, u64)> {
+        let mut names = HashMap::new();
+        self.placement.flags.iter().map(move |flag| {
+            let lines = &self.program.lines;
+            let name = *names.entry(flag.file).or_insert_with(|| lines.shortest_name(flag.file));
+            let key = |name: &str| xxh64(name.as_bytes(), flag.line.into()) | 1;
+            (key(name), key(crate::files::base_name(name)))
+        })
+    }
+}
+
+fn derive(mut facts: Facts, program: &Program) -> DerivationGraph {
+    facts.order_sites(program.sites().map(|(_, site)| site.name.to_string()).collect());
+    DerivationGraph::derive(&facts)
 }

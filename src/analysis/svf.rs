@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, IoContext, Result},
-    toolchain::{Installation, helper, wait_until},
+    toolchain::{Installation, helper, wait_unless},
 };
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use std::{
@@ -21,12 +21,17 @@ pub(super) struct Budget {
 }
 
 impl Budget {
-    /// For `auto`: with the built-in graph after it, a first start waits about 15 s at most.
+    /// For `auto` in a command: with the built-in graph after it, the user waits about 15 s at most.
     pub fn brief(time: Option<Duration>) -> Self {
         Self {
             time: time.unwrap_or(Duration::from_secs(12)),
             memory: (2 * GIB).min(machine_memory() / 2),
         }
+    }
+
+    /// For `auto` beside a running fuzzer, where nobody waits.
+    pub fn in_background(time: Option<Duration>) -> Self {
+        Self::brief(time.or(Some(Duration::from_secs(5 * 60))))
     }
 
     /// For a user who asked for SVF.
@@ -43,13 +48,29 @@ fn machine_memory() -> u64 {
     machine.totalram * u64::from(machine.mem_unit)
 }
 
+/// How a caller keeps hold of SVF's processes.
+#[derive(Clone, Copy)]
+pub(super) struct Control<'a> {
+    pub is_stopping: &'a dyn Fn() -> bool,
+    pub prepare: &'a dyn Fn(&mut Command),
+}
+
+impl Control<'_> {
+    pub const NONE: Self = Self { is_stopping: &|| false, prepare: &|_| {} };
+}
+
 /// Writes facts into the job's folder.
-pub(super) fn run(installation: &Installation, job: &Path, budget: Budget) -> Result<()> {
+pub(super) fn run(
+    installation: &Installation,
+    job: &Path,
+    budget: Budget,
+    control: Control,
+) -> Result<()> {
     let deadline = Instant::now() + budget.time;
     let svf = installation.svf()?;
     let program = job.join("program.linked");
     let log = job.join("svf.log");
-    let step = |command: &mut Command| run_within(command, deadline, budget, &log);
+    let step = |command: &mut Command| run_within(command, deadline, budget, &log, control);
     step(helper(installation.bitcode_linker()?).arg(job).arg(&program))?;
 
     // SVF is built for a newer C library than most systems have, so it brings its own loader.
@@ -60,7 +81,14 @@ pub(super) fn run(installation: &Installation, job: &Path, budget: Budget) -> Re
     step(driver.arg(extapi).arg("-stat=false").arg(&program).arg(job).current_dir(job))
 }
 
-fn run_within(command: &mut Command, deadline: Instant, budget: Budget, log: &Path) -> Result<()> {
+fn run_within(
+    command: &mut Command,
+    deadline: Instant,
+    budget: Budget,
+    log: &Path,
+    control: Control,
+) -> Result<()> {
+    (control.prepare)(command);
     let output = File::create(log).cannot("create", log)?;
     command.stdout(output.try_clone().cannot("write", log)?).stderr(output);
     let program = Path::new(command.get_program()).to_owned();
@@ -75,7 +103,8 @@ fn run_within(command: &mut Command, deadline: Instant, budget: Budget, log: &Pa
     }
 
     const USE_BUILTIN: &str = "use --value-flow builtin";
-    let Some(status) = wait_until(&mut child, deadline).cannot("wait for", &program)? else {
+    let give_up = || Instant::now() >= deadline || (control.is_stopping)();
+    let Some(status) = wait_unless(&mut child, give_up).cannot("wait for", &program)? else {
         let cause = format!("SVF did not finish in {} s", budget.time.as_secs());
         return Err(Error::new(cause, format!("raise BAYZZER_SVF_SECONDS, or {USE_BUILTIN}")));
     };

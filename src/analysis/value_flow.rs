@@ -49,6 +49,15 @@ impl fmt::Display for BackEnd {
     }
 }
 
+/// The error says why `auto` does not start SVF.
+pub(super) fn may_try_svf(site_count: usize, request: &Request) -> Result<()> {
+    if site_count > MOST_SITES_FOR_SVF && request.svf_time.is_none() {
+        let cause = format!("SVF would take too long on {site_count} sites");
+        return Err(Error::new(cause, "set BAYZZER_SVF_SECONDS"));
+    }
+    Installation::find()?.svf().map(drop)
+}
+
 /// A folder with each unit's bitcode, into which a tool writes facts.
 pub(super) struct Job {
     folder: TempDir,
@@ -70,25 +79,19 @@ impl Job {
     }
 
     pub fn run(&self, request: &Request, steps: &Steps) -> Result<(BackEnd, Facts)> {
-        let installation = Installation::find()?;
-        let extractor = installation.value_flow_extractor()?;
+        let extractor = Installation::find()?.value_flow_extractor()?;
         let with_svf = |budget| {
             steps.begin(format!("following values to {} sites with SVF", self.site_count));
-            svf::run(&installation, self.folder.path(), budget)?;
-            Ok((BackEnd::Svf, Facts::read(self.folder.path())?))
+            Ok((BackEnd::Svf, self.run_svf(budget, svf::Control::NONE)?))
         };
         let fall_back =
             |cause: &str| steps.note(format!("using the built-in value flow, because {cause}"));
         match request.value_flow {
             ValueFlow::Builtin => {}
             ValueFlow::Svf => return with_svf(svf::Budget::generous(request.svf_time)),
-            ValueFlow::Auto
-                if self.site_count > MOST_SITES_FOR_SVF && request.svf_time.is_none() =>
-            {
-                fall_back(&format!("SVF would take too long on {} sites", self.site_count));
-            }
             ValueFlow::Auto => {
-                match with_svf(svf::Budget::brief(request.svf_time)) {
+                let brief = |()| with_svf(svf::Budget::brief(request.svf_time));
+                match may_try_svf(self.site_count, request).and_then(brief) {
                     Ok(found) => {
                         steps.note("using SVF's value flow, because SVF is installed and fitted its budget".into());
                         return Ok(found);
@@ -99,6 +102,11 @@ impl Job {
         }
         steps.begin(format!("following values to {} sites", self.site_count));
         self.run_builtin(&extractor)
+    }
+
+    pub fn run_svf(&self, budget: svf::Budget, control: svf::Control) -> Result<Facts> {
+        svf::run(&Installation::find()?, self.folder.path(), budget, control)?;
+        Facts::read(self.folder.path())
     }
 
     fn run_builtin(&self, extractor: &Path) -> Result<(BackEnd, Facts)> {

@@ -7,9 +7,9 @@ use super::{
     supervisor::{Instance, hide_screen, supervise},
 };
 use crate::{
-    error::{IoContext, Result},
+    error::{Error, IoContext, Result},
     program::Executable,
-    toolchain::{Installation, afl, find_program, sanitizer},
+    toolchain::{AflCommand, Installation, afl, find_program, sanitizer},
 };
 use std::{
     env,
@@ -19,6 +19,7 @@ use std::{
     path::{self, Path, PathBuf},
     process::Command,
 };
+use tempfile::TempDir;
 
 #[derive(Debug)]
 pub struct Campaign {
@@ -50,11 +51,20 @@ impl Campaign {
         }
         mutators.push(installation.plugin()?);
 
+        let is_one_of_many = self.instances > 1 || !member.is_alone();
+        let options = AflCommand::parse(self.afl_options.iter().map(|word| word.as_bytes()));
+        if self.instances > 1 && options.option(b'f').is_some() {
+            return Err(Error::new(
+                "with -f, all instances would write their inputs to one file",
+                "pass the file with @@, and name its extension with --afl=-eEXT; or leave out -j",
+            ));
+        }
+
         let instance = |(number, name): (usize, &String)| -> Result<Instance> {
             let mut command = Command::new(installation.afl("afl-fuzz")?);
             command.arg("-i").arg(&seeds).arg("-o").arg(&out);
             let leads = number == 0 && member.leads();
-            if self.instances > 1 || !member.is_alone() {
+            if is_one_of_many {
                 command.args([if leads { "-M" } else { "-S" }, name]);
             }
             self.share_machine(&member, &mut command);
@@ -69,7 +79,9 @@ impl Campaign {
             if let Some(folder) = target.parent().filter(|folder| is_oss_fuzz_out(folder)) {
                 command.current_dir(folder);
             }
-            Ok(Instance { command, log: (!leads).then(|| out.join(format!("{name}.log"))) })
+            let scratch = is_one_of_many.then(|| own_scratch(&mut command)).transpose()?.flatten();
+            let log = (!leads).then(|| out.join(format!("{name}.log")));
+            Ok(Instance { command, log, _scratch: scratch })
         };
         supervise(names.iter().enumerate().map(instance).collect::<Result<_>>()?)
     }
@@ -116,6 +128,19 @@ impl Campaign {
         let names: Vec<_> = companions.environment.iter().map(|(name, _)| name.as_str()).collect();
         command.env(afl::TARGET_VARIABLES, names.join("="));
     }
+}
+
+/// Every instance has the same name for its input file in `AFL_TMPDIR`, so each gets a folder there.
+fn own_scratch(command: &mut Command) -> Result<Option<TempDir>> {
+    const VARIABLE: &str = "AFL_TMPDIR";
+    let Some(shared) = env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) else {
+        return Ok(None);
+    };
+    let own =
+        path::absolute(&shared).and_then(|shared| TempDir::with_prefix_in("bayzzer-", shared));
+    let own = own.cannot("make a folder in", shared.as_ref())?;
+    command.env(VARIABLE, own.path());
+    Ok(Some(own))
 }
 
 /// OSS-Fuzz runs targets in `$OUT`, and some read files from there.

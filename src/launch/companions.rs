@@ -3,6 +3,7 @@
 use crate::{
     error::{Error, IoContext, Result, notify, printable},
     files,
+    toolchain::LARGEST_INPUT,
 };
 use ini::{Ini, ParseOption};
 use std::{
@@ -11,8 +12,7 @@ use std::{
 };
 
 const MAX_OPTIONS_BYTES: u64 = 1 << 20;
-/// AFL++'s own limit on an input.
-pub(super) const MAX_INPUT_BYTES: u64 = 1 << 20;
+pub(super) const MAX_INPUT_BYTES: u64 = LARGEST_INPUT as u64;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Companions {
@@ -84,9 +84,10 @@ impl Companions {
                     ("libfuzzer", "max_len") => self
                         .afl_options
                         .push(("-G", number()?.min(MAX_INPUT_BYTES).to_string().into())),
+                    // Without a plus, with which AFL++ would take a far lower limit from the seeds.
                     ("libfuzzer", "timeout") => self
                         .afl_options
-                        .push(("-t", format!("{}+", number()?.min(3600) * 1000).into())),
+                        .push(("-t", (number()?.min(3600) * 1000).to_string().into())),
                     ("asan", name) => self.asan_options.push(format!("{name}={value}")),
                     ("env", _) => self.environment.push((name.to_owned(), value.to_owned())),
                     _ => notify(printable(&format!(
@@ -122,7 +123,7 @@ mod tests {
             afl_options: vec![
                 ("-G", "64".into()),
                 ("-x", "öther one.dict".into()),
-                ("-t", "3000+".into()),
+                ("-t", "3000".into()),
             ],
             asan_options: vec!["redzone=64".into()],
             environment: vec![("Mode".into(), "a\\b".into())],

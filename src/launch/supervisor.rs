@@ -6,7 +6,9 @@ use crate::{
 };
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{
-    consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH},
+    consts::{
+        SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
+    },
     iterator::Signals,
     low_level::emulate_default_handler,
 };
@@ -17,8 +19,9 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-/// Other deadly signals reach the instances as the death of their parent.
-const STOPPING: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
+/// Slurm warns of a job's end with USR1 or USR2. Other deadly signals reach the instances as the
+/// death of their parent.
+const STOPPING: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 /// The instances are outside the terminal's process group, so these are passed on.
 const FROM_TERMINAL: [i32; 3] = [SIGTSTP, SIGCONT, SIGWINCH];
 
@@ -26,6 +29,8 @@ pub(super) struct Instance {
     pub command: Command,
     /// Where its output goes, unless to the terminal.
     pub log: Option<PathBuf>,
+    /// Its own `AFL_TMPDIR`, which goes with it.
+    pub _scratch: Option<tempfile::TempDir>,
 }
 
 impl Instance {

@@ -5,7 +5,7 @@
 //! with buffers that are valid for the call. That is each function's safety contract. No hook
 //! reads `afl_state_t`, whose layout changes with every release.
 
-use super::{instance::Instance, startup};
+use super::{adapter::Adapter, startup};
 use crate::error::{Error, notify};
 use libc::{c_char, c_uint, c_void};
 use std::{
@@ -16,17 +16,17 @@ use std::{
 };
 
 /// Empty in tools other than `afl-fuzz`, and after a failure. Every hook then leaves AFL++ alone.
-pub struct Plugin(Option<Instance>);
+pub struct Plugin(Option<Adapter>);
 
 impl Plugin {
-    fn call<T>(&mut self, otherwise: T, hook: impl FnOnce(&mut Instance) -> T) -> T {
-        let Some(instance) = &mut self.0 else {
+    fn call<T>(&mut self, otherwise: T, hook: impl FnOnce(&mut Adapter) -> T) -> T {
+        let Some(adapter) = &mut self.0 else {
             return otherwise;
         };
-        catch_unwind(AssertUnwindSafe(|| hook(instance))).unwrap_or_else(|_| {
+        catch_unwind(AssertUnwindSafe(|| hook(adapter))).unwrap_or_else(|_| {
             let failed = self.0.take();
             let _ = catch_unwind(AssertUnwindSafe(|| {
-                failed.map(|mut instance| instance.report(internal_error()))
+                failed.map(|mut adapter| adapter.report(internal_error()))
             }));
             otherwise
         })
@@ -56,15 +56,15 @@ unsafe fn exchange(
     buffer: *const u8,
     size: usize,
     out: &mut *const u8,
-    hook: impl for<'a> FnOnce(&'a mut Instance, &'a [u8]) -> &'a [u8],
+    hook: impl for<'a> FnOnce(&'a mut Adapter, &'a [u8]) -> &'a [u8],
 ) -> usize {
     let mut given: &[u8] = &[];
     if !buffer.is_null() {
         // SAFETY: the caller's promise.
         given = unsafe { std::slice::from_raw_parts(buffer, size) };
     }
-    let (start, length) = plugin.call((buffer, size), |instance| {
-        let bytes = hook(instance, given);
+    let (start, length) = plugin.call((buffer, size), |adapter| {
+        let bytes = hook(adapter, given);
         (bytes.as_ptr(), bytes.len())
     });
     *out = start;
@@ -74,7 +74,7 @@ unsafe fn exchange(
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_init(_afl: *mut c_void, seed: c_uint) -> Box<Plugin> {
     match catch_unwind(|| startup::start(seed.into())) {
-        Ok(Ok(instance)) => return Box::new(Plugin(instance)),
+        Ok(Ok(adapter)) => return Box::new(Plugin(adapter)),
         Ok(Err(error)) => notify(error),
         Err(_) => notify(Error::new("the plugin failed to start", internal_error().fix)),
     }
@@ -84,7 +84,7 @@ extern "C" fn afl_custom_init(_afl: *mut c_void, seed: c_uint) -> Box<Plugin> {
 
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_deinit(mut plugin: Box<Plugin>) {
-    plugin.call((), Instance::stop);
+    plugin.call((), Adapter::stop);
     let _ = catch_unwind(AssertUnwindSafe(|| drop(plugin)));
 }
 
@@ -97,7 +97,7 @@ unsafe extern "C" fn afl_custom_queue_new_entry(
 ) -> u8 {
     // SAFETY: see the module's comment.
     let file = unsafe { path(file) };
-    plugin.call((), |instance| instance.announce(file));
+    plugin.call((), |adapter| adapter.announce(file));
     0
 }
 
@@ -105,13 +105,13 @@ unsafe extern "C" fn afl_custom_queue_new_entry(
 unsafe extern "C" fn afl_custom_queue_get(plugin: &mut Plugin, file: *const c_char) -> u8 {
     // SAFETY: see the module's comment.
     let file = unsafe { path(file) };
-    plugin.call(true, |instance| instance.accepts(file)).into()
+    plugin.call(true, |adapter| adapter.accepts(file)).into()
 }
 
 /// Only an AFL++ with our patch calls this. Returns -1 to leave the choice to it.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_queue_pick(plugin: &mut Plugin, mutants: &mut u32) -> i32 {
-    let picked = plugin.call(None, Instance::pick);
+    let picked = plugin.call(None, Adapter::pick);
     *mutants = picked.map_or(0, |(_, mutants)| mutants);
     picked.map_or(-1, |(entry, _)| entry as i32)
 }
@@ -119,8 +119,8 @@ extern "C" fn afl_custom_queue_pick(plugin: &mut Plugin, mutants: &mut u32) -> i
 /// Called as each havoc stage starts. 100 makes AFL++ call the next hook before every operator.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_havoc_mutation_probability(plugin: &mut Plugin) -> u8 {
-    plugin.call(0, |instance| {
-        instance.begin_havoc();
+    plugin.call(0, |adapter| {
+        adapter.begin_havoc();
         100
     })
 }
@@ -135,8 +135,8 @@ unsafe extern "C" fn afl_custom_havoc_mutation(
 ) -> usize {
     // SAFETY: see the module's comment.
     unsafe {
-        exchange(plugin, buffer, size, out, |instance, given| {
-            instance.before_operator(given, max_size)
+        exchange(plugin, buffer, size, out, |adapter, given| {
+            adapter.before_operator(given, max_size)
         })
     }
 }
@@ -150,15 +150,15 @@ unsafe extern "C" fn afl_custom_post_process(
     out: &mut *const u8,
 ) -> usize {
     // SAFETY: see the module's comment.
-    unsafe { exchange(plugin, buffer, size, out, Instance::before_run) }
+    unsafe { exchange(plugin, buffer, size, out, Adapter::before_run) }
 }
 
 /// Older releases never call this; the next hook then does its work.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_post_run(plugin: &mut Plugin) {
-    if plugin.call(false, |instance| {
-        instance.finish_run();
-        instance.is_in_dry_run()
+    if plugin.call(false, |adapter| {
+        adapter.after_run();
+        adapter.is_in_dry_run()
     }) {
         wipe_stack();
     }

@@ -1,31 +1,15 @@
 //! The `afl_custom_*` functions: the only code that knows AFL++'s calling order.
 
-mod aimer;
-mod command_line;
-mod commons;
-mod discovery;
-mod exchange;
-mod hangs;
+mod adapter;
+mod classifier;
+mod entries;
+mod fuzzed_program;
 mod hooks;
-mod inference;
-mod instance;
-mod joining;
-mod keeper;
-mod mutator;
-mod origin;
-mod parts;
+mod new_seeds;
 mod picker;
 mod primer;
-mod queue;
-mod reader;
-mod recorder;
-mod replay;
-mod resume;
+mod second_runs;
 mod settings;
 mod startup;
-mod subject;
-mod target;
-mod watch;
-mod worker;
 
 pub use settings::{Settings, check_afl_environment};

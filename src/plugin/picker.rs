@@ -12,7 +12,6 @@ pub(super) struct Picker {
 }
 
 impl Picker {
-    /// Seeds have AFL++'s own numbers, as this release announces every entry in order.
     pub fn pick(&mut self, seed: Option<SeedId>) -> Option<SeedId> {
         if !std::mem::replace(&mut self.is_patched, true) {
             notify("this AFL++ has the queue-pick patch, so Bayzzer picks its entries");

@@ -5,6 +5,7 @@ use crate::{
     error::{Error, Result, notify},
     schedule::{Config, Mechanism, Mechanisms},
     toolchain::{
+        AflCommand,
         afl::{MUTATORS, PLUGIN, mutators},
         sanitizer,
     },
@@ -20,9 +21,10 @@ const WEIGHTS: &str = "BAYZZER_WEIGHTS";
 const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
 const SVF_SECONDS: &str = "BAYZZER_SVF_SECONDS";
 const INTERVAL_SECONDS: &str = "BAYZZER_INTERVAL_SECONDS";
+const INSPECT: &str = "BAYZZER_INSPECT";
 /// `bayzzer fuzz` reads this one.
 const NAME: &str = "BAYZZER_NAME";
-const NAMES: [&str; 9] = [
+const NAMES: [&str; 10] = [
     POLICY,
     STAGES,
     NEGATIVE_FEEDBACK,
@@ -31,6 +33,7 @@ const NAMES: [&str; 9] = [
     INTERVAL_SECONDS,
     VALUE_FLOW,
     SVF_SECONDS,
+    INSPECT,
     NAME,
 ];
 
@@ -46,6 +49,7 @@ pub struct Settings {
 impl Settings {
     pub fn from_environment() -> Result<Self> {
         check_names()?;
+        inspects()?;
         let mechanisms = mechanisms()?;
         let file = env::var_os(WEIGHTS).filter(|path| !path.is_empty());
         let weights =
@@ -135,10 +139,41 @@ fn check_names() -> Result<()> {
     Ok(())
 }
 
-/// Whether an input that we make in AFL++'s place is what runs and what is saved. A chained
-/// mutator may have to pack or sign each input, and has had its turn by then.
-pub(super) fn may_replace_inputs() -> bool {
-    mutators().len() <= 1 && value_of("AFL_POST_PROCESS_KEEP_ORIGINAL").is_none()
+#[derive(Clone, Default, PartialEq, ValueEnum)]
+enum Switch {
+    #[default]
+    Yes,
+    No,
+}
+
+/// Whether saved inputs are run again in the background.
+pub(super) fn inspects() -> Result<bool> {
+    Ok(choice::<Switch>(INSPECT)? == Switch::Yes)
+}
+
+/// Refuses options under which a campaign could not be steered.
+pub(super) fn check_afl_command(command: &AflCommand) -> Result<()> {
+    const WITHOUT_OUR_INSTRUMENTATION: &[u8] = b"nAOQUWXY";
+
+    let mut letters = WITHOUT_OUR_INSTRUMENTATION.iter().copied();
+    if let Some(option) = letters.find(|&letter| command.option(letter).is_some()).map(char::from) {
+        return Err(Error::new(
+            format!(
+                "afl-fuzz -{option} does not use compiled-in instrumentation, which Bayzzer needs"
+            ),
+            format!("leave out -{option}, and build the target with bayzzer-cc"),
+        ));
+    }
+    if command.option(b'C').is_some() {
+        return Err(Error::new(
+            "afl-fuzz -C keeps only inputs that crash, which leaves Bayzzer no seed to steer with",
+            "leave out -C, or leave out the plugin",
+        ));
+    }
+    if command.target.is_empty() {
+        return Err(Error::new("afl-fuzz names no target", "add -- and the program to fuzz"));
+    }
+    Ok(())
 }
 
 /// Refuses variables under which a campaign could not be steered, or would miss crashes.
@@ -160,4 +195,17 @@ pub fn check_afl_environment() -> Result<()> {
         ));
     }
     sanitizer::check_environment()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn binary_only_modes_are_refused() {
+        let check =
+            |line: &str| check_afl_command(&AflCommand::parse(line.split(' ').map(str::as_bytes)));
+        assert!(check("-Q -i in -o out ./t").unwrap_err().cause.contains("-Q"));
+        assert!(check("-T -Q -i in -o out ./t").is_ok());
+    }
 }

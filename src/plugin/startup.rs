@@ -2,140 +2,108 @@
 
 use super::{
     Settings,
-    aimer::Aimer,
+    adapter::{Adapter, Options},
     check_afl_environment,
-    command_line::CommandLine,
-    commons::SharedKnowledge,
-    exchange::{Exchange, Importer},
-    hangs::Hangs,
-    inference,
-    instance::Instance,
-    joining::{Joined, join},
-    keeper::Keeper,
-    mutator::Mutator,
-    parts::Parts,
-    reader::Reader,
-    recorder::Recorder,
-    replay::Replayer,
-    settings::may_replace_inputs,
-    subject::Subject,
-    watch::Watch,
+    fuzzed_program::FuzzedProgram,
+    new_seeds,
+    settings::{check_afl_command, inspects},
 };
 use crate::{
-    analysis::{Analysed, Analysis, Model, SiteNetwork},
+    campaign::{Arrival, Cores, join},
     error::{Error, IoContext, Result, notify},
     files,
-    findings::FlagId,
+    instance::{Instance, Setup},
     layout,
-    schedule::{Mechanism, Scheduler, Terrain, policy::PolicyName},
+    replay::Runner,
+    schedule::{Mechanism, policy::PolicyName},
     shared::ProbeMap,
     store::InstanceFolder,
+    toolchain::{AflCommand, afl},
 };
 use rustix::io::{FdFlags, fcntl_setfd};
 use std::{
-    collections::HashMap,
     env,
     ffi::OsStr,
     os::fd::{AsRawFd, BorrowedFd},
     path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
 };
 
 /// None in `afl-showmap` and `afl-tmin`, which load the plugin too if the variable is exported.
-pub(super) fn start(random_seed: u64) -> Result<Option<Instance>> {
+pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let Some(afl_folder) = env::var_os("__AFL_OUT_DIR").map(PathBuf::from) else {
         return Ok(None);
     };
     keep_lock_from_children(&afl_folder);
-    let settings = Settings::from_environment()?;
+    let (Settings { schedule: config, analysis: request }, inspects) =
+        (Settings::from_environment()?, inspects()?);
     check_afl_environment()?;
-    let command_line = CommandLine::of_this_process()?;
-    // By now AFL++ has moved the queue there if it is resuming.
-    let resumed_queue = Some(afl_folder.join("_resume")).filter(|queue| queue.exists());
-    let seeds = resumed_queue
-        .as_deref()
-        .unwrap_or(Path::new(command_line.option(b'i').unwrap_or_default()));
-    let Subject { target, invocation, analysed: Analysed { analysis, opened, .. } } =
-        Subject::of(&command_line, seeds, settings.analysis)?;
-
-    let is_directed = settings.schedule.policy == PolicyName::SastFuzz;
-    if is_directed && analysis.placement.flags.is_empty() {
+    let command = AflCommand::of_this_process()?;
+    check_afl_command(&command)?;
+    let resumed_queue = new_seeds::resumed_queue(&afl_folder);
+    let given_seeds = Path::new(command.option(b'i').unwrap_or_default());
+    let value_flow = request.value_flow;
+    let FuzzedProgram { record, analysed, pending_svf } =
+        FuzzedProgram::of(&command, resumed_queue.as_deref().unwrap_or(given_seeds), request)?;
+    let analysis = &analysed.analysis;
+    if config.policy == PolicyName::SastFuzz && analysis.placement.flags.is_empty() {
         return Err(Error::new(
             "the policy sastfuzz needs findings, and the program's analysis has none that could be placed",
             "run `bayzzer analyze BINARY --findings PATH` first",
         ));
     }
+    let greeting = format!(
+        "steering towards {} sites ({} value flow{}) and {} flagged blocks",
+        analysis.program.site_count(),
+        analysis.back_end,
+        if pending_svf.is_some() { ", until SVF has finished" } else { "" },
+        analysis.placement.flags.len()
+    );
 
     // AFL++ starts afresh if it was killed before it first wrote its statistics. We need not.
-    let resuming = resumed_queue.is_some()
-        || env::var_os("AFL_AUTORESUME").is_some_and(|value| !value.is_empty());
+    let resuming = resumed_queue.is_some() || command.variable("AFL_AUTORESUME").is_some();
     let (folder, lock) = InstanceFolder::claim(&afl_folder, resuming)?;
-    let Joined { commons, progress, file, keys } =
-        join(&folder, &analysis, invocation, settings.schedule.policy)?;
-    let (shape, binary) = (commons.board().shape(), analysis.fingerprint);
-    let age = Duration::try_from_secs_f64(progress.seconds).unwrap_or_default();
-
+    let runner = Runner::new(record.clone(), None);
     // Before our threads start, since this changes the environment.
-    let probes = ProbeMap::create(&analysis.program)?;
-    pass_to_targets(&probes, &opened)?;
-    let watch = Watch::new(&analysis.program, &analysis.placement.flags, is_directed);
+    let probe_map = ProbeMap::create(&analysis.program)?;
+    pass_to_targets(&probe_map, &analysed.opened)?;
+    let cores = Cores::of_this_fuzzer().filter(|_| binds_itself(&command));
+    let arrival =
+        Arrival { analysed, pending_svf, value_flow, record, policy: config.policy, cores };
+    let joined = join(&folder, arrival)?;
+    new_seeds::take_in(given_seeds, &folder, joined.is_new_build)?;
 
-    let network = SiteNetwork::of(&analysis, Model::default());
-    let Analysis { program, placement, back_end, derivations, .. } = analysis;
-    // The engine is about to be built, which is when memory peaks.
-    drop(derivations);
-    let inference = inference::start(network, Arc::clone(&commons))?;
-    let importer = Importer::new(folder.out(), binary, Arc::clone(&keys));
-    let exchange = Exchange::start(Arc::clone(&commons), folder.clone(), file, importer)?;
-    let knowledge = SharedKnowledge::new(Arc::clone(&commons), inference.thread().clone());
-    let mut random = fastrand::Rng::with_seed(random_seed);
-    let (calls, flow, flags) = (&program.calls, &program.flow, &placement.flags);
-    let terrain = Terrain { site_count: shape.sites, calls, flow, flags };
-    let mut scheduler = Scheduler::new(settings.schedule, terrain, knowledge, random.fork(), age);
-    restore_flags(&mut scheduler, &folder, &keys[shape.sites..]);
-    notify(format!(
-        "steering towards {} sites ({back_end} value flow) and {} flagged blocks",
-        shape.sites, shape.flags
-    ));
-
-    let mut mechanisms = settings.schedule.mechanisms;
-    if is_directed || !may_replace_inputs() {
-        mechanisms = mechanisms.without(Mechanism::Tactics);
-    }
-    let program = Arc::new(program);
-    let replayer = Replayer::start(target, Arc::clone(&program), folder.path())?;
-    Ok(Some(Instance::new(Parts {
-        keeper: Keeper::resume(folder.clone(), Arc::clone(&program), binary, replayer)?,
-        recorder: Recorder::new(progress, folder, commons, keys[shape.sites..].to_vec()),
-        mutator: Mutator::new(mechanisms, random.fork()),
-        aimer: Aimer::new(random),
-        // With -w, AFL++ runs inputs again under other sanitizers.
-        hangs: Hangs::rationed(
-            mechanisms.has(Mechanism::Charges) && command_line.option(b'w').is_none(),
-        ),
-        reader: Reader::new(program, probes, watch, mechanisms),
-        scheduler,
-        inference,
-        exchange,
-        age,
-        longest_input: command_line.longest_input(),
-        _lock: lock,
-    })))
+    // A chained mutator may have to pack or sign each input, and has had its turn before ours.
+    let is_chained = afl::mutators().len() > 1 || command.variable("AFL_PYTHON_MODULE").is_some();
+    let keeps_original = command.variable("AFL_POST_PROCESS_KEEP_ORIGINAL").is_some();
+    let options = Options {
+        afl_folder: folder.afl_folder().to_owned(),
+        lengths: command.lengths(),
+        saves_unfitted: keeps_original && !is_chained,
+        // With either setting, AFL++ has other uses for a second run.
+        may_defer_second_runs: command.option(b'w').is_none()
+            && command.variable("AFL_KEEP_TIMEOUTS").is_none()
+            && config.mechanisms.has(Mechanism::Charges)
+            && inspects
+            && runner.can_run(),
+    };
+    let setup = Setup {
+        config,
+        random: fastrand::Rng::with_seed(random_seed),
+        probe_map,
+        runner,
+        may_edit: !is_chained && !keeps_original,
+        may_replace: !keeps_original,
+        inspects,
+    };
+    let instance = Instance::new(folder.clone(), joined, setup)?;
+    folder.make_reserve();
+    notify(greeting);
+    Ok(Some(Adapter::new(instance, options, lock)))
 }
 
-fn restore_flags(
-    scheduler: &mut Scheduler<SharedKnowledge>,
-    folder: &InstanceFolder,
-    keys: &[u64],
-) {
-    let Some(director) = scheduler.director() else { return };
-    let earlier: HashMap<_, _> = folder.notes().flags.into_iter().collect();
-    for (flag, key) in (0..).map(FlagId).zip(keys) {
-        if let Some(&state) = earlier.get(key) {
-            director.restore(flag, state);
-        }
-    }
+/// If not, a binding to one core is the user's, and holds for our threads too.
+fn binds_itself(command: &AflCommand) -> bool {
+    command.variable("AFL_NO_AFFINITY").is_none() || command.variable("AFL_TRY_AFFINITY").is_some()
 }
 
 /// AFL++ locks its folder through a descriptor that our child processes would inherit. One that

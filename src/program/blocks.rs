@@ -3,9 +3,9 @@
 use super::{
     Block, BlockId, BranchId, Callee, ControlFlow, FunctionId, LineCode, LineTable, Probe, SiteId,
     SiteName, StoredSite, UnitIndex,
+    body::{Body, Described},
     calls::Calls,
     description,
-    link::{Body, Described},
 };
 use std::collections::{BTreeMap, HashMap};
 

@@ -2,9 +2,9 @@
 
 use super::{
     CallGraph, FunctionId,
+    body::{Body, Described},
     call_graph::block_costs,
     description::{self, Description, Text},
-    link::{Body, Described},
 };
 use std::collections::{BTreeSet, HashMap};
 

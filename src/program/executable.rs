@@ -60,7 +60,7 @@ impl Executable {
     }
 
     /// Asks the system's loader, which alone knows its search rules.
-    pub(super) fn linked_libraries(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) fn linked_libraries(&self) -> Result<Vec<PathBuf>> {
         let output = helper("ldd")
             .arg(self.path.canonicalize().cannot("read", &self.path)?)
             .env("LC_ALL", "C")

@@ -38,6 +38,16 @@ impl LineTable {
         &self.files[file.index()].0
     }
 
+    /// The shortest end of its path, in whole names, that no other file has.
+    pub(crate) fn shortest_name(&self, file: FileId) -> &str {
+        let path = self.path(file);
+        let is_own = |end: &&str| {
+            self.files()
+                .all(|(other, path)| other == file || !std::path::Path::new(path).ends_with(end))
+        };
+        path.rmatch_indices('/').map(|(at, _)| &path[at + 1..]).find(is_own).unwrap_or(path)
+    }
+
     pub fn code(&self, file: FileId) -> &[LineCode] {
         &self.files[file.index()].1
     }

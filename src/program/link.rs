@@ -1,9 +1,10 @@
 //! Joins the units' descriptions into one [`Program`], as the linker joined their code.
 
 use super::{
-    Binary, FunctionId, Program, SiteName, StoredSite, Unit, blocks,
+    Binary, Program, SiteName, StoredSite, blocks,
+    body::{Body, Described},
     calls::{Calls, Symbols, call_graph},
-    description::{self, Description, Text},
+    description::{self, Text},
 };
 use crate::{
     error::{Error, Result},
@@ -28,18 +29,6 @@ pub struct Linked {
     pub program: Program,
     pub roles: BTreeMap<u64, UnitRole>,
 }
-
-/// One unit's copy of a function. C++ inline functions have many.
-pub(super) struct Body<'a> {
-    pub unit: &'a Unit,
-    pub text: &'a Description,
-    pub function: &'a description::Function,
-    pub id: FunctionId,
-    /// The sites whose code is in the binary.
-    pub sites: Vec<(&'a description::Site, SiteName)>,
-}
-
-pub(super) type Described<'a> = (&'a Unit, Description);
 
 pub fn link(binary: &Binary) -> Result<Linked> {
     let mut units: Vec<Described> = Vec::new();

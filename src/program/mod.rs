@@ -2,6 +2,7 @@
 
 mod binary;
 mod blocks;
+mod body;
 mod call_graph;
 mod calls;
 mod control_flow;

@@ -1,21 +1,15 @@
-//! Status, rankings, explanations, crashes and set-up checks, as people and scripts read them.
+//! Presents status, rankings, explanations and faults, to people and to scripts.
 
-mod campaign;
-pub mod crashes;
-mod doctor;
 mod explain;
-mod fit;
-mod harvest;
+mod faults;
 pub mod html;
 mod ranking;
 pub mod sarif;
 mod status;
-mod trial;
 pub mod watch;
 
-pub use campaign::{CampaignView, Fate, FindingFate, InstanceView};
-pub use doctor::Diagnosis;
 pub use explain::Explanation;
-pub use fit::Fit;
 pub use ranking::{RankedSites, Subject};
-pub use status::Status;
+pub use status::{Overview, Status};
+
+pub use crate::deprecated::report::*;

@@ -1,16 +1,20 @@
 //! Every site, best first.
 
-use super::CampaignView;
 use crate::{
     analysis::{
         Analysis, DerivationGraph, Evidence, Facts, Model, Request, Rules, SiteNetwork, Trait,
         analysis_for, read_evidence,
     },
+    campaign::CampaignView,
     error::{Result, printable},
     shared::SiteProgress,
 };
 use serde::Serialize;
-use std::{fmt, path::Path};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    fmt,
+    path::Path,
+};
 
 pub enum Subject<'a> {
     Facts(&'a Path, &'a Rules),
@@ -99,6 +103,32 @@ impl RankedSites {
         }
         rows.sort_by(|left, right| right.probability.total_cmp(&left.probability));
         Ok(Self { rows, converged: ranking.converged })
+    }
+
+    /// Leaves the best site of each source line, which has then got as far as any on the line.
+    pub fn keep_one_for_each_line(&mut self) {
+        let (mut kept, mut positions) = (Vec::<Row>::new(), HashMap::new());
+        for row in std::mem::take(&mut self.rows) {
+            let line = row.location.as_ref().map(|at| (at.file.clone(), at.line));
+            match line.map(|line| positions.entry(line)) {
+                Some(Entry::Occupied(position)) => {
+                    let best: &mut Row = &mut kept[*position.get()];
+                    best.evidence = best.evidence.max(row.evidence);
+                    if let (Some(best), Some(other)) = (&mut best.effort, row.effort) {
+                        best.reached |= other.reached;
+                    }
+                }
+                vacant => {
+                    vacant.map(|vacant| vacant.or_insert(kept.len()));
+                    kept.push(row);
+                }
+            }
+        }
+        self.rows = kept;
+    }
+
+    pub fn keep_top(&mut self, count: usize) {
+        self.rows.truncate(count);
     }
 }
 

@@ -1,14 +1,13 @@
 //! Faults as SARIF 2.1.0, for code scanning.
 
-use super::{
-    CampaignView,
-    crashes::{Checkout, Crashes, Fault, Frame, Place, Reason, program_of},
+use crate::{
+    campaign::CampaignView,
+    triage::{Checkout, Crashes, Fault, Frame, KnownFaults, Place, Reason},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::Path};
 
-pub(super) const TOOL: &str = "Bayzzer";
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -18,7 +17,7 @@ const CORRUPTS: &str = "8.0";
 const STOPS: &str = "5.0";
 
 /// How a kind ends, what it means, its CWE and its score.
-const RULES: [(&str, &str, u32, &str); 14] = [
+const RULES: [(&str, &str, u32, &str); 22] = [
     ("-buffer-overflow", "The program accesses memory outside a buffer.", 119, CORRUPTS),
     ("-buffer-underflow", "The program accesses memory before a buffer.", 119, CORRUPTS),
     ("container-overflow", "The program accesses a container past its size.", 119, CORRUPTS),
@@ -33,10 +32,22 @@ const RULES: [(&str, &str, u32, &str); 14] = [
     ("FPE", "A division is by zero, or overflows.", 369, STOPS),
     ("assertion-failure", "An input makes an assertion fail.", 617, STOPS),
     ("uncaught-exception", "An input raises an exception that nothing catches.", 248, STOPS),
+    ("hang", "An input makes the program outlast its time limit.", 835, STOPS),
+    ("memory-leak", "The program never frees memory that it has allocated.", 401, STOPS),
+    ("allocation-size-too-big", "The program asks for far too much memory.", 789, STOPS),
+    ("out-of-memory", "The program asks for more memory than there is.", 789, STOPS),
+    ("signed-integer-overflow", "A signed calculation overflows.", 190, STOPS),
+    ("invalid-shift", "A shift is too far, negative, or overflows.", 1335, STOPS),
+    ("invalid-division", "A division is by zero, or overflows.", 369, STOPS),
+    ("out-of-bounds-index", "An index is outside its array.", 129, CORRUPTS),
 ];
 
 pub fn render(view: &CampaignView, crashes: &Crashes, checkout: &Checkout) -> String {
-    let writer = Writer { checkout, program: &program_of(view).to_string_lossy() };
+    render_for(view.program_path(), crashes, checkout)
+}
+
+pub fn render_for(program: &Path, crashes: &Crashes, checkout: &Checkout) -> String {
+    let writer = Writer { checkout, program: &program.to_string_lossy() };
     let kinds: BTreeSet<_> = crashes.faults.iter().map(|fault| fault.kind.as_str()).collect();
     let notification = |note: &String| json!({ "level": "warning", "message": message(note) });
     let log = json!({
@@ -44,7 +55,7 @@ pub fn render(view: &CampaignView, crashes: &Crashes, checkout: &Checkout) -> St
         "version": "2.1.0",
         "runs": [{
             "tool": { "driver": {
-                "name": TOOL,
+                "name": KnownFaults::TOOL,
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
                 "rules": Vec::from_iter(kinds.into_iter().map(rule)),
             }},

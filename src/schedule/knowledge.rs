@@ -4,7 +4,7 @@ use crate::{analysis::Evidence, program::SiteId};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lesson {
+pub enum SiteEvent {
     Reached,
     Triggered,
     /// About so many more executions reached it.
@@ -34,7 +34,7 @@ pub trait Knowledge {
     /// How often its budget was spent.
     fn attempts(&self, site: SiteId) -> u32;
 
-    fn learn(&mut self, site: SiteId, lesson: Lesson);
+    fn learn(&mut self, site: SiteId, event: SiteEvent);
 
     /// Algorithm 5: drops all negative evidence.
     fn clear_failures(&mut self);

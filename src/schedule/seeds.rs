@@ -1,9 +1,15 @@
-//! What is known of each entry in AFL++'s queue.
+//! What is known of each seed: an entry of the fuzzer's queue, or an input that only we keep.
 
 use crate::program::{CallGraph, FunctionId, index_type};
+use std::time::Duration;
+
+/// Every seed counts as having had so many seconds already.
+const HEAD_START: f64 = 0.005;
+/// No seed counts as faster than this.
+const SHORTEST_RUN: Duration = Duration::from_micros(10);
 
 index_type!(
-    /// Seeds are numbered in the order that AFL++ announced them.
+    /// Seeds are numbered in the order that they became known.
     SeedId
 );
 
@@ -15,6 +21,12 @@ struct Seed {
     offered: bool,
     /// AFL++ has trimmed it, and would go straight to havoc.
     is_host: bool,
+    /// By its mutants, under any strategy.
+    spent: Duration,
+    /// Its mutants that reached or triggered a new site.
+    finds: u32,
+    /// What its speed multiplies its promise by.
+    pace: f32,
 }
 
 fn keep_cheaper(best: &mut Option<(u64, SeedId)>, offer: (u64, SeedId)) {
@@ -61,6 +73,9 @@ pub(super) struct Seeds {
     waiting: Vec<Waiting>,
     /// Seeds that AFL++ counts as fuzzed although steering took their turn; the newest last.
     owed: Vec<SeedId>,
+    /// The one that the fuzzer is working on.
+    pub entry: Option<SeedId>,
+    was_last_offer_repeat: bool,
 }
 
 impl Seeds {
@@ -70,6 +85,8 @@ impl Seeds {
             fastest: vec![None; function_count],
             waiting: vec![Waiting::default(); function_count],
             owed: Vec::new(),
+            entry: None,
+            was_last_offer_repeat: false,
         }
     }
 
@@ -77,20 +94,50 @@ impl Seeds {
         self.fastest.iter().map(|fastest| fastest.map(|(_, seed)| seed))
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = SeedId> + use<> {
+        (0..self.all.len() as u32).map(SeedId)
+    }
+
     pub fn add(&mut self) -> SeedId {
+        self.was_last_offer_repeat = false;
         self.all.push(Seed::default());
         SeedId(self.all.len() as u32 - 1)
     }
 
-    /// Says whether it runs a function that no seed ran before.
-    pub fn measure(&mut self, id: SeedId, cost: u64, functions: Vec<FunctionId>) -> bool {
+    /// Says whether it runs a function that no seed ran before. Without a `run_time`, its speed
+    /// does not count towards its promise.
+    pub fn measure(
+        &mut self,
+        id: SeedId,
+        cost: u64,
+        run_time: Option<Duration>,
+        functions: &[FunctionId],
+    ) -> bool {
+        self.all[id.index()].pace =
+            SHORTEST_RUN.div_duration_f32(run_time.unwrap_or_default().max(SHORTEST_RUN)).sqrt();
         let is_new = functions.iter().any(|function| self.fastest[function.index()].is_none());
         self.all[id.index()].cost = Some(cost);
-        for function in &functions {
+        for function in functions {
             keep_cheaper(&mut self.fastest[function.index()], (cost, id));
             self.waiting[function.index()].add(id, cost, &self.all);
         }
         is_new
+    }
+
+    pub fn charge(&mut self, id: SeedId, time: Duration) {
+        self.all[id.index()].spent += time;
+    }
+
+    pub fn credit(&mut self, id: SeedId) {
+        self.all[id.index()].finds += 1;
+    }
+
+    /// How much more time on it is likely to find. 0 if it cannot be used.
+    pub fn promise(&self, id: SeedId) -> f32 {
+        let Seed { cost: Some(_), spent, finds, pace, .. } = self.all[id.index()] else {
+            return 0.0;
+        };
+        pace * (1.0 + finds as f32).sqrt() / (spent.as_secs_f64() + HEAD_START) as f32
     }
 
     pub fn forget(&mut self, id: SeedId) {
@@ -102,6 +149,10 @@ impl Seeds {
         self.all[id.index()].fuzzed = true;
     }
 
+    pub fn mark_entry_fuzzed(&mut self) {
+        self.entry.inspect(|entry| self.all[entry.index()].fuzzed = true);
+    }
+
     pub fn mark_host(&mut self, id: SeedId) {
         self.all[id.index()].is_host = true;
     }
@@ -110,14 +161,17 @@ impl Seeds {
         self.all[id.index()].is_host
     }
 
-    /// Notes that AFL++ offered a seed, and says whether that was the first time. The seed is
-    /// owed a turn until it has been fuzzed.
-    pub fn offer(&mut self, id: SeedId) -> bool {
-        let is_first = !std::mem::replace(&mut self.all[id.index()].offered, true);
-        if is_first {
+    /// Notes that AFL++ offered a seed, which is owed a turn until it has been fuzzed.
+    pub fn offer(&mut self, id: SeedId) {
+        self.was_last_offer_repeat = std::mem::replace(&mut self.all[id.index()].offered, true);
+        if !self.was_last_offer_repeat {
             self.owed.push(id);
         }
-        is_first
+    }
+
+    /// AFL++ takes its unfuzzed favourites first, so it has none left once it offers an entry again.
+    pub fn may_have_new_entries(&self) -> bool {
+        !self.was_last_offer_repeat
     }
 
     pub fn take_owed(&mut self) -> Option<SeedId> {
@@ -155,12 +209,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_seeds_time_still_counts_after_a_day() {
+        let mut seeds = Seeds::new(0);
+        let id = seeds.add();
+        seeds.measure(id, 1, None, &[]);
+        seeds.charge(id, Duration::from_secs(86_400));
+        let before = seeds.promise(id);
+        (0..1_000_000).for_each(|_| seeds.charge(id, Duration::from_micros(20)));
+        assert!((before / seeds.promise(id) - 86_420.0 / 86_400.0).abs() < 1e-6);
+    }
+
+    #[test]
     fn a_function_knows_its_cheapest_unfuzzed_seed_and_lets_fuzzed_ones_go() {
         let (mut random, mut seeds) = (fastrand::Rng::with_seed(1), Seeds::new(1));
         let mut unfuzzed = Vec::new();
         for step in 0..5_000 {
             let (id, cost) = (seeds.add(), random.u64(..50));
-            seeds.measure(id, cost, vec![FunctionId(0)]);
+            seeds.measure(id, cost, None, &[FunctionId(0)]);
             unfuzzed.push((cost, id));
             while unfuzzed.len() > random.usize(..20) {
                 let (_, id) = unfuzzed.swap_remove(random.usize(..unfuzzed.len()));

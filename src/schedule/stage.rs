@@ -34,8 +34,6 @@ pub(super) enum Work {
 #[derive(Debug)]
 pub(super) struct Timeline {
     pub stage: Stage,
-    /// Fixed when exploration or exploitation starts.
-    pub lengths: Lengths,
     stage_began: Duration,
     /// When exploration, or exploitation, began.
     phase_began: Duration,
@@ -46,10 +44,9 @@ pub(super) struct Timeline {
 }
 
 impl Timeline {
-    pub fn new(now: Duration, lengths: Lengths) -> Self {
+    pub fn new(now: Duration) -> Self {
         Self {
             stage: Stage::ExploreBetweenFunctions,
-            lengths,
             stage_began: now,
             phase_began: now,
             function_is_new: false,
@@ -59,22 +56,23 @@ impl Timeline {
         }
     }
 
-    pub fn enter(&mut self, stage: Stage, now: Duration, lengths: Lengths) {
-        if stage == Stage::Exploit || self.stage == Stage::Exploit {
+    /// Says whether exploration or exploitation begins with it.
+    pub fn enter(&mut self, stage: Stage, now: Duration) -> bool {
+        let is_new_phase = stage == Stage::Exploit || self.stage == Stage::Exploit;
+        if is_new_phase {
             self.phase_began = now;
-            self.lengths = lengths;
         }
         if self.stage == Stage::ExploreBetweenFunctions || stage == Stage::Exploit {
             self.function_is_new = false;
         }
         self.stage = stage;
         self.stage_began = now;
+        is_new_phase
     }
 
     /// The stage to change to, if any.
-    pub fn next(&self, now: Duration, work: Work) -> Option<Stage> {
+    pub fn next(&self, now: Duration, lengths: &Lengths, work: Work) -> Option<Stage> {
         use Stage::*;
-        let lengths = &self.lengths;
         let phase = now.saturating_sub(self.phase_began);
         let since = |event: Duration| now.saturating_sub(event);
         let is_over = |last: Duration, patience| {

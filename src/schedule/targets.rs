@@ -1,10 +1,10 @@
 //! What one instance knows of the ways to each site.
 
-use super::{Knowledge, Lesson, SeedId};
+use super::{Knowledge, ProgramView, SeedId, SiteEvent, job::Target};
 use crate::{
     analysis::Evidence,
-    findings::{Flag, FlagId, flags_by_block},
-    program::{BlockId, ControlFlow, SiteId},
+    findings::{FlagId, flags_by_block},
+    program::{BlockId, Coverage, SiteId},
 };
 use std::collections::HashMap;
 
@@ -19,6 +19,8 @@ pub struct SiteState {
     /// An estimate of the executions that ran it, and how many of them the others do not know of.
     pub executions: u64,
     untold: u64,
+    /// An input has been kept for it, since only a mutant ran it.
+    is_wanted: bool,
 }
 
 impl SiteState {
@@ -30,7 +32,7 @@ impl SiteState {
 #[derive(Debug)]
 pub struct Targets {
     /// The sites, then the flagged blocks.
-    pub(super) states: Vec<SiteState>,
+    states: Vec<SiteState>,
     site_count: usize,
     /// A site that has failed is still a candidate.
     retries_failures: bool,
@@ -38,14 +40,12 @@ pub struct Targets {
     /// The flagged blocks that hold no site, the highest score first.
     bare_flags: Vec<FlagId>,
     /// Of flagged blocks, and of the sites in them.
-    scores: HashMap<SiteId, f64>,
+    scores: HashMap<Target, f64>,
 }
 
 impl Targets {
     pub(super) fn new(
-        site_count: usize,
-        flow: &ControlFlow,
-        flags: &[Flag],
+        &ProgramView { site_count, flow, flags, .. }: &ProgramView,
         favours_flags: bool,
         retries_failures: bool,
     ) -> Self {
@@ -53,8 +53,8 @@ impl Targets {
         let (mut bare_flags, mut scores) = (Vec::new(), HashMap::new());
         for (id, flag) in (0..).map(FlagId).zip(flags).filter(|_| favours_flags) {
             let sites = flag.blocks.iter().flat_map(|&block| &flow.block(block).sites);
-            for &site in sites.chain([&SiteId(site_count as u32 + id.0)]) {
-                let score = scores.entry(site).or_insert(flag.score);
+            for target in sites.copied().map(Target::Site).chain([Target::Block(id)]) {
+                let score = scores.entry(target).or_insert(flag.score);
                 *score = flag.score.max(*score);
             }
             if flag.blocks.iter().all(|&block| flow.block(block).sites.is_empty()) {
@@ -78,7 +78,7 @@ impl Targets {
 
     /// The sites that can be targets: a seed reaches them, no evidence rules them out, and no
     /// other instance is working on them.
-    pub(super) fn candidates(&self, knowledge: &impl Knowledge) -> Vec<SiteId> {
+    pub(super) fn candidates(&self, knowledge: &dyn Knowledge) -> Vec<SiteId> {
         (0..self.site_count as u32)
             .map(SiteId)
             .filter(|&site| self.is_open(site, knowledge))
@@ -86,12 +86,12 @@ impl Targets {
     }
 
     /// The same for flagged blocks that no site stands for.
-    pub(super) fn bare_candidates(&self, knowledge: &impl Knowledge) -> Vec<SiteId> {
-        let numbers = self.bare_flags.iter().map(|&flag| self.number_of(flag));
-        numbers.filter(|&number| self.is_open(number, knowledge)).collect()
+    pub(super) fn bare_candidates(&self, knowledge: &dyn Knowledge) -> Vec<Target> {
+        let blocks = self.bare_flags.iter().copied().map(Target::Block);
+        blocks.filter(|&block| self.is_open(self.slot(block), knowledge)).collect()
     }
 
-    fn is_open(&self, site: SiteId, knowledge: &impl Knowledge) -> bool {
+    fn is_open(&self, site: SiteId, knowledge: &dyn Knowledge) -> bool {
         self.states[site.index()].fastest.is_some()
             && self.allows(knowledge.evidence(site))
             && !knowledge.is_claimed(site)
@@ -107,46 +107,64 @@ impl Targets {
         state.untold += executions;
     }
 
-    pub(super) fn tell_effort(&mut self, knowledge: &mut impl Knowledge) {
+    pub(super) fn tell_effort(&mut self, knowledge: &mut dyn Knowledge) {
         for (site, state) in (0..).map(SiteId).zip(&mut self.states) {
             // What only a mutant ran is not reached, for no seed leads there.
             if state.untold > 0 && state.reached {
                 let executions = std::mem::take(&mut state.untold);
-                knowledge.learn(site, Lesson::Ran { executions });
+                knowledge.learn(site, SiteEvent::Ran { executions });
             }
         }
     }
 
     /// What its budget is multiplied by. A finding counts for less with each attempt.
-    pub(super) fn weight(&self, site: SiteId, knowledge: &impl Knowledge) -> f64 {
-        let extra = |score: &f64| {
-            (FLAGGED_WEIGHT - 1.0) * score / (1.0 + f64::from(knowledge.attempts(site)))
-        };
-        1.0 + self.scores.get(&site).map_or(0.0, extra)
+    pub(super) fn weight(&self, target: Target, attempts: u32) -> f64 {
+        let extra = |score: &f64| (FLAGGED_WEIGHT - 1.0) * score / (1.0 + f64::from(attempts));
+        1.0 + self.scores.get(&target).map_or(0.0, extra)
     }
 
-    pub(super) fn number_of(&self, flag: FlagId) -> SiteId {
-        SiteId(self.site_count as u32 + flag.0)
-    }
-
-    pub(super) fn flags_in(&self, blocks: &[BlockId]) -> Vec<FlagId> {
-        if self.flags_of_block.is_empty() {
-            return Vec::new();
+    /// Its number in tables and to [`Knowledge`], where the flagged blocks follow the sites.
+    pub(super) fn slot(&self, target: Target) -> SiteId {
+        match target {
+            Target::Site(site) => site,
+            Target::Block(flag) => SiteId(self.site_count as u32 + flag.0),
         }
-        let flags = blocks.iter().filter_map(|block| self.flags_of_block.get(block));
+    }
+
+    pub(super) fn at(&self, slot: u32) -> Target {
+        let flag = slot.checked_sub(self.site_count as u32);
+        flag.map_or(Target::Site(SiteId(slot)), |flag| Target::Block(FlagId(flag)))
+    }
+
+    pub(super) fn all_in(&self, coverage: &Coverage) -> Vec<Target> {
+        let blocks = coverage.blocks.iter().filter(|_| !self.flags_of_block.is_empty());
+        let flags = blocks.filter_map(|block| self.flags_of_block.get(block));
         let mut flags: Vec<_> = flags.flatten().copied().collect();
         flags.sort_unstable();
         flags.dedup();
-        flags
+        let sites = coverage.sites.iter().copied().map(Target::Site);
+        sites.chain(flags.into_iter().map(Target::Block)).collect()
     }
 
-    /// Says whether the site was never reached before.
-    pub(super) fn reach(&mut self, site: SiteId, seed: SeedId, cost: u64) -> bool {
-        let state = &mut self.states[site.index()];
+    pub(super) fn fastest_seed(&self, target: Target) -> Option<SeedId> {
+        self.states[self.slot(target).index()].seed()
+    }
+
+    /// Says whether the target was never reached before.
+    pub(super) fn reach(&mut self, target: Target, seed: SeedId, cost: u64) -> bool {
+        let slot = self.slot(target).index();
+        let state = &mut self.states[slot];
         if state.fastest.is_none_or(|(least, _)| cost < least) {
             state.fastest = Some((cost, seed));
         }
         !std::mem::replace(&mut state.reached, true)
+    }
+
+    /// Says, once, whether no seed reaches it.
+    pub(super) fn want(&mut self, target: Target) -> bool {
+        let slot = self.slot(target).index();
+        let state = &mut self.states[slot];
+        !state.reached && !std::mem::replace(&mut state.is_wanted, true)
     }
 
     pub(super) fn forget_seed(&mut self, lost: SeedId) {

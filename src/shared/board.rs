@@ -12,7 +12,9 @@ use crate::{
     error::{Error, IoContext, Result},
     schedule::Team,
 };
+use parking_lot::Mutex;
 use std::{
+    collections::HashMap,
     fs::File,
     io::Write,
     path::Path,
@@ -73,6 +75,8 @@ impl Shape {
 pub struct Board {
     words: Words,
     shape: Shape,
+    /// By slot: when each of this process's claims ends. No later claim can have the same end.
+    claims: Mutex<HashMap<usize, u64>>,
 }
 
 impl Board {
@@ -107,7 +111,7 @@ impl Board {
                 "stop all instances on this machine, and resume the campaign",
             ));
         }
-        Ok(Self { words, shape })
+        Ok(Self { words, shape, claims: Mutex::default() })
     }
 
     pub fn shape(&self) -> Shape {
@@ -169,13 +173,24 @@ impl Board {
 
     pub fn claim(&self, slot: usize, now: Duration, lease: Duration) -> bool {
         let (now, end) = (now.as_millis() as u64, (now + lease).as_millis() as u64);
-        self.array(CLAIMS)[slot]
-            .fetch_update(Relaxed, Relaxed, |old| (old <= now).then_some(end))
-            .is_ok()
+        let take = |old| (old <= now).then_some(end);
+        let is_taken = self.array(CLAIMS)[slot].fetch_update(Relaxed, Relaxed, take).is_ok();
+        if is_taken {
+            self.claims.lock().insert(slot, end);
+        }
+        is_taken
     }
 
+    /// Only a claim of one's own: once that has lapsed, another instance may hold the slot.
     pub fn release(&self, slot: usize) {
-        self.array(CLAIMS)[slot].store(0, Relaxed);
+        if let Some(end) = self.claims.lock().remove(&slot) {
+            let _ = self.array(CLAIMS)[slot].compare_exchange(end, 0, Relaxed, Relaxed);
+        }
+    }
+
+    /// Says, once, whether its file was cut short. It has been empty and private since.
+    pub(crate) fn take_loss(&self) -> bool {
+        self.words.take_loss()
     }
 
     pub fn clearings(&self) -> u64 {

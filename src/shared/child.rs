@@ -1,10 +1,18 @@
-//! Ties a child process's life to its parent's.
+//! What a child process does between fork and exec.
 
 use rustix::{
-    io::Errno,
-    process::{Signal, getpid, getppid, set_parent_process_death_signal},
+    io::{Errno, FdFlags, fcntl_setfd},
+    process::{
+        Resource, Rlimit, Signal, getpid, getppid, set_parent_process_death_signal, setrlimit,
+    },
 };
-use std::{os::unix::process::CommandExt, process::Command};
+use std::{
+    os::{
+        fd::{AsRawFd, BorrowedFd},
+        unix::process::CommandExt,
+    },
+    process::Command,
+};
 
 /// The child gets `signal` when the thread that spawned it ends, in whatever way.
 pub fn end_with_parent(command: &mut Command, signal: Signal) {
@@ -16,4 +24,26 @@ pub fn end_with_parent(command: &mut Command, signal: Signal) {
     };
     // SAFETY: between fork and exec, the closure only makes two system calls.
     unsafe { command.pre_exec(arrange) };
+}
+
+/// Limits the child's address space to so many bytes, and has it leave no core file.
+pub(crate) fn limit_memory(command: &mut Command, bytes: Option<u64>) {
+    let exactly = |most| Rlimit { current: Some(most), maximum: Some(most) };
+    let arrange = move || {
+        // As in AFL++, a limit that is lower already stands.
+        let _ = setrlimit(Resource::Core, exactly(0));
+        let _ = bytes.map(|bytes| setrlimit(Resource::As, exactly(bytes)));
+        Ok(())
+    };
+    // SAFETY: between fork and exec, the closure only makes two system calls.
+    unsafe { command.pre_exec(arrange) };
+}
+
+/// Only this child inherits the descriptor, which must stay open until it has started.
+pub(super) fn inherit(command: &mut Command, descriptor: BorrowedFd) {
+    let number = descriptor.as_raw_fd();
+    // SAFETY: between fork and exec, the closure only makes one system call.
+    unsafe {
+        command.pre_exec(move || Ok(fcntl_setfd(BorrowedFd::borrow_raw(number), FdFlags::empty())?))
+    };
 }

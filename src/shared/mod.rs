@@ -5,10 +5,12 @@ mod child;
 mod membership;
 mod probe_map;
 mod progress;
+mod truncation;
 mod words;
 
 pub use board::{Board, Shape};
 pub use child::end_with_parent;
+pub(crate) use child::limit_memory;
 pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};
 pub use progress::SiteProgress;

@@ -13,8 +13,9 @@ use std::{
     fs::File,
     io,
     ops::Range,
-    os::fd::{AsFd, BorrowedFd},
+    os::fd::{AsFd, AsRawFd, BorrowedFd},
     path::Path,
+    process::Command,
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
@@ -72,7 +73,7 @@ impl ProbeMap {
             file.set_len((comparison_at(branch_count) + layout::KNOWN_COUNT * WORD) as u64)?;
             // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
             fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
-            let words = Words::writable(&file)?;
+            let words = Words::sealed(&file)?;
             Ok((file, words))
         };
         let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
@@ -84,6 +85,12 @@ impl ProbeMap {
 
     pub fn descriptor(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
+    }
+
+    /// The map must outlive the command's start.
+    pub(crate) fn lend_to(&self, command: &mut Command) {
+        command.env(Self::VARIABLE, self.file.as_raw_fd().to_string());
+        super::child::inherit(command, self.descriptor());
     }
 
     pub fn clear_hits(&self) {

@@ -1,20 +1,38 @@
 //! A mapped file as atomic words: the one way in which we touch memory that others can change.
 
+use super::truncation::Guard;
 use memmap2::{MmapOptions, MmapRaw};
 use std::{fs::File, io, sync::atomic::AtomicU64};
 
 pub(super) const WORD: usize = size_of::<u64>();
 
-pub(super) struct Words(MmapRaw);
+pub(super) struct Words {
+    /// First, so that it is dropped before the mapping is.
+    guard: Option<Guard>,
+    map: MmapRaw,
+}
 
 impl Words {
+    /// For a file that nobody can shorten.
+    pub fn sealed(file: &File) -> io::Result<Self> {
+        MmapOptions::new().map_raw(file).map(|map| Self { guard: None, map })
+    }
+
     pub fn writable(file: &File) -> io::Result<Self> {
-        MmapOptions::new().map_raw(file).map(Self)
+        MmapOptions::new().map_raw(file).map(Self::guarded)
     }
 
     /// Only relaxed loads may be used on this.
     pub fn read_only(file: &File) -> io::Result<Self> {
-        MmapOptions::new().map_raw_read_only(file).map(Self)
+        MmapOptions::new().map_raw_read_only(file).map(Self::guarded)
+    }
+
+    pub fn take_loss(&self) -> bool {
+        self.guard.as_ref().is_some_and(Guard::take_loss)
+    }
+
+    fn guarded(map: MmapRaw) -> Self {
+        Self { guard: Guard::new(&map), map }
     }
 }
 
@@ -24,6 +42,6 @@ impl std::ops::Deref for Words {
     fn deref(&self) -> &[AtomicU64] {
         // SAFETY: the mapping is page-aligned and lives as long as `self`. Any bits are a valid
         // `AtomicU64`, and atomics allow others to write.
-        unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len() / WORD) }
+        unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.map.len() / WORD) }
     }
 }

@@ -1,7 +1,7 @@
 //! Each instance's evidence is a file of its own. Every field in it only grows, so files merge in
 //! any order and any number of times.
 
-use crate::{sealed::Format, shared::SiteProgress};
+use crate::{analysis::Analysis, sealed::Format, shared::SiteProgress};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 
@@ -50,6 +50,17 @@ pub struct EvidenceFile {
 }
 
 impl EvidenceFile {
+    /// Moves what is under a flagged block's earlier key to its present one.
+    pub(crate) fn with_keys_of(mut self, analysis: &Analysis) -> Self {
+        let renamed: Vec<_> =
+            analysis.flag_keys().filter(|(key, earlier)| key != earlier).collect();
+        let is_earlier = |key: u64| renamed.iter().any(|&(_, earlier)| earlier == key);
+        let moved: HashMap<_, _> =
+            self.records.extract_if(.., |(key, _)| is_earlier(*key)).collect();
+        self.records.extend(renamed.iter().filter_map(|(key, old)| Some((*key, *moved.get(old)?))));
+        self
+    }
+
     /// A fault in another build may have been fixed since. It counts only if that build was still
     /// being fuzzed after `since`, as one with cmplog is beside the plain one.
     pub fn for_build(mut self, binary: u64, since: u64) -> Self {

@@ -48,8 +48,16 @@ impl InstanceFolder {
         let _ = lock.lock();
         files::remove_drafts(&folder.path);
         files::remove_drafts(&folder.triggers_folder());
-        let _ = files::replace(&folder.path.join(RESERVE), &vec![0; RESERVE_BYTES]);
+        files::remove_drafts(&afl_folder);
         Ok((folder, lock))
+    }
+
+    /// Call when all else has been written. On a disk that is nearly full, fuzzing needs the room more.
+    pub(crate) fn make_reserve(&self) {
+        let room = rustix::fs::statvfs(&self.path).map_or(0, |disk| disk.f_bavail * disk.f_frsize);
+        if room >= 3 * RESERVE_BYTES as u64 {
+            let _ = files::replace(&self.path.join(RESERVE), &vec![0; RESERVE_BYTES]);
+        }
     }
 
     /// The instances of a campaign, by name. `out` may also be one instance's own folder.
@@ -63,7 +71,7 @@ impl InstanceFolder {
         if found.is_empty() {
             return Err(Error::new(
                 format!("{} holds no Bayzzer campaign", out.display()),
-                "name the -o folder of an afl-fuzz that has started with AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so",
+                "name the -o folder of an afl-fuzz that has started with AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so; for any other, use `bayzzer replay`",
             ));
         }
         Ok(found)

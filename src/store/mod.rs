@@ -1,15 +1,22 @@
 //! A campaign on disk. Each instance of `afl-fuzz` has a folder `OUT/NAME/bayzzer`.
 
+mod afl_folder;
 mod evidence;
+mod faults;
 mod folder;
-mod harvest;
 mod history;
 mod notes;
 mod records;
+mod yield_stats;
 
+pub(crate) use afl_folder::{AflFolder, Saved};
 pub use evidence::{EvidenceFile, Ledger, Record};
+pub use faults::Category;
+pub(crate) use faults::{FaultList, FaultRecord};
 pub use folder::InstanceFolder;
-pub use harvest::{Harvest, Harvests};
 pub use history::Moment;
 pub use notes::Notes;
 pub use records::{CarriedOver, Counters, Invocation, Progress, Replay, Trigger};
+pub use yield_stats::{YieldBreakdown, YieldStats};
+
+pub use crate::deprecated::store::*;

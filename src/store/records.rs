@@ -1,6 +1,6 @@
 //! What an instance writes down, as JSON with a version.
 
-use super::Harvests;
+use super::YieldBreakdown;
 use crate::{
     error::{Error, IoContext, Result},
     schedule::{Stage, policy::PolicyName},
@@ -61,7 +61,7 @@ pub struct Progress {
     pub seconds: f64,
     pub counters: Counters,
     #[serde(default)]
-    pub harvests: Harvests,
+    pub harvests: YieldBreakdown,
     /// The latest failure of the plugin in this run.
     pub problem: Option<String>,
     /// The checksum of its analysis, and the name of its board.
@@ -93,10 +93,11 @@ impl fmt::Display for CarriedOver {
 #[serde(rename_all = "lowercase")]
 pub enum Replay {
     Confirmed,
-    /// It could not be run alone, or not in time.
+    /// It could not be run alone.
     Untried,
     Pending,
-    /// The crash may need the state that earlier inputs left in a persistent process.
+    /// It ended without that crash, or not in time. The crash may need the state that earlier
+    /// inputs left in a persistent process.
     Failed,
     /// It did in an earlier build, but does not in this one.
     Outdated,

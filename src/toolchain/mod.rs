@@ -1,6 +1,7 @@
 //! Finds AFL++, clang, SVF and our own files, and builds the instrumented compiler command.
 
 pub mod afl;
+mod afl_command;
 mod arguments;
 mod clang;
 mod compiler;
@@ -8,7 +9,9 @@ mod installation;
 mod process;
 pub mod sanitizer;
 
+pub(crate) use afl_command::{AflCommand, LARGEST_INPUT, Lengths};
 pub use clang::clang_major;
 pub use compiler::{Language, run_compiler};
 pub use installation::{Installation, cache_folder};
+pub(crate) use process::wait_unless;
 pub use process::{find_program, helper, wait_until};

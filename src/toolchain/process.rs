@@ -20,7 +20,14 @@ pub fn helper(program: impl AsRef<OsStr>) -> Command {
 
 /// None if the child had to be killed.
 pub fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
-    while Instant::now() < deadline {
+    wait_unless(child, || Instant::now() >= deadline)
+}
+
+pub(crate) fn wait_unless(
+    child: &mut Child,
+    give_up: impl Fn() -> bool,
+) -> io::Result<Option<ExitStatus>> {
+    while !give_up() {
         if let Some(status) = child.try_wait()? {
             return Ok(Some(status));
         }

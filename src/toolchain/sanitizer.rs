@@ -10,7 +10,8 @@ pub const AFL_DEFAULTS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:mall
 
 /// In the order that ASan reads them; it ignores the last. Setting any one makes AFL++ drop its
 /// own defaults.
-const VARIABLES: [&str; 4] = ["ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"];
+pub(crate) const VARIABLES: [&str; 4] =
+    ["ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"];
 
 /// A flag, its harmful value, and what that does.
 const HIDING: [(&str, bool, &str); 8] = [
@@ -68,7 +69,9 @@ fn check(lookup: impl Fn(&str) -> Option<String>) -> Result<()> {
         )),
         None => Err(Error::new(
             format!("{first_set} replaces AFL++'s sanitizer defaults, so {UNSEEN}"),
-            format!("unset {first_set}, or add abort_on_error=1:symbolize=0 to ASAN_OPTIONS"),
+            format!(
+                "unset {first_set}, or add abort_on_error=1:symbolize=0:detect_leaks=0 to ASAN_OPTIONS"
+            ),
         )),
     }
 }
@@ -89,6 +92,12 @@ mod tests {
         assert_eq!(cause(&[]), None);
         let asan = ("ASAN_OPTIONS", "abort_on_error=1:symbolize=0 quarantine_size_mb=10");
         assert_eq!(cause(&[asan, ("UBSAN_OPTIONS", "halt_on_error=0")]), None);
+    }
+
+    #[test]
+    fn the_advice_keeps_leak_detection_off() {
+        let error = check(|name| (name == "ASAN_OPTIONS").then(String::new)).unwrap_err();
+        assert!(error.fix.contains("abort_on_error=1:symbolize=0:detect_leaks=0"));
     }
 
     #[test]

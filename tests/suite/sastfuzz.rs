@@ -7,7 +7,7 @@ use bayzzer::{
         Block, BlockId, BranchId, CallGraph, Callee, ControlFlow, Coverage, FileId, FunctionId,
     },
     schedule::{
-        Config, Execution, Mechanisms, Scheduler, SeedId, Stage, StageLengths, Terrain,
+        Config, Execution, Mechanisms, ProgramView, Scheduler, SeedId, Stage, StageLengths,
         policy::{PolicyName, sastfuzz::*},
     },
 };
@@ -98,7 +98,7 @@ fn distances_are_harmonic_means_over_the_active_targets() {
 fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
     let flag =
         Flag { file: FileId(0), line: 1, blocks: vec![BlockId(8)], sites: vec![], score: 0.4 };
-    let terrain = Terrain {
+    let view = ProgramView {
         site_count: 0,
         calls: &CallGraph::new(2, vec![], []),
         flow: &flow(),
@@ -113,8 +113,7 @@ fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
     };
     let knowledge = crate::scheduling::ByNumber::default();
     let mut now = Duration::ZERO;
-    let mut scheduler =
-        Scheduler::new(config, terrain, knowledge, fastrand::Rng::with_seed(1), now);
+    let mut scheduler = Scheduler::new(config, view, knowledge, fastrand::Rng::with_seed(1), now);
     // They turn away at block 0; at 1; and, in two rounds of the loop, at 7 alone.
     for run in [&[0, 3, 5, 6][..], &[0, 1, 4, 5, 6], &[0, 1, 2, 3, 5, 6, 7, 9]] {
         let (seed, blocks) = (scheduler.add_seed(), run.iter().copied().map(BlockId).collect());

@@ -4,8 +4,8 @@ use bayzzer::{
     analysis::Evidence,
     program::{CallGraph, ControlFlow, Coverage, FunctionId, SiteId},
     schedule::{
-        Config, Execution, Find, Knowledge, Lesson, Mechanism, Mechanisms, NegativeFeedback,
-        Scheduler, SeedId, Spender, Stage, StageLengths, Terrain, policy::PolicyName,
+        Config, Execution, Find, Knowledge, Mechanism, Mechanisms, NegativeFeedback, ProgramView,
+        Scheduler, SeedId, SiteEvent, Spender, Stage, StageLengths, policy::PolicyName,
     },
 };
 use std::time::Duration;
@@ -50,13 +50,13 @@ impl Knowledge for ByNumber {
         self.attempts[site.index()]
     }
 
-    fn learn(&mut self, site: SiteId, lesson: Lesson) {
+    fn learn(&mut self, site: SiteId, event: SiteEvent) {
         let evidence = &mut self.evidence[site.index()];
-        match lesson {
-            Lesson::Reached => {}
-            Lesson::Ran { executions } => self.executions[site.index()] += executions,
-            Lesson::Triggered => *evidence = Some(true),
-            Lesson::Tried { failed, .. } => {
+        match event {
+            SiteEvent::Reached => {}
+            SiteEvent::Ran { executions } => self.executions[site.index()] += executions,
+            SiteEvent::Triggered => *evidence = Some(true),
+            SiteEvent::Tried { failed, .. } => {
                 self.attempts[site.index()] += 1;
                 *evidence = evidence.or(failed.then_some(false));
             }
@@ -99,7 +99,7 @@ impl Simulation {
         let calls = CallGraph::new(3, vec![(main, near, 5), (near, far, 1)], [main, near, far]);
         let scheduler = Scheduler::new(
             config,
-            Terrain {
+            ProgramView {
                 site_count: SITES as usize,
                 calls: &calls,
                 flow: &ControlFlow::default(),

@@ -1,5 +1,5 @@
 use crate::output::Output;
-use bayzzer::{error::Result, report::Diagnosis};
+use bayzzer::{doctor::Diagnosis, error::Result};
 
 /// Check the toolchain and the settings
 #[derive(clap::Args)]

@@ -10,12 +10,15 @@ pub struct Options {
     /// The end of a source file's path and a line, or a site's ID
     #[arg(value_name = "FILE:LINE")]
     place: String,
+    /// Show each site on the line, with the path from the input and all that moved it
+    #[arg(short = 'v', long, visible_alias = "verbose")]
+    details: bool,
     #[command(flatten)]
     output: Output,
 }
 
 impl Options {
     pub fn run(self) -> Result<()> {
-        self.output.print(&Explanation::of(&self.out, &self.place)?)
+        self.output.print_with(&Explanation::of(&self.out, &self.place)?, self.details)
     }
 }

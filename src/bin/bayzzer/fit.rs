@@ -1,9 +1,9 @@
 use bayzzer::{
     analysis::Weights,
+    campaign::Fit,
     error::{IoContext, Result, notify},
     files,
     plugin::Settings,
-    report::Fit,
 };
 use std::path::PathBuf;
 

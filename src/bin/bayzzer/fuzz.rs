@@ -1,5 +1,11 @@
-use crate::{output::Output, report::Gate};
-use bayzzer::{error::Result, launch::Campaign, report::Status};
+use crate::{gate::Gate, output::Output};
+use bayzzer::{
+    campaign::CampaignView,
+    error::{Result, notify},
+    launch::Campaign,
+    report::Overview,
+    triage::{Checkout, Inputs, KnownFaults, Triage},
+};
 use std::{ffi::OsString, path::PathBuf};
 
 /// Run afl-fuzz with the plugin; resume if OUT holds a campaign
@@ -35,11 +41,35 @@ impl Options {
         let known = gate.read_known()?;
         let target = arguments.remove(0);
         let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
-        campaign.run()?;
+        let outcome = campaign.run();
         if !campaign.speaks_for_all() {
+            return outcome;
+        }
+        if let Err(error) = outcome {
+            // AFL++ gives up if every seed crashes, and that is a fault before it is an error.
+            if gate.is_on()
+                && let Ok(triage) = triage(&campaign, &gate, known.as_ref())
+                && triage.crashes.new_faults().next().is_some()
+            {
+                notify(&error);
+                Output::default().print(&format!("\n{triage}"))?;
+                gate.judge(&triage)?;
+            }
+            return Err(error);
+        }
+        Output::default().print(&Overview::of(&campaign.out)?)?;
+        if !gate.is_on() && known.is_none() {
             return Ok(());
         }
-        Output::default().print(&Status::of(&campaign.out)?)?;
-        gate.judge_campaign(&campaign.out, known.as_ref())
+        let triage = triage(&campaign, &gate, known.as_ref())?;
+        Output::default().print(&format!("\n{triage}"))?;
+        gate.judge(&triage)
     }
+}
+
+fn triage(campaign: &Campaign, gate: &Gate, known: Option<&KnownFaults>) -> Result<Triage> {
+    let view = CampaignView::open(&campaign.out)?;
+    let checkout = Checkout::of(&view, None)?;
+    let request = gate.request(&checkout, known);
+    Triage::of(&Inputs::of_campaigns([&view])?, &request)
 }

@@ -5,13 +5,17 @@ mod doctor;
 mod explain;
 mod fit;
 mod fuzz;
+mod gate;
 mod manuals;
+mod minimize;
 mod oss_fuzz;
 mod output;
 mod rank;
+mod replay;
 mod report;
 mod sast;
 mod status;
+mod write_up;
 
 use bayzzer::error::notify;
 use clap::Parser;
@@ -32,6 +36,8 @@ enum Command {
     Status(status::Options),
     Explain(explain::Options),
     Report(report::Options),
+    Replay(replay::Options),
+    Minimize(minimize::Options),
     Fit(fit::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
@@ -53,6 +59,8 @@ fn main() -> ExitCode {
         Command::Sast(options) => options.run(),
         Command::Explain(options) => options.run(),
         Command::Report(options) => options.run(),
+        Command::Replay(options) => options.run(),
+        Command::Minimize(options) => options.run(),
         Command::Fit(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),

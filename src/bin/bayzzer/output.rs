@@ -16,12 +16,23 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn is_json(&self) -> bool {
+        self.json
+    }
+
     pub fn print(&self, result: &(impl Serialize + Display)) -> Result<()> {
+        self.print_with(result, false)
+    }
+
+    /// `details` asks for the longer text. The JSON always has everything.
+    pub fn print_with(&self, result: &(impl Serialize + Display), details: bool) -> Result<()> {
         let mut out = BufWriter::new(io::stdout().lock());
         let written = if self.json {
             serde_json::to_writer_pretty(&mut out, result)
                 .map_err(io::Error::from)
                 .and_then(|()| writeln!(out))
+        } else if details {
+            write!(out, "{result:#}")
         } else {
             write!(out, "{result}")
         };

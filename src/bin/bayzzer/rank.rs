@@ -8,7 +8,7 @@ use bayzzer::{
 };
 use std::path::PathBuf;
 
-/// List every site, the likeliest to be triggered first
+/// List the source lines with sites, the likeliest to be triggered first
 #[derive(clap::Args)]
 pub struct Options {
     /// A program, or a campaign's output folder for its live ranking
@@ -23,6 +23,12 @@ pub struct Options {
     /// A file with a site, a tab, and true or false on each line
     #[arg(long, value_name = "FILE")]
     evidence: Option<PathBuf>,
+    /// Show only the first so many rows
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Show a row for each site, as --json does, and not only the best of each line
+    #[arg(long)]
+    sites: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -36,12 +42,16 @@ impl Options {
             None if path.is_dir() => Subject::Campaign(&path),
             None => Subject::Binary(&path, &settings.analysis),
         };
-        let ranked = RankedSites::of(subject, self.model, self.evidence.as_deref())?;
+        let mut ranked = RankedSites::of(subject, self.model, self.evidence.as_deref())?;
         if !ranked.converged {
             notify(format!(
                 "inference did not converge in {MAX_SWEEPS} sweeps; these probabilities are averages"
             ));
         }
+        if !self.sites && !self.output.is_json() {
+            ranked.keep_one_for_each_line();
+        }
+        ranked.keep_top(self.top.unwrap_or(usize::MAX));
         self.output.print(&ranked)
     }
 }

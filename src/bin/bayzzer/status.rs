@@ -1,11 +1,11 @@
 use crate::output::Output;
 use bayzzer::{
     error::Result,
-    report::{Status, watch},
+    report::{Overview, watch},
 };
 use std::path::PathBuf;
 
-/// Show a campaign's progress and the source lines that it triggered
+/// Show a campaign's faults and its progress
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder given to afl-fuzz -o
@@ -13,6 +13,9 @@ pub struct Options {
     /// Keep a live view on the terminal, until q is pressed
     #[arg(long, conflicts_with = "json")]
     watch: bool,
+    /// Also show where the time went, and what that brought
+    #[arg(short = 'v', long, visible_alias = "verbose", conflicts_with = "watch")]
+    details: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -22,6 +25,6 @@ impl Options {
         if self.watch {
             return watch::run(&self.out);
         }
-        self.output.print(&Status::of(&self.out)?)
+        self.output.print_with(&Overview::of(&self.out)?, self.details)
     }
 }

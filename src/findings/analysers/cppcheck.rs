@@ -3,7 +3,7 @@
 use super::{
     Analyser, database,
     job::{Attempt, Failure, Job},
-    project::Unit,
+    unit::Unit,
 };
 use crate::findings::read::read_file;
 use std::fs;

@@ -1,7 +1,7 @@
 //! Reads and writes `compile_commands.json`. Only the options that change what a source means are
 //! kept: the rest may be for another compiler, write into the build, or load a plugin.
 
-use super::project::Unit;
+use super::unit::Unit;
 use crate::{
     error::{Error, IoContext, Result, notify, printable},
     files,

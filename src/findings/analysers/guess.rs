@@ -1,6 +1,6 @@
 //! Guesses how the sources in a folder are compiled.
 
-use super::project::Unit;
+use super::unit::Unit;
 use crate::findings::read::{HEADERS, UNITS, has_extension};
 use std::{
     cmp::Reverse,

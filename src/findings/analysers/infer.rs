@@ -3,7 +3,7 @@
 use super::{
     Analyser, database,
     job::{Attempt, Job},
-    project::Unit,
+    unit::Unit,
 };
 
 pub const ANALYSER: Analyser = Analyser {

@@ -14,6 +14,7 @@ mod parallel;
 mod project;
 mod semgrep;
 mod summary;
+mod unit;
 
 pub use summary::{Outcome, Summary, ToolSummary};
 

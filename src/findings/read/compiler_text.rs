@@ -3,7 +3,7 @@
 use super::{
     Report,
     input::{Input, KNOWN_FORMATS},
-    report::shortened,
+    text::shortened,
 };
 use crate::error::Result;
 use once_cell::sync::Lazy;

@@ -2,7 +2,7 @@
 
 use super::{
     input::{Input, KNOWN_FORMATS, WRITE_AGAIN},
-    report::shortened,
+    text::shortened,
 };
 use crate::error::Result;
 use serde::{Deserialize, de::DeserializeOwned};

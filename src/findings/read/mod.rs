@@ -14,6 +14,7 @@ mod report;
 mod rows;
 mod sarif;
 mod sastfuzz_csv;
+mod text;
 
 pub use changes::changed_since;
 pub(super) use names::{HEADERS, UNITS, has_extension};

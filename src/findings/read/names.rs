@@ -28,7 +28,7 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 }
 
 pub fn tool(name: &str) -> String {
-    let name = super::report::shortened(name).to_lowercase();
+    let name = super::text::shortened(name).to_lowercase();
     let letters: String = name.chars().filter(|character| character.is_alphanumeric()).collect();
     let known = TOOLS.iter().find(|(start, _)| letters.starts_with(start));
     known.map_or(name, |&(_, canonical)| canonical.to_owned())

@@ -1,10 +1,8 @@
 //! What one file says. Every format adds its findings here, so that they are spelt alike.
 
-use super::names;
+use super::{names, text::shortened};
 use crate::findings::{Finding, Findings};
 use std::collections::BTreeSet;
-
-const MAX_MESSAGE_CHARS: usize = 300;
 
 /// cppcheck reports these as it does faults, but they say that it could not parse a file.
 const CPPCHECK_GAVE_UP: [&str; 6] = [
@@ -49,17 +47,4 @@ impl Report {
             self.findings.list.insert(Finding { file, line, tool, rule, message });
         }
     }
-}
-
-/// On one line, and of a bounded length.
-pub(super) fn shortened(text: &str) -> String {
-    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-    let mut characters = words.skip(1);
-    let mut short: String = characters.by_ref().take(MAX_MESSAGE_CHARS).collect();
-    if characters.next().is_some() {
-        short.pop();
-        short.push('…');
-    }
-    short.shrink_to_fit();
-    short
 }

@@ -2,9 +2,9 @@
 
 use crate::{
     analysis::{Effort, LiveNetwork, Model, SiteNetwork},
+    campaign::CampaignView,
     program::SiteId,
     progress::Steps,
-    report::CampaignView,
     shared::SiteProgress,
 };
 use serde::Serialize;

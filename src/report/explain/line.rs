@@ -5,7 +5,7 @@ use crate::{
     error::{Error, Result},
     findings::closest_files,
     program::{LineTable, Program, SiteId},
-    report::crashes::Checkout,
+    triage::Checkout,
 };
 use std::collections::{BTreeSet, HashMap};
 

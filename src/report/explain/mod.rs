@@ -2,21 +2,24 @@
 
 mod influences;
 mod line;
+mod summary;
 mod text;
 
-use super::{CampaignView, crashes::Checkout};
 use crate::{
     analysis::{Evidence, Trait},
+    campaign::CampaignView,
     error::Result,
     program::SiteId,
     schedule::SeedId,
     store::Notes,
+    triage::Checkout,
 };
 use influences::Influence;
 use line::Sources;
 use serde::Serialize;
 use std::path::Path;
 
+/// Its text is a short answer; with `{:#}`, the details of each site follow.
 #[derive(Serialize)]
 pub struct Explanation {
     file: String,

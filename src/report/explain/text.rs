@@ -12,11 +12,32 @@ impl fmt::Display for Explanation {
             "{}",
             printable(format!("{}:{}  {source}", self.file, self.line).trim_end())
         )?;
+        self.write_summary(out)?;
+        if !out.alternate() {
+            return writeln!(out, "\n--details shows the path from the input, and each site.");
+        }
         self.sites.iter().try_for_each(|site| site.write(out, self.site_count))
     }
 }
 
+impl fmt::Display for NearestSeed {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let how = match (self.reaches, self.distance) {
+            (true, _) => "the fastest that reaches it".to_owned(),
+            (false, 0) => "runs its function".to_owned(),
+            (false, distance) => format!("{distance} branches from its function"),
+        };
+        write!(out, "{} ({how})", printable(&self.path))
+    }
+}
+
 impl ExplainedSite {
+    /// The strongest so many, each with what it multiplies the odds by.
+    pub(super) fn traits_text(&self, most: usize) -> String {
+        let traits = self.traits.iter().take(most);
+        Vec::from_iter(traits.map(|each| format!("{} x{:.1}", each.name, each.factor))).join(", ")
+    }
+
     fn write(&self, out: &mut fmt::Formatter, site_count: usize) -> fmt::Result {
         let Self { site, operation, function, rank, probability, prior, attempts, mutants, .. } =
             self;
@@ -25,10 +46,8 @@ impl ExplainedSite {
             out,
             "  rank     {rank} of {site_count}, with probability {probability:.6} ({prior:.6} before findings and fuzzing)"
         )?;
-        let traits: Vec<_> =
-            self.traits.iter().map(|each| format!("{} x{:.1}", each.name, each.factor)).collect();
-        if !traits.is_empty() {
-            writeln!(out, "  traits   {}", traits.join(", "))?;
+        if !self.traits.is_empty() {
+            writeln!(out, "  traits   {}", self.traits_text(usize::MAX))?;
         }
         let state = match (self.evidence, self.reached) {
             (Some(true), _) => "triggered",
@@ -37,14 +56,7 @@ impl ExplainedSite {
         };
         writeln!(out, "  effort   {state}; budgets spent: {attempts}, on {mutants} mutants")?;
         match &self.nearest_seed {
-            Some(NearestSeed { path, reaches, distance }) => {
-                let how = match (reaches, distance) {
-                    (true, _) => "the fastest that reaches it".to_owned(),
-                    (false, 0) => "runs its function".to_owned(),
-                    (false, _) => format!("{distance} branches from its function"),
-                };
-                writeln!(out, "  seed     {} ({how})", printable(path))?;
-            }
+            Some(seed) => writeln!(out, "  seed     {seed}")?,
             None => writeln!(out, "  seed     none runs a function that leads to it")?,
         }
         match self.path_starts_at_input {

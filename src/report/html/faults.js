@@ -45,8 +45,10 @@ function faultBody(fault, sources) {
       html('h3', 'Replay'), commandBox(fault.command));
 }
 
-function faultList(faults, sources) {
-  if (!faults.length) return empty('No faults.');
+function faultList({faults, set_aside: setAside}, sources) {
+  if (!faults.length) {
+    return empty(setAside.length ? 'No fault is confirmed; see the inputs below.' : 'No faults.');
+  }
   const entry = (fault) => {
     const first = fault.seconds === null ? '' : ` · first after ${duration(fault.seconds)}`;
     const summary = html(

@@ -1,16 +1,17 @@
 //! All that the page shows, as plain data.
 
 use crate::{
+    campaign::{CampaignView, Fate, FindingFate},
     program::SiteId,
-    report::{
-        CampaignView, Fate, FindingFate,
-        crashes::{Checkout, Crashes, Place, program_of},
-    },
     shared::SiteProgress,
     store::Moment,
+    triage::{Checkout, Crashes, Place},
 };
 use serde::Serialize;
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 /// About as many as the plot is wide in pixels.
 const MOST_MOMENTS: f64 = 1000.0;
@@ -92,13 +93,13 @@ impl Page {
         let mut fates = view.finding_fates();
         fates.sort_by_key(|finding| finding.fate);
 
-        let in_faults = crashes.faults.iter().filter_map(|fault| fault.place.file.as_deref());
+        let by_rank = || order.iter().map(|&site| view.analysis.program.site(site).file);
+        let with_sites: HashSet<_> = by_rank().collect();
         let in_findings = fates.iter().filter_map(|finding| Some(finding.place?.0));
-        let sources = sources(view, &order, in_faults.chain(in_findings), checkout);
-        let mut crashes = crashes.clone();
-        for file in places(&mut crashes).filter_map(|place| place.file.as_mut()) {
-            *file = shorten(file);
-        }
+        let in_findings = in_findings.filter(|file| with_sites.contains(file));
+        let sources = sources(files_of(crashes).chain(in_findings).chain(by_rank()), checkout);
+        let Self { program, mut crashes, .. } =
+            Self::without_sources(view.program_path(), crashes, &mut shorten);
         if !view.ranking.converged {
             crashes
                 .notes
@@ -107,8 +108,10 @@ impl Page {
         crashes
             .notes
             .extend(view.instances.iter().filter_map(|each| each.progress.problem.clone()));
+        let mut noted = HashSet::new();
+        crashes.notes.retain(|note| noted.insert(note.clone()));
         Self {
-            program: program_of(view).file_name().unwrap_or_default().display().to_string(),
+            program,
             out: view.out.display().to_string(),
             figures: Figures::of(view),
             crashes,
@@ -117,6 +120,25 @@ impl Page {
             findings: fates.iter().map(|finding| FindingRow::of(finding, &mut shorten)).collect(),
             sources,
         }
+    }
+
+    /// Without a campaign, there are only the faults and their sources.
+    pub fn of_faults(program: &Path, crashes: &Crashes, checkout: &Checkout) -> Self {
+        let page = Self::without_sources(program, crashes, |file| checkout.relative(file));
+        Self { sources: sources(files_of(crashes), checkout), ..page }
+    }
+
+    fn without_sources(
+        program: &Path,
+        crashes: &Crashes,
+        mut shorten: impl FnMut(&str) -> String,
+    ) -> Self {
+        let mut crashes = crashes.clone();
+        for file in places(&mut crashes).filter_map(|place| place.file.as_mut()) {
+            *file = shorten(file);
+        }
+        let program = program.file_name().unwrap_or_default().display().to_string();
+        Self { program, crashes, ..Self::default() }
     }
 }
 
@@ -189,15 +211,13 @@ fn history(view: &CampaignView) -> Vec<Moment> {
     slots.filter_map(<[Moment]>::last).copied().collect()
 }
 
-/// Every file that holds a site. The room goes to those in `first`, then by rank.
-fn sources<'a>(
-    view: &'a CampaignView,
-    best_first: &[SiteId],
-    first: impl Iterator<Item = &'a str>,
-    checkout: &Checkout,
-) -> Vec<SourceFile> {
-    let by_rank = || best_first.iter().map(|&site| view.analysis.program.site(site).file);
-    let mut waiting: HashSet<_> = by_rank().collect();
+fn files_of(crashes: &Crashes) -> impl Iterator<Item = &str> {
+    crashes.faults.iter().filter_map(|fault| fault.place.file.as_deref())
+}
+
+/// Each of the files once. The room goes to the first.
+fn sources<'a>(files: impl Iterator<Item = &'a str>, checkout: &Checkout) -> Vec<SourceFile> {
+    let mut seen = HashSet::new();
     let mut room = Checkout::MAX_SOURCE_BYTES;
     let source = |file: &str| {
         let (text, note) = match checkout.read(file) {
@@ -214,5 +234,5 @@ fn sources<'a>(
         };
         SourceFile { file: checkout.relative(file), text, note }
     };
-    first.chain(by_rank()).filter(|file| waiting.remove(file)).map(source).collect()
+    files.filter(|file| seen.insert(*file)).map(source).collect()
 }

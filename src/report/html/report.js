@@ -7,7 +7,7 @@ const FATES = {
   'not-placed': 'not placed',
 };
 const ENTRIES = {
-  none: 'no site ran',
+  none: 'no line ran',
   some: 'partly run'
 };
 const LINES_OF_A_GAP = 4;
@@ -31,7 +31,19 @@ function readSites() {
   return rows.map(site);
 }
 
-function figureTiles({figures, crashes, findings}, sites) {
+// Inlining gives a line many sites. It ranks as the best of them, and has got as far as any has.
+function linesOf(sites) {
+  const merge = (onLine, index) => ({
+    ...onLine[0],
+    rank: index + 1,
+    operation: [...new Set(onLine.map((site) => site.operation))].join(', '),
+    state: furthestState(onLine),
+    attempts: onLine.reduce((most, site) => Math.max(most, site.attempts), 0),
+  });
+  return [...groupBy(sites, ({file, line}) => `${line} ${file}`).values()].map(merge);
+}
+
+function figureTiles({out, figures, crashes, findings}, sites) {
   const tile = (title, value, detail) =>
       html('div.card', html('dt', title), html('dd', html('b', value), html('span', detail)));
   const inState = (state) => sites.filter((site) => site.state === state).length;
@@ -41,6 +53,7 @@ function figureTiles({figures, crashes, findings}, sites) {
   const confirmed = findings.filter((finding) => finding.fate === 'confirmed').length;
   const faults = tile('Faults', count(crashes.faults.length), `from ${counted(inputs, 'input')}`);
   faults.classList.toggle('alarm', crashes.faults.length > 0);
+  if (!out) return [faults];
   return [
     faults,
     tile(
@@ -57,22 +70,21 @@ function probabilityMeter({probability}) {
   return meter(probability, probability.toFixed(6));
 }
 
-function gapTable(sites, sources) {
+function gapTable(lines, sources) {
   const split = (some, field) => [...groupBy(some, (site) => site[field]).values()];
-  const functions = split(sites, 'file').flatMap((inFile) => split(inFile, 'function'));
+  const functions = split(lines, 'file').flatMap((inFile) => split(inFile, 'function'));
   const gaps = functions.flatMap((all) => {
     const missed = all.filter((site) => site.state === 'unreached');
     return missed.length ? {best: missed[0], missed, total: all.length} : [];
   });
-  if (!gaps.length) return empty('Every site was reached.');
+  if (!gaps.length) return empty('Every line was reached.');
   // Many sites are all but certain; among those, the larger gap comes first.
   const chance = (gap) => Math.round(gap.best.probability * 1000);
   gaps.sort(
       (left, right) => chance(right) - chance(left) || right.missed.length - left.missed.length);
   const kindOf = (gap) => gap.missed.length === gap.total ? 'none' : 'some';
   const lineLinks = ({best, missed}) => {
-    const [first, ...others] =
-        [...new Set(missed.map((site) => site.line))].slice(0, LINES_OF_A_GAP);
+    const [first, ...others] = missed.map((site) => site.line).slice(0, LINES_OF_A_GAP);
     const more = others.flatMap((line) => [', ', sources.link(best.file, line, `${line}`)]);
     return [sources.link(best.file, first), ...more];
   };
@@ -86,7 +98,7 @@ function gapTable(sites, sources) {
     columns: [
       ['Function', 'wide', ({best}) => html('span.function', best.function)],
       ['Likeliest lines', 'wide', lineLinks],
-      ['Sites missed', 'figure', (gap) => `${count(gap.missed.length)} of ${count(gap.total)}`],
+      ['Lines missed', 'figure', (gap) => `${count(gap.missed.length)} of ${count(gap.total)}`],
       ['Highest probability', 'tight', ({best}) => probabilityMeter(best)],
     ],
   });
@@ -111,11 +123,11 @@ function findingTable(findings, sources) {
   });
 }
 
-function rankingTable(sites, sources) {
+function rankingTable(lines, sources) {
   const state = ({state, attempts}) =>
       badge(state, STATES[state] + (state === 'tried' && attempts > 1 ? ` ×${attempts}` : ''));
   return searchableTable({
-    items: sites,
+    items: lines,
     size: 20,
     hint: 'Search by file:line, function or operation',
     textOf: (site) => `${site.file}:${site.line} ${site.function} ${site.operation}`,
@@ -136,17 +148,24 @@ function main() {
   const page = dataOf('page-data');
   const {faults, set_aside: setAside} = page.crashes;
   const sites = readSites();
-  const sources = new Sources(page.sources, sites, page.findings);
+  const lines = linesOf(sites);
+  const findings = distinct(page.findings, JSON.stringify);
+  const sources = new Sources(page.sources, lines, findings);
   const sections = {
-    figures: figureTiles(page, sites),
+    figures: figureTiles({...page, findings}, sites),
     progress: [progressPlot(page.history)],
-    faults: [faultList(faults, sources), setAsideList(setAside, sources)],
-    unreached: [gapTable(sites, sources)],
-    findings: [findingTable(page.findings, sources)],
-    ranking: [rankingTable(sites, sources)],
+    faults: [faultList(page.crashes, sources), setAsideList(setAside, sources)],
+    unreached: [gapTable(lines, sources)],
+    findings: [findingTable(findings, sources)],
+    ranking: [rankingTable(lines, sources)],
     source: [sources.viewer(faults[0])],
   };
   for (const [id, parts] of Object.entries(sections)) document.getElementById(id).append(...parts);
+  if (page.out || sites.length) return;
+  // Inputs that were replayed without a campaign.
+  for (const id of ['progress', 'unreached', 'findings', 'ranking']) {
+    document.querySelectorAll(`#${id}, nav a[href="#${id}"]`).forEach((part) => part.remove());
+  }
 }
 
 main();

@@ -99,13 +99,14 @@ class Sources {
     return lines.slice(first - 1, last).map((text, offset) => {
       const line = first + offset;
       const here = sites.get(line) ?? [];
-      const state = Object.keys(STATES).find((each) => here.some((site) => site.state === each));
-      const remark = ({tool, message}) => html('span.remark', `${tool}: ${message || 'finding'}`);
+      const state = furthestState(here);
+      const remark = ({tool, message}) => `${tool}: ${message || 'finding'}`;
+      const remarks = [...new Set((findings.get(line) ?? []).map(remark))];
       const row = html(
           `div.row.${state ?? 'plain'}`, html('span.number', line),
           html('span.chance', here[0]?.probability.toFixed(3)),
           html('span.text', text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text),
-          (findings.get(line) ?? []).map(remark));
+          remarks.map((text) => html('span.remark', text)));
       row.classList.toggle('chosen', line === chosenLine);
       row.title = here.map((site) => `rank ${site.rank}: ${site.operation}, ${STATES[site.state]}`)
                       .join('\n');

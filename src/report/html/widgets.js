@@ -57,6 +57,14 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
+function distinct(items, keyOf) {
+  return [...groupBy(items, keyOf).values()].map(([first]) => first);
+}
+
+function furthestState(sites) {
+  return Object.keys(STATES).find((state) => sites.some((site) => site.state === state));
+}
+
 function badge(kind, text) {
   return html(`span.badge.${kind}`, text);
 }

@@ -2,8 +2,9 @@
 
 use super::ranks::Ranks;
 use crate::{
+    campaign::CampaignView,
     error::{Error, Result},
-    report::{CampaignView, Status},
+    report::{Overview, Status, status::OtherFaults},
 };
 use rustix::stdio::dup2_stderr;
 use std::{
@@ -21,6 +22,7 @@ pub(super) struct Monitor {
     pub out: PathBuf,
     /// None until the campaign has started.
     pub status: Option<Status>,
+    pub others: OtherFaults,
     pub ranks: Ranks,
     /// Executions a second between readings, newest first.
     pub speeds: VecDeque<u64>,
@@ -32,8 +34,8 @@ pub(super) struct Monitor {
 
 impl Monitor {
     pub fn new(out: &Path) -> Self {
-        let (ranks, speeds) = Default::default();
-        Self { out: out.to_owned(), status: None, ranks, speeds, failure: None, view: None }
+        let (others, ranks, speeds) = Default::default();
+        Self { out: out.to_owned(), status: None, others, ranks, speeds, failure: None, view: None }
     }
 
     pub fn read(&mut self) {
@@ -45,10 +47,10 @@ impl Monitor {
             Some(view) => view.refresh().map(|()| view)?,
             none => none.insert(CampaignView::open(&self.out)?),
         };
-        let status = Status::from_view(view);
+        let Overview { status, others, .. } = Overview::from_view(view);
         self.ranks.update(view, status.seconds);
         self.note_speed(&status);
-        self.status = Some(status);
+        (self.status, self.others) = (Some(status), others);
         Ok(())
     }
 

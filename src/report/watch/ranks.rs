@@ -2,8 +2,8 @@
 
 use crate::{
     analysis::{Evidence, Ranking},
+    campaign::CampaignView,
     program::{Program, SiteId},
-    report::CampaignView,
 };
 use std::{
     cmp::Reverse,

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     error::printable,
     report::{Status, status::duration},
+    triage::Place,
 };
 use indicatif::HumanCount;
 use ratatui::{
@@ -118,11 +119,12 @@ fn draw_panels(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monitor
     if room == 0 {
         return;
     }
-    let wanted = LEAST_PANEL_ROWS - 1 + status.triggered.len().clamp(1, 100) as u16;
+    let wanted = LEAST_PANEL_ROWS - 1
+        + (status.triggered.len() + monitor.others.all().count()).clamp(1, 100) as u16;
     let rows = if room == 1 { area.height } else { wanted.min(area.height / 3) };
     let [faults, rest] =
         Layout::vertical([Length(rows.max(LEAST_PANEL_ROWS)), Fill(1)]).areas(area);
-    draw_triggered(frame, faults, status);
+    draw_triggered(frame, faults, status, monitor);
     let halves = [Fill(1), Fill(1)];
     let [targets, moves] = match (is_wide, rest.height / LEAST_PANEL_ROWS) {
         (_, 0) => return,
@@ -134,11 +136,18 @@ fn draw_panels(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monitor
     draw_moves(frame, moves, monitor.ranks.moves.iter());
 }
 
-fn draw_triggered(frame: &mut Frame, area: Rect, status: &Status) {
-    let rows = status.triggered.iter().rev().map(|fault| {
-        let trigger = &fault.trigger;
-        let cells = [duration(trigger.seconds).to_string().dim(), printable(&trigger.kind).red()];
-        row(cells, &trigger.file, trigger.line, &trigger.function)
+fn draw_triggered(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monitor) {
+    let triggers = status.triggered.iter().map(|fault| &fault.trigger);
+    let triggers = triggers.map(|each| (each.seconds, &each.kind, Place::from(each)));
+    let others = monitor
+        .others
+        .all()
+        .map(|each| (each.seconds.unwrap_or(0.0), &each.kind, each.place.clone()));
+    let mut faults: Vec<_> = triggers.chain(others).collect();
+    faults.sort_by(|left, right| right.0.total_cmp(&left.0));
+    let rows = faults.into_iter().map(|(seconds, kind, Place { function, file, line })| {
+        let cells = [duration(seconds).to_string().dim(), printable(kind).red()];
+        row(cells, &file.unwrap_or_default(), line.unwrap_or(0), &function.unwrap_or_default())
     });
     let columns = ["after", "kind"];
     draw_table(frame, area, ("Triggered lines", "None yet."), &columns, rows);

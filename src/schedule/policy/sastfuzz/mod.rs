@@ -12,15 +12,16 @@ pub use states::{Activity, FlagState, end_interval, required_hits};
 use crate::{
     findings::{Flag, FlagId},
     program::{BlockId, BranchId, ControlFlow, SiteId},
-    schedule::{Config, SeedId, plan::Plan},
+    schedule::{
+        Config, SeedId,
+        job::{Budget, Job, Objective, Target, USUAL_MUTANTS},
+    },
 };
 use std::{
     collections::{BTreeMap, HashMap},
     time::Duration,
 };
 
-/// A seed's mutants before annealing: as many as AFL++'s havoc gives an average entry.
-const BASE_MUTANTS: f64 = 256.0;
 /// A shorter pass is stretched, or planning would cost more than its mutants.
 const FEWEST_IN_PASS: f64 = 1024.0;
 
@@ -123,10 +124,11 @@ impl Director {
         &mut self,
         seed: SeedId,
         cost: u64,
-        mut blocks: Vec<BlockId>,
+        blocks: &[BlockId],
         flags: Vec<FlagId>,
     ) {
-        blocks.retain(|block| self.is_relevant[block.index()]);
+        let mut blocks =
+            Vec::from_iter(blocks.iter().copied().filter(|block| self.is_relevant[block.index()]));
         blocks.shrink_to_fit();
         for &block in &blocks {
             let is_new = !std::mem::replace(&mut self.was_run[block.index()], true);
@@ -170,7 +172,7 @@ impl Director {
 
     /// One seed through each active target, and one for each deviation block with a way on that no
     /// seed has taken; the nearest first. Seeds take turns at each, and the nearest starts.
-    pub(in crate::schedule) fn plan(&mut self, now: Duration) -> Plan {
+    pub(in crate::schedule) fn plan(&mut self, now: Duration) -> Vec<Job> {
         self.update_distances();
         let distances: BTreeMap<SeedId, f64> =
             self.routes.keys().filter_map(|&seed| Some((seed, self.distance(seed)?))).collect();
@@ -189,14 +191,14 @@ impl Director {
         let mut chosen = Vec::new();
         for (seed, distance) in waiting {
             let route = &self.routes[&seed];
-            let flags =
-                self.active_flags(route).filter(|flag| take(&mut has_flag, flag.index())).count();
+            let flags = self.active_flags(route).filter(|flag| take(&mut has_flag, flag.index()));
+            let flags: Vec<_> = flags.map(Target::Block).collect();
             let obstacles: Vec<_> = (route.deviations.iter().flatten().filter(is_unsolved))
                 .filter(|block| take(&mut has_block, block.index()))
                 .filter_map(|block| self.branches[block.index()])
                 .collect();
-            if flags > 0 || !obstacles.is_empty() {
-                chosen.push((distance, seed, flags > 0, obstacles));
+            if !flags.is_empty() || !obstacles.is_empty() {
+                chosen.push((distance, seed, flags, obstacles));
             }
         }
         chosen.sort_by(|left, right| left.0.total_cmp(&right.0));
@@ -206,15 +208,23 @@ impl Director {
         let age = now.div_duration_f64(self.config.lengths.cooling_time());
         let energy = |distance: f64| {
             let normalised = if spread > 0.0 { (distance - nearest) / spread } else { 0.0 };
-            BASE_MUTANTS * energy_factor(normalised, age)
+            f64::from(USUAL_MUTANTS) * energy_factor(normalised, age)
         };
         let total: f64 = chosen.iter().map(|(distance, ..)| energy(*distance)).sum();
-        Plan::directed(chosen.into_iter().flat_map(|(distance, seed, reaches_flag, obstacles)| {
+        let mut jobs = Vec::new();
+        for (distance, seed, targets, obstacles) in chosen {
             let mutants = (energy(distance) * (FEWEST_IN_PASS / total).max(1.0)).round() as u32;
-            // Aimed mutants would leave a reached target's own data untried, so it gets a turn apart.
-            let aimed = (!obstacles.is_empty()).then_some((seed, mutants, obstacles));
-            aimed.into_iter().chain(reaches_flag.then_some((seed, mutants, Vec::new())))
-        }))
+            let budget = Budget::of(mutants, Duration::MAX);
+            if !obstacles.is_empty() {
+                let objective = Objective::Turn(obstacles);
+                jobs.push(Job { objective, ..Job::exploring(seed, budget) });
+            }
+            // Aimed mutants would leave a reached target's own data untried, so it gets a job apart.
+            if !targets.is_empty() {
+                jobs.push(Job { seed, targets, objective: Objective::Trigger, budget });
+            }
+        }
+        jobs
     }
 
     fn active_flags(&self, route: &Route) -> impl Iterator<Item = FlagId> {

@@ -1,0 +1,38 @@
+// Keeps each fault at its own source line, whatever the optimiser does.
+#ifndef BAYZZER_PASS_LINES_H
+#define BAYZZER_PASS_LINES_H
+
+#include "llvm/ADT/DenseMap.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Module.h"
+
+#include <vector>
+
+namespace bayzzer {
+
+// Where the source loads and stores, noted before any optimisation.
+class SourceAccesses {
+public:
+  struct Entry {
+    const llvm::DILocation *At;
+    unsigned Opcode;
+  };
+
+  void note(const llvm::Module &Module);
+  llvm::ArrayRef<Entry> in(const llvm::DILocation &Anywhere) const;
+
+private:
+  llvm::DenseMap<const llvm::DISubprogram *, std::vector<Entry>> ByFunction;
+};
+
+// Before optimising: gives each of UBSan's checks a trap of its own, and keeps
+// calls such as abort from being merged.
+void keepEndingsApart(llvm::Module &Module);
+
+// After optimising: gives a line to each access that has lost its own, so that
+// its site and ASan's report name the same one.
+void restoreLines(llvm::Module &Module, const SourceAccesses &Source);
+
+} // namespace bayzzer
+
+#endif

@@ -1,0 +1,59 @@
+//! Inference for all instances on a machine. Whichever first sees a request meets it, so there is
+//! no leader whose death would have to be noticed.
+
+use super::{Load, SharedState, Worker};
+use crate::{
+    analysis::{LiveNetwork, SiteNetwork},
+    error::Result,
+    shared::{Duty, Membership},
+};
+use std::{
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Gives the duty up even in a panic, so that another instance can take it.
+struct OnDuty<'a>(&'a Membership);
+
+impl Drop for OnDuty<'_> {
+    fn drop(&mut self) {
+        self.0.give_up(Duty::Inference);
+    }
+}
+
+pub(super) fn start(network: SiteNetwork, state: &Arc<SharedState>) -> Result<Worker> {
+    let mut network = LiveNetwork::new(network);
+    Worker::start("bayzzer-infer", Load::Computes, state, move |state, is_stopping| {
+        let board = state.board();
+        if let Some(better) = state.better_network.lock().take() {
+            network = LiveNetwork::new(better);
+            board.ask();
+        }
+        if board.open_request().is_some() && state.membership.take(Duty::Inference) {
+            let _duty = OnDuty(&state.membership);
+            // Another instance may have met it in the meantime.
+            if let Some(request) = board.open_request() {
+                answer(&mut network, state, request, is_stopping);
+            }
+        }
+        POLL_INTERVAL
+    })
+}
+
+fn answer(
+    network: &mut LiveNetwork,
+    state: &SharedState,
+    request: u64,
+    is_stopping: &dyn Fn() -> bool,
+) {
+    let board = state.board();
+    let sites: Vec<_> = board.progress().take(board.shape().sites).collect();
+    let evidence = sites.iter().map(|site| site.evidence()).collect();
+    let ranking = network.rank(evidence, |site| sites[site].effort(), is_stopping);
+    if !is_stopping() {
+        board.publish(&ranking, request);
+        state.inferences.fetch_add(1, Relaxed);
+    }
+}

@@ -1,0 +1,19 @@
+//! One instance's loop: it takes jobs, makes their mutants, reads the probes, and gives credit.
+//! It is told what each execution is, and knows nothing of AFL++'s hooks.
+
+mod aimer;
+mod assembly;
+mod confirmer;
+mod credit;
+mod inspector;
+mod kept;
+mod mutator;
+mod probes;
+mod recorder;
+mod run_loop;
+mod seed_files;
+mod switches;
+mod triggers;
+
+pub(crate) use assembly::Setup;
+pub(crate) use run_loop::{Instance, RunKind};

@@ -1,0 +1,104 @@
+//! Makes a job's mutants: aimed at its objective where there is a way to, and else by the tactic
+//! that is due, with the fuzzer's operators or in their place.
+
+use super::aimer::{Aimed, Aimer};
+use crate::{
+    mutate::{Tactic, Tactics, difference, replace},
+    schedule::{Job, Mechanism, Mechanisms, Objective, SeedId},
+};
+use std::{collections::HashMap, ops::Range};
+
+/// How the mutant under way is made.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Method {
+    Tactic(Tactic),
+    Aimed(Aimed),
+}
+
+pub(super) struct Mutator {
+    pub tactics: Tactics,
+    pub aimer: Aimer,
+    may_edit: bool,
+    mechanisms: Mechanisms,
+    /// The bytes in which each seed differs from its parent, and which so made it new.
+    foci: HashMap<SeedId, Range<usize>>,
+    method: Method,
+    /// The seed, and then its mutant.
+    input: Vec<u8>,
+    window: Range<usize>,
+    /// The window takes what it holds after so many more of the fuzzer's operators.
+    operators_left: u32,
+}
+
+impl Mutator {
+    pub fn new(mechanisms: Mechanisms, may_edit: bool, mut random: fastrand::Rng) -> Self {
+        Self {
+            tactics: Tactics::new(mechanisms.has(Mechanism::Boundaries), random.fork()),
+            aimer: Aimer::new(random),
+            may_edit,
+            mechanisms,
+            foci: HashMap::new(),
+            method: Method::Tactic(Tactic::Havoc),
+            input: Vec::new(),
+            window: 0..0,
+            operators_left: 0,
+        }
+    }
+
+    pub fn is_focused(&self) -> bool {
+        self.has_tactics() && self.mechanisms.has(Mechanism::Focus)
+    }
+
+    pub fn note_descent(&mut self, seed: SeedId, parent: &[u8], content: &[u8]) {
+        self.foci.insert(seed, difference(parent, content));
+    }
+
+    /// Returns the bytes that the fuzzer's operators are to work on, if they are needed.
+    pub fn begin<'a>(&mut self, job: &Job, content: &'a [u8]) -> Option<&'a [u8]> {
+        self.operators_left = 0;
+        if let (Objective::Turn(branches), true) = (&job.objective, self.may_edit)
+            && let Some(aimed) = self.aimer.aim(job.seed, content, branches)
+        {
+            self.method = Method::Aimed(aimed);
+            return None;
+        }
+        let tactic = if self.has_tactics() { self.tactics.next() } else { Tactic::Havoc };
+        self.method = Method::Tactic(tactic);
+        if tactic == Tactic::Havoc {
+            return Some(content);
+        }
+        self.input.clear();
+        self.input.extend(content);
+        let focus = self.foci.get(&job.seed).cloned();
+        if tactic == Tactic::Window {
+            (self.window, self.operators_left) = self.tactics.window(content.len(), focus);
+            return Some(&content[self.window.clone()]);
+        }
+        self.tactics.edit(tactic, &mut self.input, focus);
+        None
+    }
+
+    /// The fuzzer has applied one operator, and will apply another.
+    pub fn after_operator(&mut self, buffer: &[u8]) {
+        if self.operators_left == 1 {
+            replace(&mut self.input, self.window.clone(), buffer);
+        }
+        self.operators_left = self.operators_left.saturating_sub(1);
+    }
+
+    /// The fuzzer has applied its last operator. Returns what is to run in place of its buffer.
+    pub fn finish(&mut self, buffer: &[u8]) -> (Method, Option<&[u8]>) {
+        self.operators_left = self.operators_left.min(1);
+        self.after_operator(buffer);
+        let edited = match self.method {
+            Method::Tactic(Tactic::Havoc) => None,
+            Method::Tactic(_) => Some(&self.input[..]),
+            Method::Aimed(_) => Some(self.aimer.input()),
+        };
+        (self.method, edited)
+    }
+
+    fn has_tactics(&self) -> bool {
+        self.may_edit && self.mechanisms.has(Mechanism::Tactics)
+    }
+}

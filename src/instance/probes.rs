@@ -1,0 +1,108 @@
+//! Clears and reads the probes, for the few executions that call for it.
+
+use super::{aimer::Aimer, switches::Switches};
+use crate::{
+    campaign::SharedKnowledge,
+    program::{Coverage, Program, SiteId},
+    schedule::{Event, Mechanism, Mechanisms, Scheduler, SeedId},
+    shared::{Crash, ProbeMap},
+};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+/// The pause after a sample is this many times as long as its reading.
+const SAMPLING_PAUSE: u32 = 400;
+/// A reading that took longer was interrupted.
+const LONGEST_READING: Duration = Duration::from_millis(2);
+
+#[derive(Clone, Copy)]
+pub(super) enum Reading {
+    /// To know what a seed reaches.
+    Seed(SeedId),
+    /// To estimate how often each site runs.
+    Sample,
+    /// Only the comparisons that the aimer is probing.
+    Comparisons(SeedId),
+}
+
+pub(super) struct Probes {
+    program: Arc<Program>,
+    map: ProbeMap,
+    switches: Switches,
+    mechanisms: Mechanisms,
+    unsampled: u64,
+    next_sample: Instant,
+}
+
+impl Probes {
+    pub fn new(
+        program: Arc<Program>,
+        map: ProbeMap,
+        switches: Switches,
+        mechanisms: Mechanisms,
+    ) -> Self {
+        switches.as_usual(&map);
+        Self { program, map, switches, mechanisms, unsampled: 0, next_sample: Instant::now() }
+    }
+
+    pub fn sample_due(&self, now: Instant) -> Option<Reading> {
+        (now >= self.next_sample).then_some(Reading::Sample)
+    }
+
+    pub fn prepare(&self, reading: Reading, aimer: &Aimer) {
+        match reading {
+            Reading::Seed(_) => {
+                self.map.clear_hits();
+                self.switches.for_seed(&self.map);
+            }
+            Reading::Sample => self.map.clear_hits(),
+            Reading::Comparisons(seed) => self.switches.also(&self.map, aimer.branches(seed)),
+        }
+    }
+
+    pub fn take_crash(&self) -> Option<Crash> {
+        self.map.take_crash(&self.program)
+    }
+
+    pub fn mark_known(&self, site: SiteId) {
+        if self.mechanisms.has(Mechanism::CheapRepeats) {
+            self.map.mark_known(site, &self.program);
+        }
+    }
+
+    /// Call after every execution. It returns what a seed or a sample ran.
+    pub fn read(
+        &mut self,
+        reading: Option<Reading>,
+        scheduler: &mut Scheduler<SharedKnowledge>,
+        aimer: &mut Aimer,
+    ) -> Option<Coverage> {
+        self.unsampled += 1;
+        let coverage = reading.and_then(|reading| match reading {
+            Reading::Seed(_) => Some(self.program.coverage(self.map.hits())),
+            Reading::Sample => {
+                let started = Instant::now();
+                let coverage = self.program.coverage(self.map.hits());
+                scheduler.sampled(&coverage.sites, std::mem::take(&mut self.unsampled));
+                self.next_sample =
+                    started + started.elapsed().min(LONGEST_READING) * SAMPLING_PAUSE;
+                Some(coverage)
+            }
+            Reading::Comparisons(seed) => {
+                for lever in aimer.observe(seed, &self.map) {
+                    scheduler.tell(Event::Moves { branch: lever.branch, bytes: lever.bytes.len() });
+                }
+                None
+            }
+        });
+        if reading.is_some() {
+            self.switches.as_usual(&self.map);
+        }
+        if let Some(flags) = self.switches.take_hits(&self.map) {
+            scheduler.tell(Event::Ran(flags));
+        }
+        coverage
+    }
+}

@@ -1,0 +1,125 @@
+//! Writes down how an instance is doing, for `bayzzer status` and for its next run.
+
+use super::seed_files::SeedFiles;
+use crate::{
+    campaign::{SharedKnowledge, SharedState},
+    error::{Error, Result, notify},
+    schedule::Scheduler,
+    store::{InstanceFolder, Moment, Notes, Progress},
+};
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+const SHORTEST_GAP: Duration = Duration::from_millis(500);
+/// The history gains a moment when the age has grown by this fraction, so it grows with its
+/// logarithm; and at each change of stage, but at most ten times as often.
+const MOMENTS_IN_AGE: u32 = 100;
+/// The notes take at most this fraction of the time.
+const NOTES_PAUSE_FACTOR: u32 = 500;
+const BACKUP_GAP: Duration = Duration::from_secs(60);
+
+pub(super) struct Recorder {
+    pub progress: Progress,
+    folder: InstanceFolder,
+    state: Arc<SharedState>,
+    flag_keys: Vec<u64>,
+    earlier_rounds: u64,
+    last_moment: Option<Moment>,
+    /// The causes that have been shown, each without the file that it names.
+    shown: HashSet<String>,
+    /// These two are ages.
+    next_notes: Duration,
+    next_backup: Duration,
+}
+
+impl Recorder {
+    pub fn new(
+        progress: Progress,
+        folder: InstanceFolder,
+        state: Arc<SharedState>,
+        flag_keys: Vec<u64>,
+    ) -> Self {
+        Self {
+            earlier_rounds: progress.counters.rounds,
+            progress,
+            folder,
+            state,
+            flag_keys,
+            last_moment: None,
+            shown: HashSet::new(),
+            next_notes: Duration::ZERO,
+            next_backup: Duration::ZERO,
+        }
+    }
+
+    /// The `last` record of a run leaves nothing out.
+    pub fn record(
+        &mut self,
+        scheduler: &mut Scheduler<SharedKnowledge>,
+        seeds: &SeedFiles,
+        age: Duration,
+        last: bool,
+    ) -> Result<()> {
+        self.progress.stage = scheduler.stage();
+        self.progress.seconds = age.as_secs_f64();
+        self.progress.counters.rounds = self.earlier_rounds + scheduler.rounds();
+        self.progress.counters.inferences = self.state.inferences.load(Relaxed);
+        let analysis = self.state.analysis.load(Relaxed);
+        let is_refined = std::mem::replace(&mut self.progress.analysis, analysis) != analysis;
+        if last || is_refined || age >= self.next_notes {
+            let started = Instant::now();
+            self.folder.save_notes(&self.notes(scheduler, seeds))?;
+            self.next_notes = age + (started.elapsed() * NOTES_PAUSE_FACTOR).max(SHORTEST_GAP);
+        }
+        self.folder.save_progress(&self.progress)?;
+        if last || age >= self.next_backup {
+            self.folder.back_up_progress(&self.progress)?;
+            self.next_backup = age + BACKUP_GAP;
+        }
+        if last || self.is_moment_due(age) { self.add_moment() } else { Ok(()) }
+    }
+
+    /// Shows a failure once on stderr, and in `bayzzer status`, since AFL++ redraws the screen.
+    pub fn report(&mut self, error: Error) {
+        if self.shown.insert(error.cause.rsplit(": ").next().unwrap_or_default().to_owned()) {
+            self.progress.problem = Some(error.to_string());
+            notify(error);
+            let _ = self.folder.save_progress(&self.progress);
+        }
+    }
+
+    fn is_moment_due(&self, age: Duration) -> bool {
+        self.last_moment.is_none_or(|last| {
+            let gap = (age / MOMENTS_IN_AGE).max(SHORTEST_GAP).as_secs_f64();
+            let waited = self.progress.seconds - last.seconds;
+            waited >= if last.stage == self.progress.stage { gap } else { gap / 10.0 }
+        })
+    }
+
+    fn add_moment(&mut self) -> Result<()> {
+        let Progress { seconds, stage, counters, .. } = self.progress;
+        let mut moment =
+            Moment { seconds, stage, executions: counters.executions, reached: 0, triggered: 0 };
+        let board = self.state.board();
+        for site in board.progress().take(board.shape().sites) {
+            moment.reached += usize::from(site.reached);
+            moment.triggered += usize::from(site.triggered);
+        }
+        self.last_moment = Some(moment);
+        self.folder.add_to_history(moment)
+    }
+
+    fn notes(&self, scheduler: &mut Scheduler<SharedKnowledge>, seeds: &SeedFiles) -> Notes {
+        let states = scheduler.director().map_or(&[][..], |director| director.states());
+        Notes {
+            analysis: self.progress.analysis,
+            flags: self.flag_keys.iter().copied().zip(states.iter().copied()).collect(),
+            seeds: seeds.names(),
+            by_site: scheduler.targets().states().iter().map(|state| state.seed()).collect(),
+            by_function: scheduler.function_seeds().collect(),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Passes each of AFL++'s calls on to the instance, as what the classifier says that it is.
+
+use super::{
+    classifier::{Arrival, Classifier, Run},
+    entries::Entries,
+    picker::Picker,
+    primer::{Primer, Readiness},
+    second_runs::SecondRuns,
+};
+use crate::{
+    error::Error,
+    instance::{Instance, RunKind},
+    store::AflFolder,
+    toolchain::Lengths,
+};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+/// What becomes of the havoc mutant that AFL++ is making.
+#[derive(Clone, Copy, PartialEq)]
+enum Mutant {
+    /// It only grows a buffer.
+    Priming,
+    /// The picked seed's job is over before AFL++'s count of its mutants.
+    Surplus,
+    Wanted,
+}
+
+/// How the user has set AFL++ up.
+pub(super) struct Options {
+    pub afl_folder: PathBuf,
+    pub lengths: Lengths,
+    /// It saves a mutant as its operators left it, even where it ran a longer or shorter one.
+    pub saves_unfitted: bool,
+    pub may_defer_second_runs: bool,
+}
+
+pub(super) struct Adapter {
+    instance: Instance,
+    options: Options,
+    classifier: Classifier,
+    entries: Entries,
+    primer: Primer,
+    picker: Picker,
+    second_runs: SecondRuns,
+    mutant: Mutant,
+    running: Option<Run>,
+    /// For bytes that have to be fitted to the lengths.
+    spare: Vec<u8>,
+    /// It marks the instance as running.
+    _lock: File,
+}
+
+impl Adapter {
+    pub fn new(instance: Instance, options: Options, lock: File) -> Self {
+        Self {
+            instance,
+            second_runs: SecondRuns::new(options.may_defer_second_runs),
+            options,
+            classifier: Classifier::default(),
+            entries: Entries::default(),
+            primer: Primer::default(),
+            picker: Picker::default(),
+            mutant: Mutant::Wanted,
+            running: None,
+            spare: Vec::new(),
+            _lock: lock,
+        }
+    }
+
+    pub fn is_in_dry_run(&self) -> bool {
+        self.classifier.is_in_dry_run()
+    }
+
+    pub fn announce(&mut self, file: &Path) {
+        self.after_run();
+        let seed = self.entries.seed_of(file, &mut self.instance);
+        match self.classifier.announced(file) {
+            Arrival::Initial => self.entries.expect_in_dry_run(seed, file),
+            arrival => {
+                self.entries.runs_next = Some(seed);
+                self.instance.queued(seed, arrival == Arrival::Imported);
+            }
+        }
+    }
+
+    /// Only a patched AFL++ asks: the number of the entry to fuzz next, and its mutants.
+    pub fn pick(&mut self) -> Option<(u32, u32)> {
+        self.after_run();
+        self.instance.settle();
+        let age = self.instance.age();
+        let seed = self.instance.scheduler().pick(age);
+        let seed = self.picker.pick(seed.filter(|&seed| self.entries.number_of(seed).is_some()))?;
+        Some((self.entries.number_of(seed)?, self.instance.scheduler().mutants_left()))
+    }
+
+    pub fn accepts(&mut self, file: &Path) -> bool {
+        self.after_run();
+        self.instance.settle();
+        if self.is_in_dry_run() {
+            self.entries.end_dry_run();
+            self.instance.began_fuzzing();
+        }
+        self.classifier.offered();
+        let seed = self.entries.seed_of(file, &mut self.instance);
+        if self.picker.is_patched() {
+            self.instance.scheduler().accept(seed);
+            return true;
+        }
+        self.instance.scheduler().accepts(seed)
+    }
+
+    pub fn begin_havoc(&mut self) {
+        self.after_run();
+        self.classifier.began_havoc();
+        self.primer.interrupt();
+        self.picker.began_havoc();
+        self.instance.scheduler().began_havoc();
+    }
+
+    /// Substitution: the first operator of a mutant gets the job's seed for AFL++'s entry.
+    pub fn before_operator<'a>(&'a mut self, buffer: &'a [u8], max_size: usize) -> &'a [u8] {
+        self.after_run();
+        let mut bytes = buffer;
+        if !self.classifier.operator() {
+            self.instance.after_operator(buffer);
+        } else {
+            let readiness = self.primer.check(buffer);
+            self.mutant =
+                if readiness == Readiness::Grow { Mutant::Priming } else { Mutant::Wanted };
+            if readiness == Readiness::Ready {
+                let allows =
+                    |seed| self.picker.allows(seed) || self.entries.number_of(seed).is_none();
+                let (is_ours, substitute) = self.instance.begin_mutant(allows);
+                if !is_ours && self.picker.has_picked() {
+                    self.mutant = Mutant::Surplus;
+                }
+                bytes = substitute.map_or(buffer, |seed| &seed[..seed.len().min(max_size)]);
+            }
+        }
+        if self.mutant == Mutant::Priming {
+            return self.primer.filler(max_size);
+        }
+        let lengths = self.options.lengths;
+        if self.options.saves_unfitted && lengths.fit(bytes.len()) != bytes.len() {
+            return fitted(&mut self.spare, bytes, lengths);
+        }
+        bytes
+    }
+
+    /// Returns what is to run; no bytes drop it.
+    pub fn before_run<'a>(&'a mut self, buffer: &'a [u8]) -> &'a [u8] {
+        self.after_run();
+        let lengths = self.options.lengths;
+        let cut = &buffer[..buffer.len().min(lengths.greatest)];
+        let run = self.classifier.run(|| self.instance.input() == cut);
+        let is_unfit = self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len();
+        if buffer.is_empty() || (run == Run::Mutant && (self.mutant != Mutant::Wanted || is_unfit))
+        {
+            self.instance.drop_mutant();
+            return &buffer[..0];
+        }
+        self.running = Some(run);
+        let seed = |seed: Option<_>| seed.map_or(RunKind::Own, RunKind::Seed);
+        let kind = match run {
+            Run::Mutant if self.instance.run_mutant(buffer, lengths) => {
+                return self.instance.input();
+            }
+            Run::Mutant => return buffer,
+            Run::SecondRun if self.defer_second_run() => {
+                self.instance.run_seed_instead(lengths);
+                return self.instance.input();
+            }
+            Run::SecondRun | Run::Calibration => RunKind::Repeat,
+            Run::DryRun => seed(self.entries.recognise(buffer)),
+            Run::NewEntry => seed(self.entries.runs_next.take()),
+            Run::Import => RunKind::Import,
+            Run::OwnStage => RunKind::Own,
+        };
+        // AFL++ would lengthen it from past the end of the buffer, even when it saves a trimmed entry.
+        if run == Run::OwnStage && buffer.len() < lengths.least && !is_mapped_file(buffer) {
+            self.instance.run(kind, fitted(&mut self.spare, buffer, lengths));
+            return self.instance.input();
+        }
+        self.instance.run(kind, cut);
+        buffer
+    }
+
+    /// Accounts for the last execution, unless that has been done.
+    pub fn after_run(&mut self) {
+        let Some(run) = self.running.take() else { return };
+        let Some(ended) = self.instance.end_run() else { return };
+        let is_rationed =
+            run == Run::SecondRun && self.instance.is_unqueued_edit() && !ended.has_crashed;
+        self.second_runs.count(ended.time, is_rationed);
+        // AFL++ only warns of a seed that crashes.
+        if ended.has_crashed && self.is_in_dry_run() {
+            let saved = self.afl_folder().add_crash(self.instance.input(), self.instance.age());
+            saved.unwrap_or_else(|error| self.report(error));
+        }
+    }
+
+    pub fn stop(&mut self) {
+        self.after_run();
+        self.instance.stop();
+    }
+
+    pub fn report(&mut self, error: Error) {
+        self.instance.report(error);
+    }
+
+    fn afl_folder(&self) -> AflFolder<'_> {
+        AflFolder(&self.options.afl_folder)
+    }
+
+    /// Says whether the input is safely saved for later.
+    fn defer_second_run(&self) -> bool {
+        self.instance.is_unqueued_edit()
+            && self.second_runs.is_over_ration()
+            && self.afl_folder().add_unchecked(self.instance.input(), self.instance.age()).is_ok()
+    }
+}
+
+fn fitted<'a>(spare: &'a mut Vec<u8>, bytes: &[u8], lengths: Lengths) -> &'a [u8] {
+    lengths.copy_fitted(bytes, spare);
+    spare
+}
+
+/// As an import is. AFL++ runs that as it is, and unmaps whichever buffer we give it back.
+fn is_mapped_file(buffer: &[u8]) -> bool {
+    let start = buffer.as_ptr() as usize;
+    let starts_there = |line: &[u8]| line.starts_with(format!("{start:08x}-").as_bytes());
+    start.is_multiple_of(rustix::param::page_size())
+        && fs::read("/proc/self/maps")
+            .is_ok_and(|maps| maps.split(|&byte| byte == b'\n').any(starts_there))
+}

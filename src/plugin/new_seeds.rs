@@ -1,0 +1,78 @@
+//! A resuming AFL++ ignores `-i`. Files there that the instance has not had are added to its queue
+//! before it reads that, so that they get a dry run like any seed.
+
+use crate::{
+    error::{IoContext, Result, notify},
+    files,
+    sealed::Format,
+    store::InstanceFolder,
+    toolchain::LARGEST_INPUT,
+};
+use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+use xxhash_rust::xxh64::xxh64;
+
+/// It holds the hashes of the seeds that have run on this build. The queue cannot tell, as AFL++
+/// trims its copies.
+const NAME: &str = "seeds";
+const FORMAT: Format = Format {
+    name: "seeds",
+    magic: *b"BAYZSEED",
+    version: 1,
+    fix: "resume that instance, which writes it again",
+};
+/// AFL++ adds to a name, and it must stay a legal one.
+const LONGEST_NAME: usize = 100;
+
+/// Where a resuming AFL++ has its queue while it starts.
+pub(super) fn resumed_queue(afl_folder: &Path) -> Option<PathBuf> {
+    Some(afl_folder.join("_resume")).filter(|queue| queue.exists())
+}
+
+pub(super) fn take_in(seeds: &Path, folder: &InstanceFolder, is_new_build: bool) -> Result<()> {
+    let list = folder.path().join(NAME);
+    // A fault that a seed once showed may be back in a new build.
+    let mut known: BTreeSet<u64> =
+        FORMAT.load(&list).ok().filter(|_| !is_new_build).unwrap_or_default();
+    let read = |path: PathBuf| Some((files::read_start(&path, LARGEST_INPUT).ok()?, path));
+    let given = files::below(seeds).filter_map(read).filter(|(content, _)| !content.is_empty());
+    let mut new = given.filter(|(content, _)| known.insert(xxh64(content, 0))).peekable();
+    if new.peek().is_none() {
+        return Ok(());
+    }
+    match resumed_queue(folder.afl_folder()) {
+        Some(queue) => add_to(&queue, new, folder.afl_folder())?,
+        None => new.for_each(drop),
+    }
+    files::replace(&list, &FORMAT.encode(&known)).map(drop).cannot("write", &list)
+}
+
+fn add_to(
+    queue: &Path,
+    seeds: impl Iterator<Item = (Vec<u8>, PathBuf)>,
+    afl_folder: &Path,
+) -> Result<()> {
+    let hash = |path: PathBuf| Some(xxh64(&fs::read(path).ok()?, 0));
+    let queued: BTreeSet<_> = files::below(queue).filter_map(hash).collect();
+    let first = files::below(queue).count();
+    let mut count = 0;
+    for (content, path) in seeds.filter(|(content, _)| !queued.contains(&xxh64(content, 0))) {
+        // What AFL++ saved for a fast resume fits only the queue as it was.
+        let _ = fs::remove_file(afl_folder.join("fastresume.bin"));
+        let given = path.file_name().unwrap_or_default().as_bytes();
+        let start = format!("id:{:06},time:0,execs:0,orig:", first + count);
+        let name = [start.as_bytes(), &given[..given.len().min(LONGEST_NAME)]].concat();
+        let copy = queue.join(OsStr::from_bytes(&name));
+        files::replace_from(afl_folder, &copy, &content).cannot("write", &copy)?;
+        count += 1;
+    }
+    if count > 0 {
+        notify(format!("{count} of the seeds join the resumed queue"));
+    }
+    Ok(())
+}

@@ -1,0 +1,17 @@
+//! Runs an input alone, as its campaign ran it. The plugin, the reports and the search for
+//! libraries all do so through [`Runner`], and always on a copy.
+
+pub(crate) mod discovery;
+mod process;
+mod record;
+mod runner;
+mod sandbox;
+mod shell;
+mod stored;
+mod symptom;
+mod ubsan;
+
+pub(crate) use record::RunRecord;
+pub(crate) use runner::{Ending, Runner};
+pub(crate) use stored::StoredRun;
+pub(crate) use symptom::{Address, LEAK, STACK_EXHAUSTION, Symptom};

@@ -1,0 +1,227 @@
+//! All that a user can tell AFL++ about how the program runs.
+
+use crate::{
+    store::Invocation,
+    toolchain::{AflCommand, afl, sanitizer},
+};
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::BTreeMap,
+    env,
+    ffi::{OsStr, OsString},
+    os::unix::ffi::{OsStrExt, OsStringExt},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+const USUAL_PLACEHOLDER: &str = "@@";
+/// AFL++'s run-time reads these, inside the program.
+const RUNTIME_VARIABLES: [&str; 3] = ["AFL_IGNORE_PROBLEMS", "AFL_MAP_SIZE", "LD_PRELOAD"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RunRecord {
+    pub folder: PathBuf,
+    pub program: PathBuf,
+    pub arguments: Vec<OsString>,
+    /// Stands for the input's path. If no argument holds it, the input is stdin.
+    pub placeholder: OsString,
+    /// The input is stdin as well, for a program of which it is not known how it reads.
+    pub is_also_stdin: bool,
+    /// The program's `main` is AFL++'s, which takes any number of files and only reads them.
+    pub has_driver: bool,
+    /// Of the input, for programs that go by its extension.
+    pub file_name: OsString,
+    /// Set if the program reads this one file instead (`afl-fuzz -f`).
+    pub fixed_file: Option<PathBuf>,
+    /// Only what was set for the program. The rest of the environment may hold secrets.
+    pub environment: BTreeMap<OsString, OsString>,
+    /// The program gets no more of an input than this.
+    pub longest_input: usize,
+    /// A shorter one is padded with zeros. It is 0 unless AFL++ saves inputs without their padding.
+    pub shortest_input: usize,
+    pub hang_limit: Duration,
+    pub memory_limit: Option<u64>,
+    pub crash_exit_code: Option<u8>,
+    pub user: Option<u32>,
+    pub group: Option<u32>,
+    /// Builds with other sanitizers, on which AFL++ runs some inputs again (`-w`).
+    pub other_programs: Vec<PathBuf>,
+}
+
+impl RunRecord {
+    /// `program` takes the place of the one that `command` names.
+    pub fn of(command: &AflCommand, folder: PathBuf, program: PathBuf, has_driver: bool) -> Self {
+        let placeholder = command.variable("AFL_INPUT_PLACEHOLDER");
+        let file = command.option(b'f').map(PathBuf::from);
+        let file_name = match (&file, command.option(b'e')) {
+            (Some(file), _) => file.file_name().unwrap_or_default().to_owned(),
+            (None, extension) => input_named(extension),
+        };
+        let id = |variable| command.number_in(variable).and_then(|id| id.try_into().ok());
+        let mut record = Self {
+            other_programs: command.options(b'w').map(|other| folder.join(other)).collect(),
+            folder,
+            program,
+            arguments: command.target.iter().skip(1).cloned().collect(),
+            placeholder: placeholder.unwrap_or(USUAL_PLACEHOLDER.as_ref()).to_owned(),
+            is_also_stdin: false,
+            has_driver: false,
+            file_name,
+            fixed_file: None,
+            environment: variables_for_program(command),
+            longest_input: command.lengths().greatest,
+            shortest_input: command
+                .variable("AFL_POST_PROCESS_KEEP_ORIGINAL")
+                .map_or(0, |_| command.lengths().least),
+            hang_limit: command.hang_limit(),
+            memory_limit: command.memory_limit(),
+            crash_exit_code: command.number_in("AFL_CRASH_EXITCODE").map(|code| code as u8),
+            user: id("AFL_FORKSRV_UID"),
+            group: id("AFL_FORKSRV_GID"),
+        };
+        record.set_driver(has_driver);
+        record.fixed_file = file.filter(|_| !record.takes_path());
+        record
+    }
+
+    /// For an instance from before there were records. `command` is what AFL++ noted of it.
+    pub fn of_invocation(invocation: &Invocation, command: Option<AflCommand>) -> Self {
+        let program = invocation.words.first().cloned().unwrap_or_default().into();
+        let folder = invocation.folder.clone().into();
+        let mut record = Self::of(&command.unwrap_or_default(), folder, program, false);
+        record.arguments = invocation.words.iter().skip(1).map(OsString::from).collect();
+        record.fixed_file = invocation.fixed_file.as_ref().map(PathBuf::from);
+        record.fixed_file = record.fixed_file.clone().filter(|_| !record.takes_path());
+        let variables = invocation.environment.iter();
+        record.environment.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        record.with_users_options()
+    }
+
+    /// For a run whose sanitizer options nobody noted: those that are set now.
+    pub fn with_users_options(mut self) -> Self {
+        for name in sanitizer::VARIABLES {
+            if let Some(value) = env::var_os(name) {
+                add_options(self.environment.entry(name.into()).or_default(), &value);
+            }
+        }
+        self
+    }
+
+    /// `options` must be ones that all sanitizers know, since each variable overrides the last.
+    pub fn with_options(mut self, options: &str) -> Self {
+        self.environment.entry(sanitizer::VARIABLES[0].into()).or_default();
+        for name in sanitizer::VARIABLES {
+            if let Some(value) = self.environment.get_mut(OsStr::new(name)) {
+                add_options(value, options.as_ref());
+            }
+        }
+        self
+    }
+
+    /// `number` counts among [`Self::other_programs`].
+    pub fn on_other_program(mut self, number: Option<usize>) -> Self {
+        if let Some(other) = number.and_then(|number| self.other_programs.get(number)) {
+            self.program = other.clone();
+        }
+        self
+    }
+
+    pub fn set_driver(&mut self, has_driver: bool) {
+        self.has_driver = has_driver;
+        if has_driver && !self.takes_path() {
+            // Under the fuzzer, the driver's one argument of its own is a count of iterations.
+            self.arguments.retain(|word| {
+                word.to_str().is_none_or(|word| word.parse::<i64>().is_err() && word != "-")
+            });
+            self.arguments.push(self.placeholder.clone());
+        }
+    }
+
+    pub fn set_extension(&mut self, extension: Option<&OsStr>) {
+        self.file_name = input_named(extension);
+    }
+
+    pub(super) fn length_for(&self, length: usize) -> usize {
+        length.min(self.longest_input).max(self.shortest_input)
+    }
+
+    pub fn takes_path(&self) -> bool {
+        self.arguments.iter().any(|word| self.split_at_placeholder(word).is_some())
+    }
+
+    /// Whether one process can run many inputs.
+    pub fn takes_many(&self) -> bool {
+        self.has_driver && self.arguments == [self.placeholder.as_os_str()]
+    }
+
+    pub fn reads_stdin(&self) -> bool {
+        self.is_also_stdin || (!self.takes_path() && self.fixed_file.is_none())
+    }
+
+    pub fn arguments_for(&self, input: &Path) -> Vec<OsString> {
+        let fill = |word: &OsString| match self.split_at_placeholder(word) {
+            Some([before, after]) => {
+                OsString::from_vec([before, input.as_os_str().as_bytes(), after].concat())
+            }
+            None => word.clone(),
+        };
+        self.arguments.iter().map(fill).collect()
+    }
+
+    pub(super) fn split_at_placeholder<'a>(&self, word: &'a OsStr) -> Option<[&'a [u8]; 2]> {
+        let (bytes, mark) = (word.as_bytes(), self.placeholder.as_bytes());
+        let start = bytes.windows(mark.len()).position(|part| part == mark)?;
+        Some([&bytes[..start], &bytes[start + mark.len()..]])
+    }
+
+    /// The part of it that `progress.json` shows.
+    pub fn invocation(&self) -> Invocation {
+        let text = |word: &OsStr| word.to_string_lossy().into_owned();
+        let arguments = self.arguments_for(USUAL_PLACEHOLDER.as_ref());
+        let words = [self.program.as_os_str()].into_iter().chain(arguments.iter().map(|w| &**w));
+        let variables = self.environment.iter().map(|(name, value)| (text(name), text(value)));
+        Invocation {
+            folder: text(self.folder.as_ref()),
+            environment: variables.filter(|(name, _)| !name.ends_with("SAN_OPTIONS")).collect(),
+            words: words.map(text).collect(),
+            fixed_file: self.fixed_file.as_ref().map(|file| text(file.as_ref())),
+        }
+    }
+}
+
+fn input_named(extension: Option<&OsStr>) -> OsString {
+    let mut name = OsString::from("input");
+    if let Some(extension) = extension.filter(|given| !given.as_bytes().contains(&b'/')) {
+        name.extend([".".as_ref(), extension]);
+    }
+    name
+}
+
+fn add_options(options: &mut OsString, more: &OsStr) {
+    if !options.is_empty() {
+        options.push(":");
+    }
+    options.push(more);
+}
+
+fn variables_for_program(command: &AflCommand) -> BTreeMap<OsString, OsString> {
+    let text = |name| command.variable(name).unwrap_or_default().to_string_lossy();
+    let (launched, listed) = (text(afl::TARGET_VARIABLES), text("AFL_TARGET_ENV"));
+    let is_for_program = |name: &OsString| {
+        let mut names = launched.split('=').chain(RUNTIME_VARIABLES).chain(sanitizer::VARIABLES);
+        names.any(|each| name == each)
+    };
+    let mut variables: BTreeMap<_, _> = (command.variables())
+        .filter(|(name, _)| is_for_program(name))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+    variables
+        .extend(command.variable("AFL_PRELOAD").map(|list| ("LD_PRELOAD".into(), list.into())));
+    let pairs = shlex::split(&listed).unwrap_or_default();
+    let pairs = pairs.iter().filter_map(|pair| pair.split_once('='));
+    variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
+    if !sanitizer::VARIABLES.iter().any(|name| variables.contains_key(OsStr::new(name))) {
+        variables.insert(sanitizer::VARIABLES[0].into(), sanitizer::AFL_DEFAULTS.into());
+    }
+    variables
+}

@@ -1,0 +1,205 @@
+//! Reads what a faulty run left: a sanitizer's report, without symbols, and the program's last words.
+
+use super::{RunRecord, runner::Trace, ubsan};
+use crate::{
+    error::{Error, Result},
+    program::SiteId,
+};
+use libcasr::{cpp::CppException, exception::Exception};
+use once_cell::sync::Lazy;
+use regex::Regex;
+use std::{os::unix::process::ExitStatusExt, process::ExitStatus};
+
+/// ASan's word for it; an overflow of a buffer on the stack is another kind.
+pub(crate) const STACK_EXHAUSTION: &str = "stack-overflow";
+pub(crate) const LEAK: &str = "memory-leak";
+const HANG: &str = "hang";
+const OVERSIZED: [&str; 5] = [
+    "allocation-size-too-big",
+    "out-of-memory",
+    "calloc-overflow",
+    "reallocarray-overflow",
+    "rss-limit-exceeded",
+];
+/// A module's path may hold any character, so it has an end mark of its own.
+pub(super) const FRAME_FORMAT: &str = "<frame %n %o %m />";
+const MAX_DETAIL_CHARACTERS: usize = 300;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Address {
+    pub module: String,
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Symptom {
+    pub kind: String,
+    pub detail: String,
+    /// An abort or trap, of which ASan says nothing unless it is asked to.
+    pub is_quiet: bool,
+    /// The sanitizer's own word for it, if `kind` says more.
+    pub reported_kind: Option<&'static str>,
+    /// Innermost first. That of a leak is where the memory was allocated.
+    pub stack: Vec<Address>,
+    /// Of a hang: where else it was seen.
+    pub samples: Vec<Vec<Address>>,
+    pub freed_at: Vec<Address>,
+    pub allocated_at: Vec<Address>,
+    /// The site that the run-time named, and its word for the fault.
+    pub trigger: Option<(SiteId, String)>,
+}
+
+impl Symptom {
+    /// Empty if the run had no fault.
+    pub(super) fn read(
+        Trace { log, stderr, .. }: &Trace,
+        status: ExitStatus,
+        record: &RunRecord,
+    ) -> Result<Vec<Self>> {
+        static START: Lazy<Regex> =
+            Lazy::new(|| pattern(r"==(?:ERROR: (\w+)Sanitizer|WARNING: MemorySanitizer)"));
+        static LEAKED: Lazy<Regex> = Lazy::new(|| pattern(r"(Direct|Indirect) leak of (\d+) byte"));
+        let start = START.captures(log);
+        let is_leak = start.as_ref().is_some_and(|found| found[0].ends_with("LeakSanitizer"));
+        if let Some(found) = start.filter(|_| !is_leak) {
+            return Ok(vec![Self::of_report(&log[found.get_match().start()..], stderr)]);
+        }
+        if let Some((_, report)) = log.rsplit_once(": runtime error: ") {
+            let kind = kind_in(report).unwrap_or(ubsan::UNNAMED);
+            return Ok(vec![Self::new(kind, report.lines().next().unwrap_or_default(), report)]);
+        }
+        if let Some(code) =
+            record.crash_exit_code.filter(|&code| status.code() == Some(code.into()))
+        {
+            return Ok(vec![Self::new(
+                "exit-code",
+                &format!("the program exited with {code}"),
+                log,
+            )]);
+        }
+        if log.contains("LeakSanitizer has encountered a fatal error") {
+            return Err(Error::new(
+                "LeakSanitizer cannot work here, as it may not trace the program",
+                "allow ptrace, as with docker's --cap-add SYS_PTRACE, and run under no debugger",
+            ));
+        }
+        if is_leak {
+            // Indirect leaks follow from the direct ones, unless they form a ring.
+            let has_direct = log.contains("Direct leak");
+            let leaks =
+                LEAKED.captures_iter(log).filter(|each| (&each[1] == "Direct") == has_direct);
+            let leak = |found: regex::Captures| {
+                let detail = format!("{} bytes allocated here are never freed", &found[2]);
+                Self::new(LEAK, &detail, &log[found.get_match().end()..])
+            };
+            return Ok(leaks.take(if has_direct { usize::MAX } else { 1 }).map(leak).collect());
+        }
+        // The program has its own handler, or the signal cannot have one.
+        let name = |number| signal_hook::low_level::signal_name(number).map(str::to_owned);
+        let kind = status.signal().map(|number| name(number).unwrap_or(format!("signal-{number}")));
+        Ok(Vec::from_iter(kind.map(|kind| Self::new(&kind, "ASan made no report", ""))))
+    }
+
+    pub(super) fn of_hang(log: &str) -> Self {
+        let samples = stacks(log).skip(1).collect();
+        Self { samples, ..Self::new(HANG, "", log) }
+    }
+
+    pub fn is_oversized(&self) -> bool {
+        OVERSIZED.contains(&self.kind.as_str())
+    }
+
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        let stacks = [&self.stack, &self.freed_at, &self.allocated_at];
+        stacks.into_iter().chain(&self.samples).flatten()
+    }
+
+    /// Its stack is the first in `report`.
+    fn new(kind: &str, detail: &str, report: &str) -> Self {
+        Self {
+            kind: kind.to_owned(),
+            detail: detail.chars().take(MAX_DETAIL_CHARACTERS).collect(),
+            is_quiet: false,
+            reported_kind: None,
+            stack: stacks(report).next().unwrap_or_default(),
+            samples: Vec::new(),
+            freed_at: Vec::new(),
+            allocated_at: Vec::new(),
+            trigger: None,
+        }
+    }
+
+    fn of_report(report: &str, stderr: &str) -> Self {
+        let reported = kind_in(report).unwrap_or("unknown-crash");
+        let trap = || ubsan::trap_at(stacks(report).next()?.first()?);
+        let (kind, detail) = match reported {
+            "ABRT" => cause_of_abort(stderr),
+            "ILL" => trap().map_or((reported, String::new()), |(kind, text)| (kind, text.into())),
+            _ => (reported, access_in(report)),
+        };
+        let after = |heading| stacks(report.split_once(heading).unwrap_or_default().1).next();
+        Self {
+            is_quiet: ["ABRT", "ILL", "TRAP"].contains(&reported),
+            reported_kind: (reported == "ILL").then_some("ILL"),
+            freed_at: after("freed by thread").unwrap_or_default(),
+            allocated_at: after("allocated by thread").unwrap_or_default(),
+            ..Self::new(kind, &detail, report)
+        }
+    }
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the pattern is a constant")
+}
+
+fn kind_in(report: &str) -> Option<&str> {
+    static SUMMARY: Lazy<Regex> = Lazy::new(|| pattern(r"SUMMARY: \w+Sanitizer: ([\w-]+)"));
+    Some(SUMMARY.captures(report)?.extract::<1>().1[0])
+}
+
+/// What was accessed and where, without the addresses, which differ from run to run.
+fn access_in(report: &str) -> String {
+    static FACTS: Lazy<Regex> = Lazy::new(|| {
+        pattern(concat!(
+            r"((?:READ|WRITE) of size \d+)|caused by a (\w+ memory access)|",
+            r"Hint: (address points to the zero page)|",
+            r"is located (\d+ bytes [a-z ]+ (?:\d+-byte region|global variable '[^'\n]*'))|",
+            r"(requested allocation size 0x\w+)|(trying to allocate 0x\w+ bytes)|",
+            r"<== Memory access at offset \d+ (\w+ this variable)"
+        ))
+    });
+    let facts = FACTS.captures_iter(report).filter_map(|found| found.iter().flatten().nth(1));
+    let facts: Vec<_> = facts.map(|fact| fact.as_str()).take(2).collect();
+    facts.join(", ").replace("this variable", "a local variable")
+}
+
+fn cause_of_abort(stderr: &str) -> (&'static str, String) {
+    static ASSERTION: Lazy<Regex> = Lazy::new(|| pattern(r"Assertion .* failed"));
+    static LIBCXX: Lazy<Regex> = Lazy::new(|| pattern(r"uncaught exception of type (.*)"));
+    if let Some(exception) = CppException::parse_exception(stderr) {
+        let text = format!("{}: {}", exception.short_description, exception.description);
+        return ("uncaught-exception", text.trim_end_matches(": ").to_owned());
+    }
+    let is_the_programs = |line: &&str| !line.is_empty() && !line.ends_with("DEADLYSIGNAL");
+    let last_line = stderr.lines().rfind(is_the_programs).unwrap_or_default();
+    if let Some(found) = LIBCXX.captures(last_line) {
+        return ("uncaught-exception", found[1].to_owned());
+    }
+    let assertion = ASSERTION.find(last_line).map(|found| found.as_str().to_owned());
+    assertion.map_or(("abort", String::new()), |text| ("assertion-failure", text))
+}
+
+fn stacks(report: &str) -> impl Iterator<Item = Vec<Address>> {
+    static FRAME: Lazy<Regex> = Lazy::new(|| pattern(r"(?s)<frame \d+ 0x([0-9a-f]+) (.*?) />"));
+    const FIRST: &str = "<frame 0 ";
+    let starts = report.match_indices(FIRST).map(|(start, _)| &report[start..]);
+    starts.map(|rest| {
+        let end = rest[1..].find(FIRST).map_or(rest.len(), |end| end + 1);
+        let frames = FRAME.captures_iter(&rest[..end]).filter(|found| &found[2] != "<null>");
+        let address = |found: regex::Captures| {
+            let offset = u64::from_str_radix(&found[1], 16).ok()?;
+            Some(Address { module: found[2].to_owned(), offset })
+        };
+        frames.filter_map(address).collect()
+    })
+}

@@ -1,0 +1,100 @@
+//! The status, with the faults that belong to no site.
+
+use super::Status;
+use crate::{
+    analysis::BackEnd,
+    campaign::CampaignView,
+    error::Result,
+    replay::StoredRun,
+    store::{Category, FaultList, FaultRecord},
+    triage::Place,
+};
+use serde::Serialize;
+use std::path::Path;
+
+/// With `{:#}`, its text also says where the time went.
+#[derive(Serialize)]
+pub struct Overview {
+    #[serde(flatten)]
+    pub(in crate::report) status: Status,
+    pub(super) value_flow: BackEnd,
+    #[serde(flatten)]
+    pub(in crate::report) others: OtherFaults,
+}
+
+#[derive(Default, Serialize)]
+pub(in crate::report) struct OtherFaults {
+    /// Every crash at no site.
+    pub aborts: Vec<OtherFault>,
+    pub hangs: Vec<OtherFault>,
+    pub leaks: Vec<OtherFault>,
+    pub memory: Vec<OtherFault>,
+    /// These two count saved inputs.
+    pub unexamined: usize,
+    pub unrepeated: usize,
+}
+
+#[derive(Serialize)]
+pub(in crate::report) struct OtherFault {
+    pub kind: String,
+    pub detail: String,
+    #[serde(flatten)]
+    pub place: Place,
+    pub seconds: Option<f64>,
+    pub input: String,
+    pub command: String,
+}
+
+impl Overview {
+    pub fn of(out: &Path) -> Result<Self> {
+        CampaignView::unranked(out).map(|view| Self::from_view(&view))
+    }
+
+    pub(in crate::report) fn from_view(view: &CampaignView) -> Self {
+        let (status, others) = (Status::from_view(view), OtherFaults::of(view));
+        Self { status, value_flow: view.analysis.back_end, others }
+    }
+}
+
+impl OtherFaults {
+    pub fn all(&self) -> impl Iterator<Item = &OtherFault> {
+        [&self.aborts, &self.hangs, &self.leaks, &self.memory].into_iter().flatten()
+    }
+
+    fn of(view: &CampaignView) -> Self {
+        let (mut others, mut seen) = (Self::default(), Vec::<FaultRecord>::new());
+        for instance in &view.instances {
+            let list = FaultList::of(&instance.folder);
+            others.unexamined += list.unexamined;
+            others.unrepeated += list.unrepeated;
+            let run = StoredRun::of(&instance.folder, &instance.progress).record;
+            for record in list.faults {
+                if seen.iter().any(|each| each.is_like(&record)) {
+                    continue;
+                }
+                seen.push(record.clone());
+                let FaultRecord { kind, detail, function, file, line, seconds, .. } = record;
+                let input = FaultList::input_path(&instance.folder, &record.input);
+                let run = run
+                    .clone()
+                    .on_other_program(record.other_program)
+                    .with_options(&record.options);
+                match record.category {
+                    Category::Crash => &mut others.aborts,
+                    Category::Hang => &mut others.hangs,
+                    Category::Leak => &mut others.leaks,
+                    Category::Memory => &mut others.memory,
+                }
+                .push(OtherFault {
+                    kind,
+                    detail,
+                    place: Place { function, file, line },
+                    seconds,
+                    command: run.shell_command(&input),
+                    input: input.to_string_lossy().into_owned(),
+                });
+            }
+        }
+        others
+    }
+}

@@ -1,0 +1,159 @@
+//! The status for a terminal: faults first, then progress, and with `{:#}` where the time went.
+
+use super::{
+    Fault, Overview, Status, duration,
+    overview::{OtherFault, OtherFaults},
+    yield_table::YieldTable,
+};
+use crate::{
+    error::printable,
+    report::faults::{counted, headline},
+    schedule::policy::sastfuzz::Activity,
+    store::{Counters, Replay},
+    triage::Place,
+};
+use indicatif::HumanCount;
+use std::fmt;
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let trigger = &self.trigger;
+        write_fault(out, &trigger.kind, &Place::from(trigger), Some(trigger.seconds), &self.command)
+    }
+}
+
+impl fmt::Display for OtherFault {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write_fault(out, &self.kind, &self.place, self.seconds, &self.command)
+    }
+}
+
+fn write_fault(
+    out: &mut fmt::Formatter,
+    kind: &str,
+    place: &Place,
+    seconds: Option<f64>,
+    command: &str,
+) -> fmt::Result {
+    let when = seconds.map(|seconds| format!(", after {}", duration(seconds))).unwrap_or_default();
+    writeln!(out, "  {}{when}\n    {}", headline(kind, place), printable(command))
+}
+
+fn write_list(
+    out: &mut fmt::Formatter,
+    title: &str,
+    faults: impl IntoIterator<Item = impl fmt::Display>,
+) -> fmt::Result {
+    let text: String = faults.into_iter().map(|fault| fault.to_string()).collect();
+    if text.is_empty() { Ok(()) } else { writeln!(out, "{title}\n{text}") }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.write(out, &OtherFaults::default())
+    }
+}
+
+impl fmt::Display for Overview {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.status.write(out, &self.others)?;
+        if out.alternate() {
+            writeln!(out, "\nThe ranking rests on the {} value flow.", self.value_flow)?;
+        }
+        Ok(())
+    }
+}
+
+impl Status {
+    fn write(&self, out: &mut fmt::Formatter, others: &OtherFaults) -> fmt::Result {
+        self.write_faults(out, others)?;
+        self.write_progress(out)?;
+        if out.alternate() {
+            write!(out, "{}", YieldTable(&self.harvests))?;
+        }
+        if !self.converged {
+            writeln!(out, "\nThe last inference did not converge, so the ranking is approximate.")?;
+        }
+        self.problems.iter().try_for_each(|problem| writeln!(out, "\nProblem: {problem}"))
+    }
+
+    fn write_faults(&self, out: &mut fmt::Formatter, others: &OtherFaults) -> fmt::Result {
+        write_list(out, "Memory errors, each with a command that replays it:", &self.triggered)?;
+        write_list(out, "Aborts and other crashes:", &others.aborts)?;
+        write_list(out, "Hangs:", &others.hangs)?;
+        write_list(out, "Leaks:", &others.leaks)?;
+        write_list(out, "Oversized allocations:", &others.memory)?;
+        for (replay, title) in [
+            (Replay::Pending, "Crashed under the fuzzer, and not yet run alone:"),
+            (Replay::Failed, "Crashed under the fuzzer, but not when run alone:"),
+            (Replay::Outdated, "Triggered in an earlier build, but not in this one:"),
+        ] {
+            let faults = self.not_replayed.iter().filter(|fault| fault.trigger.replay == replay);
+            write_list(out, title, faults)?;
+        }
+        let mut doubts = Vec::new();
+        let unlisted = self.counters.unattributed_crashes;
+        if unlisted > 0 && others.aborts.is_empty() {
+            doubts.push(format!(
+                "{} crashed at no site, as an abort does.",
+                counted(unlisted as usize, "execution")
+            ));
+        }
+        if others.unrepeated > 0 {
+            doubts.push(format!(
+                "{} that AFL++ saved passed when run alone.",
+                counted(others.unrepeated, "crashing input")
+            ));
+        }
+        let is_clean = self.triggered.is_empty()
+            && others.all().next().is_none()
+            && doubts.is_empty()
+            && self.not_replayed.iter().all(|fault| fault.trigger.replay == Replay::Outdated);
+        if others.unexamined > 0 {
+            doubts.push(format!(
+                "{} still to be examined for hangs and leaks.",
+                counted(others.unexamined, "saved input")
+            ));
+        }
+        if is_clean {
+            writeln!(out, "No faults so far.{}", if doubts.is_empty() { "\n" } else { "" })?;
+        }
+        if doubts.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "{}\n`bayzzer report` replays them all.\n", doubts.join("\n"))
+    }
+
+    fn write_progress(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Counters { executions, rounds, .. } = self.counters;
+        writeln!(out, "instances   {} running", self.instances)?;
+        writeln!(out, "executions  {} in {}", HumanCount(executions), duration(self.seconds))?;
+        let (sites, reached) = (HumanCount(self.sites as u64), HumanCount(self.reached as u64));
+        writeln!(
+            out,
+            "sites       {sites}, {reached} reached, {} triggered",
+            self.triggered.len()
+        )?;
+        if !self.flagged.is_empty() {
+            let reached = self.flagged.iter().filter(|block| block.reached).count();
+            write!(out, "flagged     {} blocks, {reached} reached", self.flagged.len())?;
+            for (state, word) in [
+                (Activity::Active, "active"),
+                (Activity::Paused, "paused"),
+                (Activity::Finished, "finished"),
+            ] {
+                match self.flagged.iter().filter(|block| block.state == Some(state)).count() {
+                    0 => {}
+                    count => write!(out, ", {count} {word}")?,
+                }
+            }
+            writeln!(out)?;
+        }
+        writeln!(
+            out,
+            "stage       {} (policy {}, {rounds} feedback rounds)",
+            self.stage, self.policy
+        )?;
+        self.carried_over.iter().try_for_each(|count| writeln!(out, "resumed     {count}"))
+    }
+}

@@ -1,0 +1,67 @@
+//! What all strategies may see and change.
+
+use super::{Config, Knowledge, SiteEvent, Targets, job::Target, lengths::Lengths, seeds::Seeds};
+use crate::{
+    findings::Flag,
+    program::{CallGraph, ControlFlow},
+};
+use std::time::Duration;
+
+/// A claim outlasts the work that it covers by this much.
+const CLAIM_SLACK: Duration = Duration::from_secs(5);
+
+/// What the scheduler needs to know of the program.
+pub struct ProgramView<'a> {
+    pub site_count: usize,
+    pub calls: &'a CallGraph,
+    pub flow: &'a ControlFlow,
+    pub flags: &'a [Flag],
+}
+
+pub(super) struct State<K: ?Sized> {
+    pub config: Config,
+    pub seeds: Seeds,
+    pub targets: Targets,
+    pub random: fastrand::Rng,
+    /// The time since the campaign began.
+    pub now: Duration,
+    /// The time in which the program has run, for any strategy or for the fuzzer.
+    pub run_time: Duration,
+    /// Fixed when exploration or exploitation starts.
+    pub lengths: Lengths,
+    /// Completed rounds of exploitation and feedback, or SASTFuzz's intervals.
+    pub rounds: u64,
+    pub knowledge: K,
+}
+
+pub(super) type Context<'a> = State<dyn Knowledge + 'a>;
+
+impl Context<'_> {
+    pub fn learn(&mut self, target: Target, event: SiteEvent) {
+        self.knowledge.learn(self.targets.slot(target), event);
+    }
+
+    pub fn attempts(&self, target: Target) -> u32 {
+        self.knowledge.attempts(self.targets.slot(target))
+    }
+
+    /// Whether no evidence rules it out.
+    pub fn allows(&self, target: Target) -> bool {
+        self.targets.allows(self.knowledge.evidence(self.targets.slot(target)))
+    }
+
+    /// Says whether no other instance is working on it.
+    pub fn claim(&mut self, target: Target, lease: Duration) -> bool {
+        self.knowledge.claim(self.targets.slot(target), lease + CLAIM_SLACK)
+    }
+
+    pub fn release(&mut self, target: Target) {
+        self.knowledge.release(self.targets.slot(target));
+    }
+
+    pub fn end_round(&mut self) {
+        self.rounds += 1;
+        self.targets.tell_effort(&mut self.knowledge);
+        self.knowledge.update();
+    }
+}

@@ -1,0 +1,75 @@
+//! A piece of work that a strategy gives out, and what came of it.
+
+use super::SeedId;
+use crate::{
+    findings::FlagId,
+    program::{BranchId, SiteId},
+};
+use std::time::Duration;
+
+/// As many as AFL++'s havoc stage gives an average entry.
+pub(super) const USUAL_MUTANTS: u32 = 256;
+
+/// What is worked on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    Site(SiteId),
+    /// A block that a finding has flagged.
+    Block(FlagId),
+}
+
+/// What a job's mutants are for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Objective {
+    /// To run code that is new.
+    Cover,
+    /// To make the targets, which the seed reaches, fail.
+    Trigger,
+    /// To take another way at these branches, where the seed turns away from a target.
+    Turn(Vec<BranchId>),
+}
+
+/// A job ends after `most_mutants`, or once its mutants have run for `time`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Budget {
+    /// However slow the program is.
+    pub fewest_mutants: u32,
+    pub most_mutants: u32,
+    pub time: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Job {
+    pub seed: SeedId,
+    /// Every mutant of the seed tries all of them at once. Empty while exploring.
+    pub targets: Vec<Target>,
+    pub objective: Objective,
+    pub budget: Budget,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Outcome {
+    pub mutants: u32,
+    /// In which they ran.
+    pub time: Duration,
+    /// Of them, those that reached or triggered a new site.
+    pub finds: u32,
+    /// False if the job was given up, as when its stage ended.
+    pub is_complete: bool,
+}
+
+impl Budget {
+    pub const fn of(most_mutants: u32, time: Duration) -> Self {
+        Self { fewest_mutants: 0, most_mutants, time }
+    }
+
+    pub fn is_spent(self, Outcome { mutants, time, .. }: Outcome) -> bool {
+        mutants >= self.most_mutants || (time >= self.time && mutants >= self.fewest_mutants)
+    }
+}
+
+impl Job {
+    pub fn exploring(seed: SeedId, budget: Budget) -> Self {
+        Self { seed, targets: Vec::new(), objective: Objective::Cover, budget }
+    }
+}

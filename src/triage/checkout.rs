@@ -1,0 +1,98 @@
+//! Finds the program's source files, which may have moved since the build.
+
+use crate::{
+    campaign::CampaignView,
+    error::{IoContext, Result},
+};
+use std::{
+    env,
+    fs::{self, File},
+    io::Read,
+    path::{Component, Path, PathBuf},
+    time::SystemTime,
+};
+
+pub struct Checkout {
+    /// The user's `--source`.
+    named: Option<PathBuf>,
+    /// The repository that we are run in, or else the current folder.
+    here: PathBuf,
+    /// The folder that the fuzzer ran in.
+    campaign: PathBuf,
+    built: Option<SystemTime>,
+}
+
+pub(crate) struct Source {
+    pub text: String,
+    /// It was written after the program, so its lines may have moved.
+    pub is_newer: bool,
+}
+
+impl Checkout {
+    pub const MAX_SOURCE_BYTES: usize = 16 << 20;
+
+    pub fn of(view: &CampaignView, named: Option<&Path>) -> Result<Self> {
+        let campaign = view.instances[0].progress.invocation.folder.as_ref();
+        Self::of_program(view.program_path(), campaign, named)
+    }
+
+    /// `ran_in` is the folder in which the program runs.
+    pub fn of_program(program: &Path, ran_in: &Path, named: Option<&Path>) -> Result<Self> {
+        let folder = |path: &Path| {
+            fs::read_dir(path).and_then(|_| path.canonicalize()).cannot("read the folder", path)
+        };
+        let current = env::current_dir().cannot("read", Path::new("."))?;
+        Ok(Self {
+            named: named.map(folder).transpose()?,
+            here: repository_of(&current).unwrap_or(&current).to_owned(),
+            campaign: ran_in.to_owned(),
+            built: fs::metadata(program).and_then(|file| file.modified()).ok(),
+        })
+    }
+
+    /// The path from the root of its checkout, if one is known; else the path as it is.
+    pub fn relative(&self, file: &str) -> String {
+        let found = self.locate(file).unwrap_or_else(|| file.into());
+        let roots = self.named.as_deref().into_iter().chain([self.here.as_path()]);
+        let mut roots = roots.chain(repository_of(&found)).chain([self.campaign.as_path()]);
+        let relative = roots.find_map(|root| found.strip_prefix(root).ok());
+        relative.unwrap_or(&found).to_string_lossy().into_owned()
+    }
+
+    /// The error says why not, as the end of a sentence.
+    pub(crate) fn read(&self, file: &str) -> std::result::Result<Source, &'static str> {
+        let path = self.locate(file).ok_or("it was not found; name its checkout with --source")?;
+        let mut bytes = Vec::new();
+        let written = File::open(path)
+            .and_then(|file| {
+                (&file).take(Self::MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+                file.metadata()?.modified()
+            })
+            .map_err(|_| "it cannot be read")?;
+        if bytes.len() > Self::MAX_SOURCE_BYTES {
+            return Err("it is too large");
+        }
+        if bytes.contains(&0) {
+            return Err("it is not text");
+        }
+        Ok(Source {
+            text: String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
+            is_newer: self.built.is_some_and(|built| written > built),
+        })
+    }
+
+    /// Where it was built, or else below `--source` by the longest end of its path. Only regular
+    /// files count, as opening a pipe would block.
+    fn locate(&self, file: &str) -> Option<PathBuf> {
+        let is_name = |part: &Component| matches!(part, Component::Normal(_));
+        let mut names: Vec<_> = Path::new(file).components().rev().take_while(is_name).collect();
+        names.reverse();
+        let ends = (0..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
+        let moved = ends.filter_map(|end| Some(self.named.as_ref()?.join(end)));
+        [self.campaign.join(file)].into_iter().chain(moved).find(|path| path.is_file())
+    }
+}
+
+fn repository_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|folder| folder.join(".git").exists())
+}

@@ -1,0 +1,118 @@
+//! From one input's symptom to its place in the source, and to what tells it from other faults.
+
+use super::{Fault, Frame, GROUPING_FRAMES, Place, Sighting, Symbols, stack};
+use crate::{
+    replay::{Address, STACK_EXHAUSTION},
+    store::{Category, Trigger},
+};
+use std::collections::BTreeSet;
+
+const MAX_FRAMES: usize = 16;
+/// Sanitizers cut a stack at about this depth, and its outer end is then unknown.
+const CUT_DEPTH: usize = 250;
+
+#[derive(Clone)]
+pub(crate) struct Diagnosis {
+    pub category: Category,
+    /// Of one input, which it does not name yet.
+    pub fault: Fault,
+    /// Two inputs can have the same fault only if they share one of these.
+    pub(super) marks: BTreeSet<String>,
+    /// The top frames without recursion; None if the callers are unknown or mean nothing.
+    pub(super) call_path: Option<Vec<Frame>>,
+    pub(super) raw: Raw,
+}
+
+/// The fault by the sanitizer's report alone.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Raw {
+    pub kind: String,
+    pub place: Place,
+    pub frames: Vec<Frame>,
+}
+
+impl Diagnosis {
+    pub fn of(Sighting { symptom, category, site, .. }: &Sighting, symbols: &Symbols) -> Self {
+        let frames_of = |addresses: &[Address]| stack::of_program(symbols.frames(addresses));
+        let is_recursion = symptom.kind == STACK_EXHAUSTION;
+        let (mut frames, mut seen_at) = (frames_of(&symptom.stack), Vec::new());
+        if is_recursion {
+            frames = stack::of_program(stack::recursion(symbols.frames(&symptom.stack)));
+        } else if *category == Category::Hang {
+            let others = symptom.samples.iter().map(|sample| frames_of(sample));
+            (frames, seen_at) =
+                stack::shared_by(&Vec::from_iter([frames].into_iter().chain(others)));
+        }
+        let with_line = frames.iter().map(|frame| &frame.place).find(|place| place.line.is_some());
+        let raw = Raw {
+            kind: symptom.reported_kind.unwrap_or(&symptom.kind).to_owned(),
+            place: with_line.or(site.as_ref()).cloned().unwrap_or_default(),
+            frames: frames.iter().take(GROUPING_FRAMES).cloned().collect(),
+        };
+        let place = locate(&mut frames, site.as_ref());
+
+        let call_path = stack::without_recursion(&frames);
+        let marks = match category {
+            _ if is_recursion && !frames.is_empty() => {
+                frames.iter().map(Frame::function_key).collect()
+            }
+            Category::Hang if !seen_at.is_empty() => seen_at.iter().map(Frame::to_string).collect(),
+            _ => [mark(&place, frames.first())].into(),
+        };
+        let shown = |frames: Vec<Frame>| frames.into_iter().take(MAX_FRAMES).collect();
+        let fault = Fault {
+            kind: symptom.kind.clone(),
+            detail: symptom.detail.clone(),
+            place,
+            frames: shown(frames),
+            freed_at: shown(frames_of(&symptom.freed_at)),
+            allocated_at: shown(frames_of(&symptom.allocated_at)),
+            replayed: true,
+            ..Fault::default()
+        };
+        let call_path = (!is_recursion && symptom.stack.len() < CUT_DEPTH)
+            .then(|| call_path.into_iter().take(GROUPING_FRAMES).collect());
+        Self { category: *category, fault, marks, call_path, raw }
+    }
+
+    /// For a trigger that cannot be replayed.
+    pub(super) fn recorded(trigger: &Trigger) -> Self {
+        let (kind, place) = (trigger.kind.clone(), Place::from(trigger));
+        let frames = vec![Frame { place: place.clone(), ..Frame::default() }];
+        Self {
+            category: Category::Crash,
+            marks: [mark(&place, None)].into(),
+            call_path: None,
+            raw: Raw { kind: kind.clone(), place: place.clone(), frames: frames.clone() },
+            fault: Fault { kind, place, frames, ..Fault::default() },
+        }
+    }
+
+    pub(super) fn is_recursion(&self) -> bool {
+        self.fault.kind == STACK_EXHAUSTION
+    }
+}
+
+/// The pass knows a site's line where the debug information has lost it, or there is none. A
+/// frame without a line is still where the fault is: its caller is not to blame.
+fn locate(frames: &mut [Frame], site: Option<&Place>) -> Place {
+    let top = frames.iter_mut().find(|frame| frame.place.file.is_some());
+    match (top, site) {
+        (Some(top), Some(site)) if top.place.function == site.function => {
+            top.place = site.clone();
+            site.clone()
+        }
+        (Some(top), Some(site)) if top.place.line.is_none() && !stack::is_in_library(site) => {
+            site.clone()
+        }
+        (Some(top), _) => top.place.clone(),
+        (None, site) => site.cloned().unwrap_or_default(),
+    }
+}
+
+fn mark(place: &Place, top: Option<&Frame>) -> String {
+    match place.file {
+        Some(_) => format!("{place:?}"),
+        None => top.map(Frame::to_string).unwrap_or_default(),
+    }
+}

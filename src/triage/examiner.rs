@@ -1,0 +1,248 @@
+//! Which runs it takes to tell what is wrong with an input.
+
+use super::{DEFAULT_TIMEOUT_SECONDS, Place};
+use crate::{
+    error::Result,
+    replay::{Address, Ending, LEAK, Runner, Symptom},
+    store::Category,
+};
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
+use regex::Regex;
+use std::{
+    collections::HashSet,
+    path::Path,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
+
+/// The most inputs that one process searches.
+pub(crate) const BATCH: usize = 32;
+/// A crash may depend on chance.
+const MOST_TRIES: usize = 3;
+/// Without frame pointers, only slow unwinding finds who allocated.
+const MEMORY_OPTIONS: &str = "detect_leaks=1:fast_unwind_on_malloc=0:allocator_may_return_null=0";
+/// For a program without a limit of its own. It is libFuzzer's.
+const ALLOCATION_LIMIT: &str = "max_allocation_size_mb=2048";
+const SHOW_SIGNALS: &str = "handle_abort=1:handle_sigill=1:handle_sigtrap=1";
+/// A leak is known again by this many frames: the allocator's, and its nearest callers'.
+const LEAK_FRAMES: usize = 6;
+
+pub(crate) enum Verdict {
+    /// With the exit code.
+    Clean(i32),
+    /// Never empty.
+    Faulty(Vec<Sighting>),
+    /// It was to crash, and neither did nor ended.
+    TimedOut,
+}
+
+pub(crate) struct Sighting {
+    pub symptom: Symptom,
+    pub category: Category,
+    /// The site's, if the run-time named one.
+    pub site: Option<Place>,
+    /// Sanitizer options that show it, beyond the campaign's.
+    pub options: String,
+    /// Set if only that one of the campaign's other builds shows it.
+    pub other_program: Option<usize>,
+}
+
+/// What one run on no input shows of the program.
+struct Habits {
+    /// Under AFL++ this is paid once, and does not count towards a time limit.
+    start_time: Duration,
+    memory_options: String,
+}
+
+pub(crate) struct Examiner {
+    pub runner: Runner,
+    habits: OnceLock<Habits>,
+    seen_leaks: Mutex<HashSet<Vec<Address>>>,
+}
+
+type GiveUp<'a> = &'a dyn Fn() -> bool;
+
+impl Examiner {
+    pub fn new(runner: Runner) -> Self {
+        Self { runner, habits: OnceLock::new(), seen_leaks: Mutex::default() }
+    }
+
+    pub fn crash_limit(&self) -> Duration {
+        Duration::from_secs(DEFAULT_TIMEOUT_SECONDS).max(2 * self.runner.record.hang_limit)
+    }
+
+    pub fn hang_limit(&self, give_up: GiveUp) -> Duration {
+        self.runner.record.hang_limit + self.habits(give_up).start_time
+    }
+
+    pub fn command(&self, sighting: &Sighting, input: &Path) -> String {
+        let record = (*self.runner.record).clone().on_other_program(sighting.other_program);
+        record.with_options(&sighting.options).shell_command(input)
+    }
+
+    /// For an input that was saved as a crash. If `is_sure`, this very build crashed on it.
+    pub fn crash(
+        &self,
+        input: &[u8],
+        is_sure: bool,
+        limit: Duration,
+        give_up: GiveUp,
+    ) -> Result<Verdict> {
+        let others = (0..self.runner.record.other_programs.len()).map(Some);
+        let again = std::iter::repeat_n(None, if is_sure { MOST_TRIES - 1 } else { 0 });
+        let mut verdict = Verdict::TimedOut;
+        for other_program in [None].into_iter().chain(others).chain(again) {
+            let mut runner = self.runner.changed(|record| record.on_other_program(other_program));
+            runner.program.take_if(|_| other_program.is_some());
+            match runner.run(&[input], limit, give_up)? {
+                Ending::Faulty(symptoms) => {
+                    let sighting = |symptom| Sighting {
+                        other_program,
+                        ..self.sighting(symptom, Category::Crash)
+                    };
+                    return Ok(Verdict::Faulty(symptoms.into_iter().map(sighting).collect()));
+                }
+                Ending::TimedOut(_) => return Ok(Verdict::TimedOut),
+                Ending::Finished(code) => verdict = Verdict::Clean(code),
+            }
+        }
+        Ok(verdict)
+    }
+
+    /// One run as the campaign made them. To outlast `limit` is to hang.
+    pub fn plain(&self, input: &[u8], limit: Duration, give_up: GiveUp) -> Result<Verdict> {
+        let sighting = |symptom: Symptom| {
+            let category = if symptom.kind == LEAK { Category::Leak } else { Category::Crash };
+            self.sighting(symptom, category)
+        };
+        Ok(match self.runner.run(&[input], limit, give_up)? {
+            Ending::Finished(code) => Verdict::Clean(code),
+            Ending::Faulty(symptoms) => {
+                Verdict::Faulty(symptoms.into_iter().map(sighting).collect())
+            }
+            Ending::TimedOut(mut symptom) => {
+                symptom.detail = outlasts(limit);
+                Verdict::Faulty(vec![self.sighting(*symptom, Category::Hang)])
+            }
+        })
+    }
+
+    /// For an input that the fuzzer has seen to hang: it is stopped after `wait`, which may be short.
+    pub fn locate_hang(&self, input: &[u8], wait: Duration, give_up: GiveUp) -> Result<Verdict> {
+        let mut verdict = self.plain(input, wait, give_up)?;
+        if let Verdict::Faulty(sightings) = &mut verdict
+            && sightings[0].category == Category::Hang
+        {
+            sightings[0].symptom.detail = outlasts(self.runner.record.hang_limit);
+        }
+        Ok(verdict)
+    }
+
+    /// For inputs of which most are sound: one verdict for each. A leak that an earlier input has
+    /// shown may be passed over.
+    pub fn search(
+        &self,
+        inputs: &[&[u8]],
+        checks_memory: bool,
+        hang_limit: Duration,
+        give_up: GiveUp,
+    ) -> Vec<Result<Verdict>> {
+        let options = if checks_memory { &self.habits(give_up).memory_options[..] } else { "" };
+        let runner = self.runner.changed(|record| record.with_options(options));
+        let is_old = |symptom: &Symptom| {
+            symptom.kind == LEAK && self.seen_leaks.lock().contains(&leak_key(symptom))
+        };
+        let has_no_news = inputs.len() > 1
+            && runner.record.takes_many()
+            && runner.run(inputs, hang_limit, give_up).is_ok_and(|ending| match ending {
+                Ending::Finished(_) => true,
+                Ending::Faulty(symptoms) => symptoms.iter().all(is_old),
+                Ending::TimedOut(_) => false,
+            });
+        let alone = |input: &&[u8]| match (has_no_news, checks_memory) {
+            (true, _) => Ok(Verdict::Clean(0)),
+            (_, false) => self.plain(input, hang_limit, give_up),
+            (_, true) => self.check_memory(&runner, input, options, hang_limit, give_up),
+        };
+        inputs.iter().map(alone).collect()
+    }
+
+    fn check_memory(
+        &self,
+        runner: &Runner,
+        input: &[u8],
+        options: &str,
+        hang_limit: Duration,
+        give_up: GiveUp,
+    ) -> Result<Verdict> {
+        let mut ending = runner.run(&[input], hang_limit, give_up);
+        match &ending {
+            Ok(Ending::Finished(code)) => return Ok(Verdict::Clean(*code)),
+            Ok(Ending::Faulty(symptoms)) if symptoms[0].kind == LEAK => {}
+            // Anything else may happen without our options too, and is then the campaign's own.
+            _ => match self.plain(input, hang_limit, give_up)? {
+                Verdict::Clean(_) => {}
+                faulty => return Ok(faulty),
+            },
+        }
+        if let Ok(Ending::TimedOut(_)) = ending {
+            ending = runner.run(&[input], self.crash_limit().max(2 * hang_limit), give_up);
+        }
+        let Ending::Faulty(symptoms) = ending? else { return Ok(Verdict::Clean(0)) };
+        let leaks = symptoms.iter().filter(|symptom| symptom.kind == LEAK);
+        self.seen_leaks.lock().extend(leaks.map(leak_key));
+        let sightings = symptoms.into_iter().filter_map(|symptom| {
+            let category = match &symptom {
+                leak if leak.kind == LEAK => Category::Leak,
+                other => other.is_oversized().then_some(Category::Memory)?,
+            };
+            Some(Sighting { options: options.to_owned(), ..self.sighting(symptom, category) })
+        });
+        let sightings: Vec<_> = sightings.collect();
+        Ok(if sightings.is_empty() { Verdict::Clean(0) } else { Verdict::Faulty(sightings) })
+    }
+
+    fn sighting(&self, symptom: Symptom, category: Category) -> Sighting {
+        let site = symptom.trigger.as_ref().zip(self.runner.program.as_ref());
+        Sighting {
+            site: site.map(|((site, _), program)| program.site(*site).into()),
+            options: if symptom.is_quiet { SHOW_SIGNALS.into() } else { String::new() },
+            other_program: None,
+            symptom,
+            category,
+        }
+    }
+
+    fn habits(&self, give_up: GiveUp) -> &Habits {
+        static OWN_LIMIT: Lazy<Regex> = Lazy::new(|| {
+            Regex::new(r"max_allocation_size_mb\n.*Current Value: (0x)?0*[1-9a-f]")
+                .expect("the pattern is a constant")
+        });
+        self.habits.get_or_init(|| {
+            // With this, the sanitizer lists its options, those that the program sets included.
+            let runner = self.runner.changed(|record| record.with_options("help=1"));
+            let started = Instant::now();
+            let trace = runner.trace(&[b""], self.crash_limit(), give_up, |_| {}).ok();
+            let has_limit = trace.as_ref().is_some_and(|trace| {
+                OWN_LIMIT.is_match(&trace.stderr) || OWN_LIMIT.is_match(&trace.log)
+            });
+            let has_ended = trace.is_some_and(|trace| trace.status.is_some());
+            Habits {
+                start_time: if has_ended { started.elapsed() } else { Duration::ZERO },
+                memory_options: match has_limit {
+                    true => MEMORY_OPTIONS.to_owned(),
+                    false => format!("{MEMORY_OPTIONS}:{ALLOCATION_LIMIT}"),
+                },
+            }
+        })
+    }
+}
+
+fn outlasts(limit: Duration) -> String {
+    format!("still running after {:.1} s", limit.as_secs_f64())
+}
+
+fn leak_key(leak: &Symptom) -> Vec<Address> {
+    leak.stack.iter().take(LEAK_FRAMES).cloned().collect()
+}

@@ -1,0 +1,37 @@
+//! Tells what is wrong with saved inputs, and groups them into faults.
+
+mod checkout;
+mod diagnosis;
+mod examiner;
+mod fault;
+mod groups;
+mod identity;
+mod inputs;
+mod known;
+mod minimize;
+mod of_campaigns;
+mod of_files;
+mod parallel;
+mod run;
+mod stack;
+mod symbolizer;
+
+pub use checkout::Checkout;
+pub use fault::{BinaryState, Crashes, Fault, Reason, SetAside, Triage};
+pub use groups::GroupBy;
+pub use identity::Identity;
+pub use inputs::Inputs;
+pub use known::KnownFaults;
+pub use minimize::Minimized;
+pub use of_files::Usage;
+pub use run::Request;
+pub use stack::{Frame, Place};
+
+pub(crate) use diagnosis::Diagnosis;
+pub(crate) use examiner::{BATCH, Examiner, Sighting, Verdict};
+pub(crate) use groups::Groups;
+pub(crate) use stack::GROUPING_FRAMES;
+pub(crate) use symbolizer::Symbols;
+
+/// For an input that is expected to crash, unless the campaign's own limit calls for more.
+pub const DEFAULT_TIMEOUT_SECONDS: u64 = 10;

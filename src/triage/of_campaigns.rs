@@ -1,0 +1,159 @@
+//! Finds every input that campaigns have saved.
+
+use super::{
+    BinaryState, Inputs,
+    inputs::{Input, Origin, Source},
+};
+use crate::{
+    campaign::CampaignView,
+    error::Result,
+    files,
+    program::{Binary, Executable, link},
+    replay::{RunRecord, StoredRun},
+    store::{AflFolder, Saved, Trigger},
+    toolchain::AflCommand,
+};
+use std::{
+    collections::{HashMap, HashSet},
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+impl Inputs {
+    pub fn of_campaigns<'a>(views: impl IntoIterator<Item = &'a CampaignView>) -> Result<Self> {
+        let mut inputs = Self::default();
+        views.into_iter().try_for_each(|view| inputs.add_campaign(view))?;
+        Ok(inputs.without_repeats())
+    }
+
+    fn add_campaign(&mut self, view: &CampaignView) -> Result<()> {
+        let out = view.out.canonicalize().unwrap_or_else(|_| view.out.clone());
+        let mut others = files::entries(&out)?;
+        let mut binaries = HashMap::new();
+        let mut leader = None;
+        for instance in &view.instances {
+            let folder = &instance.folder;
+            let stored = StoredRun::of(folder, &instance.progress);
+            let build = Trigger::build_of(stored.build.unwrap_or(view.analysis.fingerprint));
+            let source = self.source_of(&stored, view, &mut binaries, leader.is_none());
+            for trigger in &instance.triggers {
+                // One that has gone since the listing is no longer part of the campaign.
+                if let Ok(mut input) =
+                    Input::read(folder.input_path(trigger), &source, Origin::Crash)
+                {
+                    input.is_sure =
+                        source.state == BinaryState::Unchanged && trigger.build == build;
+                    (input.seconds, input.trigger) = (Some(trigger.seconds), Some(trigger.clone()));
+                    self.all.push(input);
+                }
+            }
+            self.add_instance(folder.afl_folder(), &source, |path| {
+                !stored.earlier_folders.iter().any(|name| Some(&**name) == folder_name(path))
+            });
+            others.retain(|other| other != folder.afl_folder());
+            leader.get_or_insert(source);
+        }
+        let Some(leader) = leader else { return Ok(()) };
+        for folder in others {
+            let source = self.without_plugin(&folder, &leader);
+            let program = source.examiner.runner.record.program.clone();
+            self.add_instance(&folder, &source, |path| is_newer(path, &program));
+        }
+        Ok(())
+    }
+
+    /// `is_of_last_build` tells a crash of the build that the instance last ran.
+    fn add_instance(
+        &mut self,
+        folder: &Path,
+        source: &Arc<Source>,
+        is_of_last_build: impl Fn(&Path) -> bool,
+    ) {
+        for saved in [Saved::Crash, Saved::Hang, Saved::Entry] {
+            for path in AflFolder(folder).inputs(saved) {
+                let is_sure = source.state == BinaryState::Unchanged && is_of_last_build(&path);
+                let origin = Origin::of(saved, &path);
+                if let Ok(mut input) = Input::read(path, source, origin) {
+                    input.is_sure = is_sure && origin == Origin::Crash;
+                    self.all.push(input);
+                }
+            }
+        }
+    }
+
+    /// Such an instance is taken to run in the same folder, and with the same variables.
+    fn without_plugin(&mut self, folder: &Path, leader: &Arc<Source>) -> Arc<Source> {
+        let usual = &leader.examiner.runner.record;
+        let Some(command) = AflCommand::of_instance(folder) else { return Arc::clone(leader) };
+        let found = which::which_in(&command.target[0], std::env::var_os("PATH"), &usual.folder);
+        let Ok(program) = found else { return Arc::clone(leader) };
+        let has_driver =
+            super::of_files::Traits::of(&program).is_ok_and(|traits| traits.has_driver);
+        let mut record = RunRecord::of(&command, usual.folder.clone(), program, has_driver);
+        record.environment.extend(usual.environment.clone());
+        let is_same = record.program == usual.program;
+        let state = if is_same { leader.state } else { BinaryState::Unchanged };
+        self.source(record, state, || leader.examiner.runner.program.clone().filter(|_| is_same))
+    }
+
+    fn source_of(
+        &mut self,
+        stored: &StoredRun,
+        view: &CampaignView,
+        binaries: &mut HashMap<(PathBuf, Vec<PathBuf>), Result<Binary>>,
+        is_leader: bool,
+    ) -> Arc<Source> {
+        let mut record = stored.record.clone();
+        let library_path = record.environment.get(OsStr::new("LD_LIBRARY_PATH")).cloned();
+        let executable = Executable { path: record.program.clone(), library_path };
+        let opened: Vec<_> = stored.opened.iter().filter(|each| each.exists()).cloned().collect();
+        let binary = binaries
+            .entry((record.program.clone(), opened.clone()))
+            .or_insert_with(|| Binary::read(&executable, &opened));
+        let is_unchanged = |binary: &Binary| match stored.build {
+            Some(build) => binary.fingerprint() == build,
+            // Not by fingerprint, which also covers libraries that only a running program names.
+            None => {
+                let units = view.analysis.program.units().iter();
+                let fuzzed: HashSet<_> = units.map(|unit| unit.id).collect();
+                binary.units.keys().all(|unit| fuzzed.contains(unit))
+            }
+        };
+        let (state, note) = match &*binary {
+            Ok(binary) if is_unchanged(binary) => (BinaryState::Unchanged, None),
+            Ok(binary) => {
+                let note = format!(
+                    "{} was rebuilt after the campaign. Faults are those of the new build; the ranking and its lines are those of the old.",
+                    binary.path.display()
+                );
+                (BinaryState::Rebuilt, Some(note))
+            }
+            Err(error) => {
+                let note = format!(
+                    "The program is gone or cannot run, so nothing was replayed, and faults are as the campaign recorded them: {}.",
+                    error.cause
+                );
+                (BinaryState::Unusable, Some(note))
+            }
+        };
+        // An instance that stopped before the last rebuild says nothing of the campaign.
+        if is_leader || state == BinaryState::Unusable {
+            self.notes.extend(note);
+            self.binary = if state > self.binary { state } else { self.binary };
+        }
+        let binary = binary.as_ref().ok();
+        record.set_driver(binary.map_or(record.has_driver, Binary::has_driver));
+        self.source(record, state, || Some(link(binary?).ok()?.program.into()))
+    }
+}
+
+fn folder_name(input: &Path) -> Option<&OsStr> {
+    input.parent()?.file_name()
+}
+
+/// Plain AFL++ does not note the build, but one that was written later is another.
+pub(super) fn is_newer(input: &Path, program: &Path) -> bool {
+    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    written(input) >= written(program)
+}

@@ -1,0 +1,272 @@
+//! Finds the inputs in files and folders that a user names, and how to run a program on them.
+
+use super::{
+    BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
+    inputs::{Input, Origin, Source},
+    of_campaigns::is_newer,
+};
+use crate::{
+    error::{Error, IoContext, Result},
+    files::is_same_file,
+    program::{Binary, Executable, Program, is_instrumented, link},
+    replay::{RunRecord, StoredRun},
+    store::{AflFolder, InstanceFolder, Saved},
+    toolchain::{AflCommand, find_program},
+};
+use std::{
+    collections::HashMap,
+    env,
+    ffi::{OsStr, OsString},
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+use walkdir::WalkDir;
+
+const LARGEST_FILE: usize = 256 << 20;
+/// A trigger is the deepest: `INSTANCE/bayzzer/triggers/FILE`.
+const DEEPEST_IN_INSTANCE: usize = 3;
+
+/// How a program takes its input, as far as the user says.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Usage {
+    /// Give the input on stdin, and no argument [default: as the campaign that saved the input did;
+    /// else both as the one argument and on stdin]
+    #[arg(long, conflicts_with = "arguments")]
+    stdin: bool,
+    /// The program's arguments; @@ stands for the input file, and without it the input is stdin
+    #[arg(value_name = "ARGS", last = true)]
+    arguments: Vec<OsString>,
+}
+
+/// What can be told of any program from its bytes, stripped or not.
+pub(super) struct Traits {
+    pub has_driver: bool,
+    has_sanitizer: bool,
+}
+
+impl Traits {
+    pub fn of(program: &Path) -> Result<Self> {
+        let bytes = fs::read(program).cannot("read", program)?;
+        let has = |text| regex::bytes::Regex::new(text).is_ok_and(|found| found.is_match(&bytes));
+        Ok(Self {
+            has_driver: has("LLVMFuzzerRunDriver|run the target function on individual"),
+            has_sanitizer: has("__(a|m|ub|l)san_"),
+        })
+    }
+}
+
+/// The program that the user named.
+struct Named {
+    executable: Executable,
+    has_driver: bool,
+    binary: Option<Binary>,
+    program: Option<Arc<Program>>,
+    /// Set if it was named by its campaign. Inputs from elsewhere then run as they did there.
+    instance: Option<PathBuf>,
+}
+
+/// How the instance that saved an input ran it.
+struct Instance {
+    source: Arc<Source>,
+    /// Set if it ran this very program: the folders of crashes that it did not fill.
+    earlier_folders: Option<Vec<OsString>>,
+    /// It did not note the build, so only the files' times tell.
+    goes_by_time: bool,
+}
+
+impl Inputs {
+    /// A path may be a file, a folder, or the output of AFL++ with or without the plugin.
+    pub fn of_files(program: &OsStr, usage: &Usage, paths: &[PathBuf]) -> Result<Self> {
+        let mut inputs = Self::default();
+        let named = match Path::new(program).is_dir() {
+            false => inputs.inspect(program)?,
+            true => {
+                let own = InstanceFolder::find_all(program.as_ref())?.remove(0);
+                let program = StoredRun::of(&own, &own.progress()?).record.program;
+                let instance = Some(own.afl_folder().to_owned());
+                Named { instance, ..inputs.inspect(program.as_ref())? }
+            }
+        };
+        let mut instances = HashMap::new();
+        for path in paths {
+            let count = inputs.all.len();
+            for (file, is_named) in files_at(path)? {
+                inputs.add_file(file, is_named, &named, usage, &mut instances)?;
+            }
+            if inputs.all.len() == count {
+                return Err(Error::new(
+                    format!("{} holds no input", path.display()),
+                    "name files, a folder of them, or AFL++'s output folder",
+                ));
+            }
+        }
+        Ok(inputs.without_repeats())
+    }
+
+    /// The program that the first input runs on, and the folder in which it does.
+    pub fn program(&self) -> Option<(&Path, &Path)> {
+        let record = &self.all.first()?.source.examiner.runner.record;
+        Some((&record.program, &record.folder))
+    }
+
+    fn inspect(&mut self, program: &OsStr) -> Result<Named> {
+        let path = std::path::absolute(program).ok().filter(|path| path.is_file());
+        let executable =
+            Executable::at(&find_program(path.as_ref().map_or(program, |path| path.as_ref()))?)?;
+        // Without one of its libraries it would exit at once, as if every input were sound.
+        executable.linked_libraries()?;
+        let traits = Traits::of(&executable.path)?;
+        if !traits.has_sanitizer {
+            self.notes.push(format!(
+                "{} was built without a sanitizer, so most memory errors cannot show.",
+                executable.path.display()
+            ));
+        }
+        let is_ours = is_instrumented(&executable.path);
+        let binary = is_ours.then(|| Binary::read(&executable, &[])).transpose()?;
+        Ok(Named {
+            has_driver: binary.as_ref().map_or(traits.has_driver, Binary::has_driver),
+            program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),
+            executable,
+            binary,
+            instance: None,
+        })
+    }
+
+    fn add_file(
+        &mut self,
+        file: PathBuf,
+        is_named: bool,
+        named: &Named,
+        usage: &Usage,
+        instances: &mut HashMap<PathBuf, Instance>,
+    ) -> Result<()> {
+        let mut above = file.ancestors().skip(1).take(DEEPEST_IN_INSTANCE);
+        let instance = above.find(|folder| AflFolder(folder).exists());
+        let folder = file.parent().unwrap_or(&file);
+        let is_kept_by_us = instance.is_some() && file.extension() == Some("input".as_ref());
+        let saved = Saved::of_folder(folder).filter(|_| instance.is_some());
+        let origin = match saved {
+            Some(_) if !is_named && !AflFolder::is_input(&file) => return Ok(()),
+            Some(saved) => Origin::of(saved, &file),
+            None if is_kept_by_us && folder.ends_with("triggers") => Origin::Crash,
+            None if is_kept_by_us || is_named || instance.is_none() => Origin::Named,
+            None => return Ok(()),
+        };
+        if file.metadata().cannot("read", &file)?.len() > LARGEST_FILE as u64 {
+            return Err(Error::new(
+                format!(
+                    "{} is larger than the limit of {} MiB",
+                    file.display(),
+                    LARGEST_FILE >> 20
+                ),
+                "check that it is an input, or move it out of the folder",
+            ));
+        }
+        let Some(instance) = instance.or(named.instance.as_deref()) else {
+            let mut record = named.record(&AflCommand::default(), usage)?.with_users_options();
+            record.set_extension(file.extension());
+            record.longest_input = LARGEST_FILE;
+            record.hang_limit = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS);
+            let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+            self.all.push(Input::read(file, &source, origin)?);
+            return Ok(());
+        };
+        if !instances.contains_key(instance) {
+            instances.insert(instance.to_owned(), self.instance(instance, named, usage)?);
+        }
+        let Instance { source, earlier_folders, goes_by_time } = &instances[instance];
+        let is_sure = saved == Some(Saved::Crash)
+            && (!goes_by_time || is_newer(&file, &named.executable.path))
+            && earlier_folders
+                .as_ref()
+                .is_some_and(|all| !all.iter().any(|name| folder.ends_with(name)));
+        let mut input = Input::read(file, source, origin)?;
+        input.is_sure = is_sure;
+        self.all.push(input);
+        Ok(())
+    }
+
+    fn instance(&mut self, folder: &Path, named: &Named, usage: &Usage) -> Result<Instance> {
+        let own = InstanceFolder::find_all(folder).ok().and_then(|mut all| all.drain(..).next());
+        let stored = own.and_then(|own| Some(StoredRun::of(&own, &own.progress().ok()?)));
+        let (record, earlier_folders, goes_by_time) = match stored {
+            Some(StoredRun { mut record, build, opened, earlier_folders }) => {
+                let rebuilt = || Binary::read(&named.executable, &opened).ok();
+                let is_same = match build {
+                    Some(build) if opened.is_empty() => {
+                        named.binary.as_ref().map(Binary::fingerprint) == Some(build)
+                    }
+                    Some(build) => rebuilt().is_some_and(|binary| binary.fingerprint() == build),
+                    None => is_same_file(&record.program, &named.executable.path),
+                };
+                named.adapt(&mut record, usage);
+                (record, is_same.then_some(earlier_folders), build.is_none())
+            }
+            None => {
+                let command = AflCommand::of_instance(folder).unwrap_or_default();
+                let fuzzed = command.target.first().and_then(|name| find_program(name).ok());
+                let is_same =
+                    fuzzed.is_some_and(|fuzzed| is_same_file(&fuzzed, &named.executable.path));
+                (named.record(&command, usage)?.with_users_options(), is_same.then(Vec::new), true)
+            }
+        };
+        let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+        Ok(Instance { source, earlier_folders, goes_by_time })
+    }
+}
+
+impl Named {
+    fn record(&self, command: &AflCommand, usage: &Usage) -> Result<RunRecord> {
+        let here = env::current_dir().cannot("read", Path::new("."))?;
+        let mut record = RunRecord::of(command, here, self.executable.path.clone(), false);
+        if command.target.is_empty() {
+            record.arguments = vec![record.placeholder.clone()];
+            record.is_also_stdin = !self.has_driver;
+        }
+        self.adapt(&mut record, usage);
+        Ok(record)
+    }
+
+    /// What the user says goes before what a campaign did.
+    fn adapt(&self, record: &mut RunRecord, usage: &Usage) {
+        if !is_same_file(&record.program, &self.executable.path) {
+            record.other_programs.clear();
+            record.environment.remove(OsStr::new("LD_LIBRARY_PATH"));
+        }
+        record.program = self.executable.path.clone();
+        let libraries = self.executable.library_path.clone();
+        record.environment.extend(libraries.map(|list| ("LD_LIBRARY_PATH".into(), list)));
+        if usage.stdin || !usage.arguments.is_empty() {
+            (record.arguments, record.placeholder) = (usage.arguments.clone(), "@@".into());
+            (record.is_also_stdin, record.fixed_file) = (false, None);
+        }
+        record.set_driver(self.has_driver);
+    }
+}
+
+/// Each file, and whether it was named itself. Hidden ones are passed over, but none that cannot
+/// be read: its fault would be missed.
+fn files_at(path: &Path) -> Result<Vec<(PathBuf, bool)>> {
+    let path = std::path::absolute(path).cannot("read", path)?;
+    let is_shown = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name();
+        entry.depth() == 0
+            || !(name.as_encoded_bytes().starts_with(b".") || name == "bayzzer.previous")
+    };
+    let mut files = Vec::new();
+    for entry in WalkDir::new(&path)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown)
+    {
+        let entry = entry.map_err(std::io::Error::from).cannot("read", &path)?;
+        if entry.file_type().is_file() {
+            files.push((entry.path().to_owned(), entry.depth() == 0));
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,311 @@
+//! Replays all inputs, and sorts them into faults and inputs that are set aside.
+
+use super::{
+    BATCH, BinaryState, Checkout, Crashes, Diagnosis, GroupBy, Groups, Identity, Inputs,
+    KnownFaults, Place, Reason, SetAside, Symbols, Triage, Verdict,
+    inputs::{Input, Origin},
+    parallel::Workers,
+};
+use crate::{
+    campaign::CampaignView,
+    error::{Error, Result},
+    progress::Steps,
+    store::{AflFolder, Category, Replay},
+};
+use std::{sync::Arc, time::Duration};
+
+#[non_exhaustive]
+pub struct Request<'a> {
+    pub checkout: &'a Checkout,
+    pub known: Option<&'a KnownFaults>,
+    /// For each run, in place of the campaign's limits.
+    pub timeout: Option<Duration>,
+    pub group_by: GroupBy,
+    /// Whether the whole queue is searched for leaks and oversized allocations. Seeds always run.
+    pub checks_memory: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(checkout: &'a Checkout) -> Self {
+        Self { checkout, known: None, timeout: None, group_by: GroupBy::Stack, checks_memory: true }
+    }
+}
+
+/// None until the input has run. An error has no cause if the program is unusable.
+type Outcome = Option<std::result::Result<Verdict, Option<Error>>>;
+
+struct Run<'a> {
+    inputs: &'a [Input],
+    request: &'a Request<'a>,
+    workers: Workers,
+    steps: Steps,
+    outcomes: Vec<Outcome>,
+    symbols: Symbols,
+}
+
+impl Crashes {
+    /// The crashes alone, of one campaign. `timeout` is for each input.
+    pub fn replay(
+        view: &CampaignView,
+        checkout: &Checkout,
+        known: Option<&KnownFaults>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let request = Request {
+            known,
+            timeout: Some(timeout),
+            checks_memory: false,
+            ..Request::new(checkout)
+        };
+        Ok(Triage::of(&Inputs::of_campaigns([view])?, &request)?.crashes)
+    }
+}
+
+impl Triage {
+    pub fn of(inputs: &Inputs, request: &Request) -> Result<Self> {
+        let unusable =
+            |input: &Input| (input.source.state == BinaryState::Unusable).then_some(Err(None));
+        let mut run = Run {
+            inputs: &inputs.all,
+            request,
+            workers: Workers::start()?,
+            steps: Steps::start(),
+            outcomes: inputs.all.iter().map(unusable).collect(),
+            symbols: Symbols::default(),
+        };
+        let mut triage = Self { checked_memory: request.checks_memory, ..Self::default() };
+        triage.crashes.binary = inputs.binary;
+        inputs.notes.iter().for_each(|note| triage.crashes.note(note.clone()));
+        run.replay_suspects()?;
+        run.note_failing_exits(&mut triage.crashes);
+        run.search()?;
+        run.wait_for_slow_crashes()?;
+        run.set_aside(&mut triage);
+        for group in run.groups().all {
+            let identity = |diagnosis| Identity::of(diagnosis, request.checkout);
+            let mut fault = group.diagnosis.fault.clone();
+            fault.fingerprints = identity(&group.diagnosis);
+            fault.known = request.known.map(|known| {
+                group
+                    .variants
+                    .values()
+                    .any(|each| known.contains(&identity(each), request.group_by))
+            });
+            let list = triage.list_for(group.diagnosis.category);
+            let time = |seconds: Option<f64>| seconds.unwrap_or(f64::INFINITY);
+            list.insert(
+                list.partition_point(|each| time(each.seconds) <= time(fault.seconds)),
+                fault,
+            );
+        }
+        triage.crashes.notes.extend(run.symbols.failure);
+        Ok(triage)
+    }
+}
+
+impl Run<'_> {
+    fn numbers(&self, is_wanted: impl Fn(&Input, &Outcome) -> bool) -> Vec<usize> {
+        (0..self.inputs.len())
+            .filter(|&at| is_wanted(&self.inputs[at], &self.outcomes[at]))
+            .collect()
+    }
+
+    fn hang_limit(&self, input: &Input) -> Duration {
+        let give_up = || self.workers.is_interrupted();
+        self.request.timeout.unwrap_or_else(|| input.source.examiner.hang_limit(&give_up))
+    }
+
+    fn replay_suspects(&mut self) -> Result<()> {
+        let due = self.numbers(|input, outcome| outcome.is_none() && input.origin <= Origin::Named);
+        let verdicts = self.workers.map(&due, |count, &at| {
+            self.steps.begin(format!("replaying input {} of {}", count + 1, due.len()));
+            let (input, give_up) = (&self.inputs[at], || self.workers.is_interrupted());
+            let (examiner, content) = (&input.source.examiner, input.content()?);
+            if input.origin != Origin::Crash {
+                return examiner.plain(&content, self.hang_limit(input), &give_up);
+            }
+            let limit = self.request.timeout.unwrap_or(examiner.crash_limit());
+            examiner.crash(&content, input.is_sure, limit, &give_up)
+        })?;
+        for (at, verdict) in due.into_iter().zip(verdicts) {
+            self.outcomes[at] = Some(verdict.map_err(Some));
+        }
+        Ok(())
+    }
+
+    /// A program that is called wrongly never looks at its input.
+    fn note_failing_exits(&self, crashes: &mut Crashes) {
+        let named = self.numbers(|input, _| input.source.examiner.runner.record.is_also_stdin);
+        let has_failed = |&at: &usize| matches!(self.outcomes[at], Some(Ok(Verdict::Clean(1..))));
+        if !named.is_empty() && named.iter().all(has_failed) {
+            crashes.note("The program refused every input, with an exit code. If it needs arguments, give them after --.".into());
+        }
+    }
+
+    /// Through the seeds; and for faults of memory, through all that has been sound so far.
+    fn search(&mut self) -> Result<()> {
+        let checks_memory = self.request.checks_memory;
+        let mut due = self.numbers(|input, outcome| match outcome {
+            None => checks_memory || input.origin == Origin::Seed,
+            Some(outcome) => {
+                checks_memory && !input.is_sure && matches!(outcome, Ok(Verdict::Clean(_)))
+            }
+        });
+        let source = |at: &usize| Arc::as_ptr(&self.inputs[*at].source);
+        due.sort_by_key(source);
+        let batches = due.chunk_by(|left, right| source(left) == source(right)).flat_map(|alike| {
+            let takes_many = self.inputs[alike[0]].source.examiner.runner.record.takes_many();
+            alike.chunks(if takes_many { BATCH } else { 1 })
+        });
+        let batches: Vec<_> = batches.collect();
+        let verdicts = self.workers.map(&batches, |count, batch| {
+            let done = 100 * count / batches.len();
+            self.steps.begin(format!("searching {} more inputs, {done}% done", due.len()));
+            let first = &self.inputs[batch[0]];
+            let contents: Vec<_> = batch.iter().map(|&at| self.inputs[at].content()).collect();
+            let readable: Vec<&[u8]> = contents.iter().flatten().map(|each| &**each).collect();
+            let (limit, give_up) = (self.hang_limit(first), || self.workers.is_interrupted());
+            let mut verdicts =
+                first.source.examiner.search(&readable, checks_memory, limit, &give_up).into_iter();
+            let verdict = |content: &Result<_>| match content {
+                Ok(_) => verdicts.next(),
+                Err(error) => Some(Err(error.clone())),
+            };
+            Vec::from_iter(contents.iter().filter_map(verdict))
+        })?;
+        for (&at, verdict) in due.iter().zip(verdicts.into_iter().flatten()) {
+            // A crash that passes now stays that, whatever became of its search.
+            if verdict.is_ok() || self.inputs[at].origin != Origin::Crash {
+                self.outcomes[at] = Some(verdict.map_err(Some));
+            }
+        }
+        Ok(())
+    }
+
+    /// One input of each hang gets the time that a crash would, in case it is one.
+    fn wait_for_slow_crashes(&mut self) -> Result<()> {
+        if self.request.timeout.is_some() {
+            return Ok(());
+        }
+        let groups = self.groups().all;
+        let hangs = groups.iter().filter(|group| group.diagnosis.category == Category::Hang);
+        let hangs: Vec<_> = hangs.map(|group| &group.diagnosis.fault.input).collect();
+        let due = self.numbers(|input, _| {
+            hangs.iter().any(|path| **path == input.path.to_string_lossy())
+                && self.hang_limit(input) < input.source.examiner.crash_limit()
+        });
+        let verdicts = self.workers.map(&due, |count, &at| {
+            self.steps.begin(format!("giving more time to hang {} of {}", count + 1, due.len()));
+            let (examiner, give_up) =
+                (&self.inputs[at].source.examiner, || self.workers.is_interrupted());
+            let started = std::time::Instant::now();
+            let verdict =
+                examiner.plain(&self.inputs[at].content().ok()?, examiner.crash_limit(), &give_up);
+            Some((verdict.ok()?, started.elapsed()))
+        })?;
+        for (at, longer) in due.into_iter().zip(verdicts) {
+            let (Some((longer, time)), Some(Ok(Verdict::Faulty(sightings)))) =
+                (longer, &mut self.outcomes[at])
+            else {
+                continue;
+            };
+            match longer {
+                Verdict::Faulty(later) if later[0].category == Category::Crash => {
+                    *sightings = later
+                }
+                Verdict::Faulty(later) if later[0].category == Category::Hang => {
+                    sightings[0].symptom.detail = later[0].symptom.detail.clone();
+                }
+                _ => {
+                    sightings[0].symptom.detail =
+                        format!("ends only after {:.1} s", time.as_secs_f64())
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn groups(&mut self) -> Groups {
+        self.steps.begin("looking up source lines".into());
+        let sightings = self.outcomes.iter().flat_map(|outcome| match outcome {
+            Some(Ok(Verdict::Faulty(sightings))) => &sightings[..],
+            _ => &[],
+        });
+        self.symbols.look_up(sightings.flat_map(|sighting| sighting.symptom.addresses()));
+        let mut groups = Groups::new(self.request.group_by);
+        for (input, outcome) in self.inputs.iter().zip(&self.outcomes) {
+            let examiner = &input.source.examiner;
+            let mut add = |mut diagnosis: Diagnosis, command| {
+                let fault = &mut diagnosis.fault;
+                (fault.input, fault.command) = (input.path.to_string_lossy().into_owned(), command);
+                fault.seconds = input.seconds;
+                groups.add(diagnosis);
+            };
+            match (outcome, input.trigger.as_ref().filter(|trigger| trigger.replay.counts())) {
+                (Some(Ok(Verdict::Faulty(sightings))), _) => {
+                    // A leak in a recursion is reported for each depth, and its input counts once.
+                    let mut own = Groups::new(self.request.group_by);
+                    for sighting in sightings {
+                        let diagnosis = Diagnosis::of(sighting, &self.symbols);
+                        if own.add(diagnosis.clone()) {
+                            add(diagnosis, examiner.command(sighting, &input.path));
+                        }
+                    }
+                }
+                (Some(Err(_)), Some(trigger)) => {
+                    add(
+                        Diagnosis::recorded(trigger),
+                        examiner.runner.record.shell_command(&input.path),
+                    );
+                }
+                _ => {}
+            }
+        }
+        groups
+    }
+
+    fn set_aside(&self, triage: &mut Triage) {
+        let mut slow = 0;
+        for (input, outcome) in self.inputs.iter().zip(&self.outcomes) {
+            let (Some(outcome), record) = (outcome, input.trigger.as_ref()) else { continue };
+            let is_unchecked = AflFolder::is_unchecked(&input.path);
+            // Any of these may be a crash, and a time-out that has had no second run too.
+            let may_crash = matches!(input.origin, Origin::Crash | Origin::Named) || is_unchecked;
+            if let Err(Some(error)) = outcome {
+                triage.crashes.note(format!("Some inputs were not replayed: {}.", error.cause));
+            }
+            let reason = match outcome {
+                Err(_) if record.is_some_and(|trigger| trigger.replay.counts()) => continue,
+                Err(_) if may_crash => Reason::NotReplayed,
+                Ok(Verdict::TimedOut) => Reason::TimedOut,
+                Ok(Verdict::Clean(_)) if input.origin == Origin::Crash => Reason::NoCrash,
+                _ => {
+                    triage.unexamined += usize::from(outcome.is_err());
+                    let is_clean = matches!(outcome, Ok(Verdict::Clean(_)));
+                    slow += usize::from(is_clean && input.origin == Origin::Hang && !is_unchecked);
+                    continue;
+                }
+            };
+            let path = input.path.to_string_lossy().into_owned();
+            if reason != Reason::NoCrash || input.is_sure {
+                triage.unrepeated.push(path.clone());
+            }
+            if reason == Reason::NoCrash && input.is_sure {
+                triage.crashes.note(match record.map(|trigger| trigger.replay) {
+                    Some(Replay::Confirmed) => "An input that crashed alone during the campaign no longer does. It may need variables or files that the campaign had.",
+                    _ => "This same build crashed under the fuzzer on an input that passes alone. The crash may need the state that earlier inputs left, or the campaign's variables or mutators.",
+                }.into());
+            }
+            triage.crashes.set_aside.push(SetAside {
+                reason,
+                command: input.source.examiner.runner.record.shell_command(&input.path),
+                input: path,
+                kind: record.map(|trigger| trigger.kind.clone()),
+                place: record.map(Place::from).unwrap_or_default(),
+            });
+        }
+        if slow > 0 {
+            triage.crashes.note(format!("{slow} of the saved hangs now end in time."));
+        }
+    }
+}
