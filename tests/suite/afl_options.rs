@@ -97,6 +97,8 @@ on! { debian, debian:
     libraries => |each| crate::libraries::triggers_in_libraries(each, "");
     cxx => |each| crate::libraries::triggers_in_cxx(each, "-O1");
     oss_fuzz => crate::oss_fuzz::builds_and_fuzzes;
+    undefined_behaviour => crate::gate::names_undefined_behaviour;
+    merged_lines => crate::gate::restores_merged_lines;
     doctor => |each| crate::installation::is_healthy(each, "4.04c");
 }
 

@@ -26,7 +26,8 @@ fn fuzzing_starts_before_svf_has_finished_and_all_instances_take_its_result_in()
     let workspace = with_waiting_svf();
     let mut command = workspace.command("bayzzer fuzz -i in -o out -j 2 --afl=-t2000 -- ./target");
     let starts = || fs::read(workspace.path("starts")).unwrap_or_default().len();
-    let first = workspace.start(&mut command).stop_when(|status| confirmed(status, 1) && starts() > 0);
+    let first =
+        workspace.start(&mut command).stop_when(|status| confirmed(status, 1) && starts() > 0);
     assert_eq!(first["value_flow"], "builtin");
 
     // The campaign ended first, so the next one tries again.
@@ -34,9 +35,13 @@ fn fuzzing_starts_before_svf_has_finished_and_all_instances_take_its_result_in()
     let mut fuzzer = workspace.start(&mut command);
     fuzzer.wait_for(|status| status["instances"] == 2 && starts() > before);
     workspace.write("go", "");
-    let flow_of = |name| workspace.command(&format!("bayzzer status out/{name} --json")).json()["value_flow"].take();
-    let refined = fuzzer.wait_for(|_| flow_of("default") == "svf" && flow_of("secondary-1") == "svf");
-    let status = fuzzer.stop_when(|status| count(&status["inferences"]) > count(&refined["inferences"]));
+    let flow_of = |name| {
+        workspace.command(&format!("bayzzer status out/{name} --json")).json()["value_flow"].take()
+    };
+    let refined =
+        fuzzer.wait_for(|_| flow_of("default") == "svf" && flow_of("secondary-1") == "svf");
+    let status =
+        fuzzer.stop_when(|status| count(&status["inferences"]) > count(&refined["inferences"]));
     assert_eq!((starts(), triggered(&status)), (before + 1, triggered(&first)));
 
     let stored = fs::read(workspace.path("target.bayzzer")).unwrap();
@@ -48,7 +53,9 @@ fn fuzzing_starts_before_svf_has_finished_and_all_instances_take_its_result_in()
 fn an_analysis_that_the_user_chose_is_not_replaced() {
     let workspace = with_waiting_svf();
     workspace.write("go", "").command("bayzzer analyze target --value-flow builtin").succeeds();
-    let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1) && count(&status["inferences"]) > 1);
+    let status = workspace.fuzz_until("-t 2000 -- ./target", |status| {
+        confirmed(status, 1) && count(&status["inferences"]) > 1
+    });
     assert!(status["value_flow"] == "builtin" && !workspace.path("starts").exists());
 }
 
@@ -56,7 +63,8 @@ fn an_analysis_that_the_user_chose_is_not_replaced() {
 fn allowed_cores(process: u32) -> Vec<(String, String)> {
     let read = |task: &Path| {
         let status = fs::read_to_string(task.join("status")).ok()?;
-        let field = |name| Some(status.lines().find_map(|line| line.strip_prefix(name))?.trim().to_owned());
+        let field =
+            |name| Some(status.lines().find_map(|line| line.strip_prefix(name))?.trim().to_owned());
         field("Name:").zip(field("Cpus_allowed_list:"))
     };
     let tasks = files::entries(format!("/proc/{process}/task").as_ref()).unwrap();
@@ -85,10 +93,17 @@ fn an_imported_entry_is_nobodys_find() {
     workspace.build("keyword.c", "-O1 -DPERSISTENT").seed("12345678");
     workspace.write("out/other/queue/id:000000", "x").write("out/other/is_main_node", "");
     let mut command = workspace.afl_fuzz("-t 2000 -S own -- ./target");
-    let status = workspace.start(command.env("AFL_IMPORT_FIRST", "1")).stop_when(|status| count(&status["steered_executions"]) > 0);
+    let status = workspace
+        .start(command.env("AFL_IMPORT_FIRST", "1"))
+        .stop_when(|status| count(&status["steered_executions"]) > 0);
     let names = workspace.shell("ls out/own/queue").succeeds();
     assert_eq!(names.matches(",sync:").count(), 1, "{names}");
-    let credited: u64 = status["by_spender"].as_object().unwrap().values().map(|each| count(&each["entries"])).sum();
+    let credited: u64 = status["by_spender"]
+        .as_object()
+        .unwrap()
+        .values()
+        .map(|each| count(&each["entries"]))
+        .sum();
     assert_eq!(credited as usize, names.lines().count() - 2, "{names}");
 }
 
@@ -109,7 +124,8 @@ fn an_input_that_afl_sees_nothing_in_becomes_a_seed_of_ours_and_outlasts_a_resum
 
     let mut resume = workspace.afl_fuzz("-t 2000 -- ./target");
     workspace.start(resume.env("AFL_AUTORESUME", "1")).stop_when(|status| {
-        count(&status["executions"]) > count(&first["executions"]) && count(&site()["attempts"]) > attempts
+        count(&status["executions"]) > count(&first["executions"])
+            && count(&site()["attempts"]) > attempts
     });
     assert_eq!(site()["nearest_seed"], seed);
     assert_eq!(files::below(&workspace.path("out/default/bayzzer/kept")).count(), 1);

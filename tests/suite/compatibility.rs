@@ -32,15 +32,26 @@ fn a_released_campaign_and_binary_are_opened_reported_and_resumed() {
         printf 'a/util.c:1\\nb/util.c:1\\narmed.c:%s\\n' $0 >list; bayzzer analyze target --findings list";
     workspace.shell(script).arg(line_of("armed.c", "sibling").to_string()).succeeds();
     workspace.seed([0, 0]).write("armed", "");
-    workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1) && status["rounds"].as_u64() > Some(0));
+    workspace.fuzz_until("-t 2000 -- ./target", |status| {
+        confirmed(status, 1) && status["rounds"].as_u64() > Some(0)
+    });
     workspace.command("bayzzer report out --sarif known.sarif").succeeds();
     workspace.command("bayzzer fit out -o weights").succeeds();
     // As after a copy to another machine.
     fs::remove_dir_all(workspace.path("out/.bayzzer")).unwrap();
     let explain = format!("explain out armed.c:{}", line_of("armed.c", "sibling"));
-    let commands = ["status out", "rank out", "rank target", "report out --sarif /dev/null", &explain];
-    let ask = |workspace: &Workspace| commands.map(|line| workspace.command(&format!("bayzzer {line} --json")).env("BAYZZER_WEIGHTS", "weights").json());
-    let (earlier, analysis) = (ask(&workspace), fs::read(workspace.path("target.bayzzer")).unwrap());
+    let commands =
+        ["status out", "rank out", "rank target", "report out --sarif /dev/null", &explain];
+    let ask = |workspace: &Workspace| {
+        commands.map(|line| {
+            workspace
+                .command(&format!("bayzzer {line} --json"))
+                .env("BAYZZER_WEIGHTS", "weights")
+                .json()
+        })
+    };
+    let (earlier, analysis) =
+        (ask(&workspace), fs::read(workspace.path("target.bayzzer")).unwrap());
 
     workspace.toolchain = Toolchain::bundled();
     for ((earlier, now), command) in earlier.iter().zip(ask(&workspace)).zip(commands) {
@@ -56,7 +67,8 @@ fn a_released_campaign_and_binary_are_opened_reported_and_resumed() {
     for field in ["triggered", "flagged", "sites", "carried_over"] {
         assert_keeps(&before[field], &after[field], field);
     }
-    let attempts = |rows: &[Value]| rows.iter().map(|row| row["attempts"].as_u64().unwrap()).sum::<u64>();
+    let attempts =
+        |rows: &[Value]| rows.iter().map(|row| row["attempts"].as_u64().unwrap()).sum::<u64>();
     assert!(attempts(&workspace.rank("out")) > attempts(items(&earlier[1])));
     assert_eq!(fs::read(workspace.path("target.bayzzer")).unwrap(), analysis);
     workspace.command("bayzzer report out --fail-on-fault --known known.sarif").succeeds();
@@ -69,7 +81,10 @@ fn a_line_that_a_released_binary_has_lost_is_not_blamed_on_the_caller() {
     workspace.toolchain = Toolchain::bundled();
     let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1));
     let fault = workspace.command("bayzzer report out --json").json()["faults"][0].take();
-    assert_eq!((text(&fault["function"]), &fault["line"]), ("put", &status["triggered"][0]["line"]));
+    assert_eq!(
+        (text(&fault["function"]), &fault["line"]),
+        ("put", &status["triggered"][0]["line"])
+    );
 }
 
 /// It only has to compile.

@@ -38,17 +38,40 @@ fn a_sites_place_is_explained_by_its_flow_findings_evidence_effort_and_seed() {
 
     let seed = explain(unreached)["nearest_seed"].take();
     assert!(seed["reaches"] == false && seed["distance"].as_u64() > Some(0), "{seed}");
-    let text = workspace
-        .command(&format!("bayzzer explain out programs/armed.c:{unreached}:3"))
-        .succeeds();
+    let line = format!("bayzzer explain out programs/armed.c:{unreached}:3");
+    let short = workspace.command(&line).succeeds();
     assert_contains(
-        &text,
-        &["never reached", "branches from its function", "from the input", "indexed x"],
+        &short,
+        &["This line was never reached.", "branches from its function", "indexed x"],
     );
+    assert!(short.lines().count() < 14 && !short.contains("flow "), "{short}");
+    let long = workspace.command(&format!("{line} --details")).succeeds();
+    assert_contains(&long, &["This line was never reached.", "flow     from the input"]);
 
     for (place, words) in
         [("armed.c:1", "the nearest are"), ("other.c:1", "no code from"), ("armed.c", "FILE:LINE")]
     {
         assert_contains(&workspace.command("bayzzer explain out").arg(place).refuses(), &[words]);
     }
+}
+
+#[test]
+fn the_ranking_has_one_row_for_each_line_unless_more_are_asked_for() {
+    let workspace = Workspace::new();
+    workspace.build("lineage.c", "-O1");
+    let places = |options: &str| -> Vec<String> {
+        let printed = workspace.command(&format!("bayzzer rank target {options}")).succeeds();
+        printed
+            .lines()
+            .skip(1)
+            .map(|row| row.split("  ").filter(|part| !part.is_empty()).nth(4).unwrap().to_owned())
+            .collect()
+    };
+    let (lines, mut sites) = (places(""), places("--sites"));
+    assert!(sites.len() == workspace.rank("target").len() && sites.len() > lines.len());
+    let mut seen = std::collections::HashSet::new();
+    sites.retain(|place| seen.insert(place.clone()));
+    assert_eq!(lines, sites);
+    assert_eq!(places("--top 2"), lines[..2]);
+    assert_eq!(workspace.rank("target --top 3").len(), 3);
 }

@@ -17,20 +17,36 @@ fn crashed(condition: &str, line: &str, variables: &[(&str, &str)]) -> Workspace
     workspace.write("target.options", "[asan]\nmax_allocation_size_mb = 10\n");
     workspace.shell("chmod 755 .").succeeds();
     let mut command = workspace.command(&format!("bayzzer fuzz -i in -o out --afl=-t2000 {line}"));
-    workspace.start(command.envs(variables.iter().copied())).stop_when(|_| has_saved_a_crash(&workspace));
+    workspace
+        .start(command.envs(variables.iter().copied()))
+        .stop_when(|_| has_saved_a_crash(&workspace));
     workspace
 }
 
 #[test]
 fn the_report_and_its_command_run_the_program_as_the_campaign_did() {
-    let user = if rustix::process::geteuid().is_root() { 65534 } else { rustix::process::geteuid().as_raw() };
+    let user = if rustix::process::geteuid().is_root() {
+        65534
+    } else {
+        rustix::process::geteuid().as_raw()
+    };
     let (user, wanted) = (user.to_string(), format!("WANTED={user}"));
     for (condition, line, variables, kind) in [
         ("ALLOCATION", "-- ./target @@", vec![], "SEGV"),
         ("EXTENSION", "--afl=-epng -- ./target @@", vec![], "global-buffer-overflow"),
         ("EXTENSION", "--afl=-fmy.png -- ./target @@", vec![], "global-buffer-overflow"),
-        ("PLACEHOLDER", "-- ./target @@ %%", vec![("AFL_INPUT_PLACEHOLDER", "%%")], "global-buffer-overflow"),
-        ("USER", "-- ./target @@", vec![("AFL_FORKSRV_UID", &*user), ("AFL_TARGET_ENV", &*wanted)], "global-buffer-overflow"),
+        (
+            "PLACEHOLDER",
+            "-- ./target @@ %%",
+            vec![("AFL_INPUT_PLACEHOLDER", "%%")],
+            "global-buffer-overflow",
+        ),
+        (
+            "USER",
+            "-- ./target @@",
+            vec![("AFL_FORKSRV_UID", &*user), ("AFL_TARGET_ENV", &*wanted)],
+            "global-buffer-overflow",
+        ),
         ("EXIT_CODE", "-- ./target @@", vec![("AFL_CRASH_EXITCODE", "42")], "exit-code"),
     ] {
         let workspace = crashed(condition, line, &variables);
@@ -44,7 +60,7 @@ fn the_report_and_its_command_run_the_program_as_the_campaign_did() {
         let listed = if kind == "exit-code" { &status["aborts"] } else { &status["triggered"] };
         assert_eq!(listed[0]["line"], fault["line"], "{condition}: {status:#}");
         for command in [&fault["command"], &listed[0]["command"]] {
-            let output = workspace.shell(&format!("cd /; {}", text(command).replacen('(', "(cd \"$OLDPWD\" && ", 1))).output().unwrap();
+            let output = workspace.shell(text(command)).output().unwrap();
             let shows = String::from_utf8_lossy(&output.stderr).contains(kind);
             assert!(shows || output.status.code() == Some(42), "{command}: {output:?}");
         }
@@ -55,7 +71,10 @@ fn the_report_and_its_command_run_the_program_as_the_campaign_did() {
 fn a_saved_crash_that_cannot_be_repeated_does_not_pass() {
     let workspace = crashed("FUZZER_ONLY", "-- ./target @@", &[]);
     let gate = "bayzzer report out --fail-on-fault";
-    assert_contains(&workspace.command(gate).refuses(), &["neither crash nor are shown to be fixed"]);
+    assert_contains(
+        &workspace.command(gate).refuses(),
+        &["neither crash nor are shown to be fixed"],
+    );
     let printed = workspace.command(&format!("{gate} --allow-unrepeated")).succeeds();
     assert!(printed.contains("in doubt") && !printed.contains("No faults"), "{printed}");
     assert!(!workspace.command("bayzzer status out").succeeds().contains("No faults"));
@@ -88,7 +107,9 @@ fn a_seed_that_crashes_is_a_fault_when_fresh_resumed_or_alone() {
     let workspace = Workspace::new();
     workspace.build("endings.cpp", "-O1").seed("x").write("only/a", "a");
     let fuzz = |seeds: &str, out: &str| {
-        let line = format!("bayzzer fuzz -i {seeds} -o {out} --afl=-E1 --afl=-t2000 --fail-on-fault -- ./target @@");
+        let line = format!(
+            "bayzzer fuzz -i {seeds} -o {out} --afl=-E1 --afl=-t2000 --fail-on-fault -- ./target @@"
+        );
         let mut command = workspace.command(&line);
         command.env("ARMED", "1");
         command
@@ -98,7 +119,8 @@ fn a_seed_that_crashes_is_a_fault_when_fresh_resumed_or_alone() {
     for (seeds, out) in [("in", "out"), ("in", "fresh"), ("only", "alone")] {
         assert_contains(&fails_on_a_new_fault(&mut fuzz(seeds, out)), &["abort in free_all"]);
     }
-    let entries = || workspace.shell("grep -rl 'a new one' out/default/queue | grep -c orig:").succeeds();
+    let entries =
+        || workspace.shell("grep -rl 'a new one' out/default/queue | grep -c orig:").succeeds();
     assert_eq!(entries(), "1\n");
     assert_eq!(workspace.status()["aborts"][0]["function"], "free_all()");
     std::thread::sleep(std::time::Duration::from_secs(1));
@@ -119,7 +141,8 @@ fn status_and_report_list_every_kind_and_the_gate_takes_those_that_are_named() {
     let status = workspace
         .start(command.env("AFL_HANG_TMOUT", "500"))
         .stop_when(|status| LISTS.iter().all(|list| !items(&status[list]).is_empty()));
-    let report = workspace.command("bayzzer report out --json --timeout 1 --sarif all.sarif").json();
+    let report =
+        workspace.command("bayzzer report out --json --timeout 1 --sarif all.sarif").json();
     for list in LISTS {
         assert_eq!(places(&status[list]), marks("kinds.c", list), "{status:#}");
         let reported = &report[if list == "aborts" { "faults" } else { list }];
@@ -136,9 +159,12 @@ fn status_and_report_list_every_kind_and_the_gate_takes_those_that_are_named() {
     assert_contains(&printed, &["Hangs:", "hang in spin", "Leaks:", "Oversized allocations:"]);
 
     workspace.shell("rm out/default/crashes/id*").succeeds();
-    let gate = |options: &str| workspace.command(&format!("bayzzer report out --timeout 1 {options}"));
+    let gate =
+        |options: &str| workspace.command(&format!("bayzzer report out --timeout 1 {options}"));
     assert_contains(&gate("--fail-on-fault").succeeds(), &["1 hang from", "1 leak from"]);
-    for (kinds, named) in [("hangs", "hang in spin"), ("leaks", "memory-leak"), ("memory", "too-big")] {
+    for (kinds, named) in
+        [("hangs", "hang in spin"), ("leaks", "memory-leak"), ("memory", "too-big")]
+    {
         let said = fails_on_a_new_fault(&mut gate(&format!("--quick --fail-on {kinds}")));
         assert!(said.contains(named) && said.matches("new fault").count() == 1, "{said}");
     }
@@ -148,9 +174,10 @@ fn status_and_report_list_every_kind_and_the_gate_takes_those_that_are_named() {
 #[test]
 fn a_hang_that_crashes_in_the_end_is_a_crash() {
     let workspace = Workspace::new();
-    workspace.build("harms.c", &format!("{HARNESS} -DSLOW -Dusleep=slumber -include stdlib.h -Wl,--defsym=slumber=usleep"));
+    workspace.build("harms.c", &format!("{HARNESS} -DSLOW"));
     workspace.seed("x");
-    let mut command = workspace.command("bayzzer fuzz -i in -o out --afl=-E1 --afl=-t30 -- ./target");
+    let mut command =
+        workspace.command("bayzzer fuzz -i in -o out --afl=-E1 --afl=-t30 -- ./target");
     command.env("AFL_HANG_TMOUT", "40").succeeds();
     workspace.write("out/default/hangs/id:000000", [b'A'; 101]);
     let report = workspace.command("bayzzer report out --json").json();
@@ -173,7 +200,9 @@ fn each_of_ubsans_faults_has_its_kind_and_line() {
 
     // With UBSan's own reports, and without our pass.
     let workspace = Workspace::new();
-    workspace.shell("clang-19 -g -O1 -fsanitize=undefined \"$PROGRAMS/undefined.c\" -o target").succeeds();
+    workspace
+        .shell("clang-19 -g -O1 -fsanitize=undefined \"$PROGRAMS/undefined.c\" -o target")
+        .succeeds();
     workspace.seed([b'o', 0xff]).seed([b'i', 0xff]);
     let report = workspace.command("bayzzer replay ./target in --json").json();
     let expected = marks("undefined.c", "fault");
@@ -184,7 +213,8 @@ pub fn restores_merged_lines(workspace: Workspace) {
     workspace.build("merged.c", "-O2 -DDRIVER -fsanitize=fuzzer").seed([1; 4]);
     let lines = ["left", "right"].map(|site| line_of("merged.c", site));
     let sites = workspace.rank("target");
-    let stores = sites.iter().filter(|site| site["function"] == "put" && site["operation"] == "store");
+    let stores =
+        sites.iter().filter(|site| site["function"] == "put" && site["operation"] == "store");
     let stores: Vec<_> = stores.map(|site| site["line"].as_u64().unwrap()).collect();
     assert!(matches!(stores[..], [line] if lines.contains(&line)), "{stores:?}");
 
@@ -203,7 +233,11 @@ fn a_merged_access_has_one_of_its_own_lines_in_status_and_report() {
 fn a_line_break_in_a_path_misplaces_nothing() {
     let workspace = Workspace::new();
     workspace.write("a\nb/in", [8, 8]);
-    workspace.shell("cd a?b; cp \"$PROGRAMS\"/{siblings.c,main.h} .; bayzzer-cc -O1 siblings.c -o target").succeeds();
+    workspace
+        .shell(
+            "cd a?b; cp \"$PROGRAMS\"/{siblings.c,main.h} .; bayzzer-cc -O1 siblings.c -o target",
+        )
+        .succeeds();
     let report = workspace.shell("cd a?b; bayzzer replay ./target in --json").json();
     assert_eq!(places(&report["faults"]), marks("siblings.c", "fault"));
     assert_eq!(report["faults"][0]["frames"][1]["function"], "consume");
@@ -223,6 +257,7 @@ fn one_report_takes_several_campaigns_and_several_known_files() {
     let said = fails_on_a_new_fault(&mut workspace.command(both));
     assert!(said.contains("in put") && !said.contains("faulty_pair"), "{said}");
     let report = workspace.command(&format!("{both} --known other.sarif --json")).json();
-    let functions: Vec<_> = items(&report["faults"]).iter().map(|fault| text(&fault["function"])).collect();
+    let functions: Vec<_> =
+        items(&report["faults"]).iter().map(|fault| text(&fault["function"])).collect();
     assert!(functions.contains(&"put") && functions.contains(&"faulty_pair"), "{functions:?}");
 }

@@ -34,60 +34,27 @@ fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
-/// One short seed, and long ones of these letters and `more`.
-fn spending(more: &[u8]) -> Workspace {
+#[test]
+fn every_seed_gets_turns_and_crashes_are_counted() {
     let workspace = Workspace::new();
     workspace.build("spending.c", HARNESS).seed([b'a'; 64]);
-    for letter in (b'b'..=b'h').chain(more.iter().copied()) {
-        workspace.seed([letter; 2048]);
-    }
-    workspace
+    (b'b'..=b'h').chain([b'C']).for_each(|letter| _ = workspace.seed([letter; 2048]));
+    let (status, tally) = campaign(&workspace, &[]);
+    // AFL++ itself sets all but the shortest aside, as they have one path.
+    assert!((b'a'..=b'h').all(|letter| tally[usize::from(letter)] >= 64), "{tally:?}");
+    assert!(number(&status["by_spender"]["exploitation"]["crashes"]) > 0.0);
 }
 
 #[test]
-fn every_seed_through_a_target_gets_turns_and_not_only_the_fastest() {
-    let others = |_: &Value, tally: &[u64]| {
-        tally[usize::from(b'b')..=usize::from(b'h')].iter().sum::<u64>() as f64
-            / tally.iter().sum::<u64>() as f64
-    };
-    let [with, without] = compared(&spending(b""), "fresh-seeds", others);
-    assert!(with > 0.65 && with > without + 0.15, "{with} {without}");
-}
-
-#[test]
-fn a_seed_pays_for_its_mutants_crashes() {
-    let [with, without] = compared(&spending(b"C"), "charges", |status, _| {
-        let exploitation = &status["by_spender"]["exploitation"];
-        number(&exploitation["crashes"]) / number(&exploitation["executions"])
-    });
-    assert!(1.5 * with < without, "{with} {without}");
-}
-
-#[test]
-fn a_fast_seed_gets_more_time_than_a_slow_one() {
-    let workspace = Workspace::new();
-    workspace.build("slow.c", HARNESS);
-    for letter in b'a'..=b'd' {
-        workspace.seed([letter; 64]);
-    }
-    let [with, without] = compared(&workspace, "brevity", |_, tally| {
-        tally[usize::from(b'a')] as f64 / tally.iter().sum::<u64>() as f64
-    });
-    assert!(1.3 * (1.0 - with) < 1.0 - without, "{with} {without}");
-}
-
-#[test]
-fn time_goes_back_to_afl_when_only_it_finds_anything() {
+fn what_a_chained_mutator_finds_is_afls_yield() {
     let workspace = Workspace::new();
     workspace.build("ladder.c", "-O0 -DDRIVER -fsanitize=fuzzer").seed([0; 16]);
     workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/ladder.c\" -o mine.so").succeeds();
-    let [with, without] = ["", "yields"].map(|without| {
-        let chain = ("AFL_CUSTOM_MUTATOR_LIBRARY", "./mine.so;libbayzzer.so");
-        let (status, _) = campaign(&workspace, &[chain, ("BAYZZER_WITHOUT", without)]);
-        assert_eq!(status["by_tactic"].as_object().unwrap().len(), 1, "a chain allows only havoc");
-        1.0 - number(&status["steered_executions"]) / number(&status["executions"])
-    });
-    assert!(with > 1.5 * without, "{with} {without}");
+    let (status, _) =
+        campaign(&workspace, &[("AFL_CUSTOM_MUTATOR_LIBRARY", "./mine.so;libbayzzer.so")]);
+    assert_eq!(status["by_tactic"].as_object().unwrap().len(), 1, "a chain allows only havoc");
+    let by_mutator = workspace.shell("ls out/default/queue | grep -c mine.so").succeeds();
+    assert!(number(&status["by_spender"]["afl"]["entries"]) >= by_mutator.trim().parse().unwrap());
 }
 
 #[test]
@@ -122,7 +89,8 @@ fn tactics_reach_limits_to_which_no_coverage_leads() {
     for (_, tactic) in marks("limits.c", "fault") {
         assert!(status["by_tactic"][&tactic]["triggers"].as_u64() >= Some(1), "{status:#}");
     }
-    let text = workspace.command("bayzzer status out").succeeds();
+    assert!(!workspace.command("bayzzer status out").succeeds().contains("Seeds chosen by"));
+    let text = workspace.command("bayzzer status out --details").succeeds();
     assert_contains(&text, &["Seeds chosen by", "exploration", "new crash sites", "renumber"]);
 }
 

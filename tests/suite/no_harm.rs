@@ -22,11 +22,18 @@ fn saved(workspace: &Workspace, folder: &str) -> Vec<Vec<u8>> {
 /// The faults of `harms.c` that a campaign has saved, by their letters.
 fn letters(workspace: &Workspace, out: &str, folder: &str) -> BTreeSet<u8> {
     let inputs = saved(workspace, &format!("{out}/default/{folder}"));
-    let faulty = inputs.iter().filter(|input| input.len() > 100 && (b'A'..=b'D').contains(&input[0]));
+    let faulty =
+        inputs.iter().filter(|input| input.len() > 100 && (b'A'..=b'D').contains(&input[0]));
     faulty.map(|input| input[0]).collect()
 }
 
-fn saves_what_afl_does(workspace: Workspace, harm: &str, flags: &str, options: &str, variables: &[(&str, &str)]) {
+fn saves_what_afl_does(
+    workspace: Workspace,
+    harm: &str,
+    flags: &str,
+    options: &str,
+    variables: &[(&str, &str)],
+) {
     workspace.build("harms.c", &format!("{flags} -D{harm}"));
     for letter in ["A", "B", "C", "D"] {
         workspace.seed(format!("{letter} one,two,[three],four five six seven 8"));
@@ -83,9 +90,18 @@ fn a_time_out_that_was_put_off_ends_up_where_it_belongs() {
     workspace.write("out/default/hangs/id:900001,time:1,unchecked", "sound");
     workspace.write("out/default/hangs/id:900002,time:1,unchecked", [b'B'; 101]);
 
-    let mut resumed = workspace.start(&mut workspace.command("bayzzer fuzz -i in -o out --afl=-t2000 -- ./target"));
+    let mut resumed = workspace
+        .start(&mut workspace.command("bayzzer fuzz -i in -o out --afl=-t2000 -- ./target"));
     let moved = workspace.path("out/default/crashes/id:900002,time:1");
-    resumed.wait_until(|| moved.exists() && workspace.shell("! ls out/default/hangs*/*unchecked").output().unwrap().status.success());
+    resumed.wait_until(|| {
+        moved.exists()
+            && workspace
+                .shell("! ls out/default/hangs*/*unchecked")
+                .output()
+                .unwrap()
+                .status
+                .success()
+    });
     assert_eq!(fs::read(moved).unwrap(), [b'B'; 101]);
 }
 
@@ -96,18 +112,24 @@ fn a_saved_crash_is_byte_for_byte_what_ran() {
     workspace.write("list", format!("lengths.c:{}", marks("lengths.c", "fault")[0].0));
     workspace.command("bayzzer analyze target --value-flow builtin --findings list").succeeds();
     let hash = |input: &[u8]| {
-        input.iter().fold(0u64, |hash, &byte| hash.wrapping_mul(31).wrapping_add(u64::from(byte) + 1))
+        input
+            .iter()
+            .fold(0u64, |hash, &byte| hash.wrapping_mul(31).wrapping_add(u64::from(byte) + 1))
     };
     for (policy, keeps_original) in [("bayes", false), ("sastfuzz", false), ("sastfuzz", true)] {
         // The option wins over the variable.
-        let mut command = workspace.write("ran", "").afl_fuzz("-z -t 2000 -g 4096 -G 5000 -- ./target");
+        let mut command =
+            workspace.write("ran", "").afl_fuzz("-z -t 2000 -g 4096 -G 5000 -- ./target");
         command.env("BAYZZER_POLICY", policy).env("AFL_INPUT_LEN_MAX", "100");
         command.envs(keeps_original.then_some(KEEP_ORIGINAL)).env("AFL_FRAMESHIFT_DISABLE", "1");
         let status = workspace.start(&mut command).stop_when(|status| confirmed(status, 1));
         let ran: Vec<u64> = bytemuck::pod_collect_to_vec(&fs::read(workspace.path("ran")).unwrap());
         let mut inputs = saved(&workspace, "out/default/crashes");
         inputs.push(fs::read(text(&status["triggered"][0]["input"])).unwrap());
-        assert!(inputs.len() > 1 && inputs.iter().all(|input| ran.contains(&hash(input))), "{policy}");
+        assert!(
+            inputs.len() > 1 && inputs.iter().all(|input| ran.contains(&hash(input))),
+            "{policy}"
+        );
     }
 }
 
@@ -117,7 +139,9 @@ fn no_buffer_is_read_past_its_end_to_lengthen_an_input() {
     let workspace = Workspace::new();
     workspace.build("lengths.c", HARNESS).seed("Aseed, and some more").write("ran", "");
     let mut command = workspace.command("env");
-    command.arg(tool("asan-afl").join("afl-fuzz")).args("-i in -o out -g 4096 -V 3 -- ./target".split(' '));
+    command
+        .arg(tool("asan-afl").join("afl-fuzz"))
+        .args("-i in -o out -g 4096 -V 3 -- ./target".split(' '));
     command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so");
     command.env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0").succeeds();
     assert!(workspace.status()["steered_executions"].as_u64() > Some(0));
@@ -128,12 +152,19 @@ fn the_program_only_ever_gets_copies() {
     let workspace = Workspace::new();
     workspace.build("destroyer.c", "-O1").seed("Aone").seed("Btwo");
     let status = workspace.fuzz_until("-t 2000 -- ./target @@", |status| confirmed(status, 1));
-    let listing = || workspace.shell("find in out/default/{queue,crashes,bayzzer/triggers} -type f -exec md5sum {} +").succeeds();
+    let listing = || {
+        workspace
+            .shell("find in out/default/{queue,crashes,bayzzer/triggers} -type f -exec md5sum {} +")
+            .succeeds()
+    };
     let before = listing();
     assert_eq!(files::below(&workspace.path("in")).count(), 2);
 
     let input = text(&status["triggered"][0]["input"]);
-    assert_contains(&stderr_of(&mut workspace.shell(text(&status["triggered"][0]["command"]))), &["global-buffer"]);
+    assert_contains(
+        &stderr_of(&mut workspace.shell(text(&status["triggered"][0]["command"]))),
+        &["global-buffer"],
+    );
     workspace.command("bayzzer report out").succeeds();
     workspace.command("bayzzer replay ./target in out").succeeds();
     workspace.command("bayzzer minimize ./target").arg(input).succeeds();
@@ -154,7 +185,9 @@ fn a_board_that_is_cut_short_is_reported_and_steering_goes_on() {
     let status = fuzzer.wait_for(|status| !items(&status["problems"]).is_empty());
     assert_contains(text(&status["problems"][0]), &["was cut short"]);
     workspace.write("armed", "");
-    fuzzer.wait_for(|now| confirmed(now, 1) && now["inferences"].as_u64() > status["inferences"].as_u64());
+    fuzzer.wait_for(|now| {
+        confirmed(now, 1) && now["inferences"].as_u64() > status["inferences"].as_u64()
+    });
     assert!(fuzzer.signal(Signal::INT));
 }
 
@@ -176,7 +209,8 @@ fn a_disk_with_room_for_afl_alone_gets_no_reserve() {
     let script = "mkdir small; mount -t tmpfs -o size=1096k small small
         AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz -i in -o small/out -t 2000 -V 1 -- ./target >/dev/null
         ls small/out/default/bayzzer";
-    let listed = workspace.command("unshare --map-root-user --mount bash -euc").arg(script).succeeds();
+    let listed =
+        workspace.command("unshare --map-root-user --mount bash -euc").arg(script).succeeds();
     assert!(listed.contains("evidence") && !listed.contains("reserve"), "{listed}");
 }
 
@@ -207,6 +241,7 @@ fn instances_share_no_input_file_and_slurms_warning_ends_them_in_good_order() {
     assert_eq!(workspace.shell("ls -A ram").succeeds(), "other\n");
     assert_contains(&workspace.read("out/default/fuzzer_stats"), &["exec_timeout      : 3000\n"]);
 
-    let mut shared = workspace.command("bayzzer fuzz -i in -o out -j 2 --afl=-fown -- ./target own");
+    let mut shared =
+        workspace.command("bayzzer fuzz -i in -o out -j 2 --afl=-fown -- ./target own");
     assert_contains(&shared.refuses(), &["one file"]);
 }

@@ -179,3 +179,19 @@ fn a_flagged_block_without_a_site_gets_turns_under_the_default_policy() {
     let flag = bayzzer::report::CampaignView::open(&workspace.path("out")).unwrap().flags[0];
     assert!(flag.reached && flag.attempts > 0, "{flag:?}");
 }
+
+#[test]
+fn flags_in_files_of_one_name_keep_their_evidence_apart() {
+    let workspace = Workspace::new();
+    for side in ["a", "b"] {
+        let source =
+            format!("char {side}[4]; int from_{side}(int at) {{ return {side}[at & 3]; }}\n");
+        workspace.write(&format!("{side}/util.c"), source);
+    }
+    let main = "#include <stdlib.h>\nint from_a(int), from_b(int);\nint main(int count) { return getenv(\"B\") ? from_b(count) : from_a(count); }";
+    workspace.write("main.c", main).write("list", "a/util.c:1\nb/util.c:1\n").seed("x");
+    workspace.shell("bayzzer-cc -w main.c a/util.c b/util.c -o target; bayzzer analyze target --findings list").succeeds();
+    let status = workspace
+        .fuzz_until("-t 2000 -- ./target", |status| status["flagged"][0]["reached"] == true);
+    assert_eq!(status["flagged"][1]["reached"], false);
+}

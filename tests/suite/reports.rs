@@ -4,14 +4,14 @@
 mod browser;
 
 use crate::support::*;
-use bayzzer::report::{
-    Fate,
-    crashes::{Fault, Frame, Place},
-    html::{FindingRow, Page, SiteRow, SiteState, SourceFile},
+use bayzzer::{
+    campaign::Fate,
+    report::html::{FindingRow, Page, SiteRow, SiteState, SourceFile},
+    triage::{Fault, Frame, Place},
 };
-use browser::Browser;
+pub use browser::Browser;
 use serde_json::{Value, json};
-use std::{fs, process::Command};
+use std::fs;
 
 const MARKUP: &str = "</script><script>window.broken=1</script><!--<img src=x>";
 
@@ -30,19 +30,6 @@ fn of_kind<'a>(report: &'a Value, kind: &str) -> &'a Value {
 
 fn functions(frames: &Value) -> Vec<&str> {
     items(frames).iter().map(|frame| frame["function"].as_str().unwrap()).collect()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
-
-/// Its stderr.
-#[track_caller]
-fn finds_a_new_fault(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    assert_eq!(output.status.code(), Some(2), "{stderr}");
-    stderr
 }
 
 /// The one run of a file that OASIS's schema accepts.
@@ -209,7 +196,7 @@ fn only_a_new_fault_fails_the_job() {
     let first = fuzzed_siblings("src/siblings.c");
     let mut gate = first.command("bayzzer report out --fail-on-fault --sarif known.sarif");
     let named = "siblings.c:9: global-buffer-overflow in faulty_pair";
-    assert_contains(&finds_a_new_fault(&mut gate), &["new fault: ", named]);
+    assert_contains(&fails_on_a_new_fault(&mut gate), &["new fault: ", named]);
     let location = &valid_sarif(&first, "known.sarif")["results"][0]["locations"][0];
     assert_eq!(location["physicalLocation"]["artifactLocation"]["uri"], "src/siblings.c");
 
@@ -223,7 +210,7 @@ fn only_a_new_fault_fails_the_job() {
     let known = format!("{fuzz} --known known.sarif -- ./target");
     assert_contains(&second.command(&known).succeeds(), &["siblings.c:14", ", known)"]);
     assert_contains(
-        &finds_a_new_fault(&mut second.command(&format!("{fuzz} -- ./target"))),
+        &fails_on_a_new_fault(&mut second.command(&format!("{fuzz} -- ./target"))),
         &["new fault: "],
     );
 
@@ -231,7 +218,7 @@ fn only_a_new_fault_fails_the_job() {
     let other = program_text("siblings.c").replace("sink = small[index]", "small[index] = 1");
     build_from(&second, "lib/siblings.c", &other);
     let line = "bayzzer report out --fail-on-fault --known known.sarif --sarif known.sarif";
-    assert_contains(&finds_a_new_fault(&mut second.command(line)), &[named]);
+    assert_contains(&fails_on_a_new_fault(&mut second.command(line)), &[named]);
     assert_eq!(valid_sarif(&second, "known.sarif")["results"][0]["baselineState"], "new");
     second.command(line).succeeds();
 }
@@ -280,7 +267,8 @@ fn the_page_shows_a_campaign_and_its_markup_as_text() {
     assert_contains(&browser.texts(".fault .row.triggered")[0], &["sink = small[index];"]);
     assert_eq!(browser.texts("#progress svg .line").len(), 2);
     assert!(!browser.texts("#progress svg rect").is_empty());
-    assert_eq!(browser.texts("#ranking tbody tr").len(), workspace.rank("out").len());
+    let lines = workspace.command("bayzzer rank out").succeeds().lines().count() - 1;
+    assert_eq!(browser.texts("#ranking tbody tr").len(), lines);
     browser.type_into("#ranking input", "SOUND_pair </script>.c:13");
     assert_eq!(browser.texts("#ranking td .function"), ["sound_pair"]);
     browser.click("#ranking td a");
@@ -327,6 +315,37 @@ fn open(page: &Page) -> (Browser, tempfile::NamedTempFile) {
 
 fn site(file: String, line: u32, function: String, state: SiteState) -> SiteRow {
     SiteRow { file, line, function, operation: "load".into(), probability: 0.5, state, attempts: 0 }
+}
+
+#[test]
+fn no_row_is_repeated_and_a_line_has_run_if_any_copy_has() {
+    use SiteState::{Reached, Unreached};
+    let mut page = Page::default();
+    for (line, state) in [(1, Unreached), (1, Reached), (2, Unreached), (2, Unreached)] {
+        page.sites.push(site("a.h".into(), line, "inlined".into(), state));
+    }
+    page.sources.push(SourceFile { file: "a.h".into(), text: Some("one\ntwo".into()), note: None });
+    for _ in 0..2 {
+        let [file, outcome, tool, rule, message] =
+            ["a.h", "matched", "lint", "", "odd"].map(str::to_owned);
+        page.findings.push(FindingRow {
+            fate: Fate::Exercised,
+            outcome,
+            file,
+            line: 1,
+            tool,
+            rule,
+            message,
+        });
+    }
+    let (mut browser, _file) = open(&page);
+    assert_eq!(
+        browser.texts("#ranking td :is(a, .badge)"),
+        ["a.h:1", "reached, untried", "a.h:2", "never reached"]
+    );
+    assert_eq!(browser.texts("#unreached td a"), ["a.h:2"]);
+    assert_eq!(browser.texts("#findings tbody tr").len(), 1);
+    assert_eq!(browser.texts("#source .remark"), ["lint: odd"]);
 }
 
 #[test]

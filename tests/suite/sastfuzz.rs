@@ -220,6 +220,7 @@ fn false_unreachable_true_and_unflagged_each_meet_their_fate() {
     assert!(pauses.is_sorted() && pauses.len() > 2, "{pauses:?}");
     assert_eq!(block(&status, "impossible")["hits"], 0);
     assert_eq!(block(&status, "true")["state"], "triggered");
+    assert!(status["by_tactic"]["stretch"]["executions"].as_u64() > Some(0), "it has the tactics");
     let lines: Vec<_> = triggered(&status).into_iter().map(|(line, _)| line).collect();
     assert_eq!(lines, ["true", "unflagged"].map(|site| line_of("decoys.c", site)));
     assert!(

@@ -3,7 +3,7 @@
 use crate::support::*;
 use bayzzer::{
     analysis::Ranking,
-    report::CampaignView,
+    campaign::CampaignView,
     shared::{Board, Duty, Membership, Shape, board_path},
     store::{EvidenceFile, Ledger, Record},
 };
@@ -160,6 +160,19 @@ fn ranking(number: u64) -> Ranking {
 
 fn join(out: &Path) -> Membership {
     Membership::join(out, 1, Shape { sites: SITES, flags: 0 }, |_, _| {}).unwrap()
+}
+
+#[test]
+fn a_lapsed_claim_does_not_release_its_successor() {
+    let (out, second) = (tempfile::tempdir().unwrap(), std::time::Duration::from_secs(1));
+    let members = [(); 2].map(|()| join(out.path()));
+    let [late, next] = members.each_ref().map(|member| &member.board);
+    assert!(late.claim(7, second, second) && !next.claim(7, second, second));
+    assert!(next.claim(7, 3 * second, second));
+    late.release(7);
+    assert!(next.is_claimed(7, 3 * second));
+    next.release(7);
+    assert!(!next.is_claimed(7, 3 * second));
 }
 
 /// Writes when it can and reads when it cannot, until the campaign's folder has a file `stop`.

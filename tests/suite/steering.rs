@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use serde_json::Value;
+use std::ops::RangeInclusive;
 
 fn row(rows: &[Value], line: u64) -> (usize, &Value) {
     let on_line = |(_, row): &(usize, &Value)| {
@@ -10,16 +11,29 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
     rows.iter().enumerate().find(on_line).unwrap()
 }
 
-/// The share of executions that descend from the one seed with targets, while exploiting and
-/// while exploring, as counted inside the program. Returns AFL++'s output.
+/// Only the seed of Ts has targets. Returns AFL++'s output.
 pub fn lineage(workspace: Workspace, policy: &str) -> String {
-    workspace.build("lineage.c", "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
-    for letter in (b'a'..=b't').chain([b'T']) {
+    let ([exploiting, exploring], log) = shares(workspace, "lineage.c", b'a'..=b't', b'T', policy);
+    assert!(exploiting > 0.6 && exploring < 0.4, "{exploiting} {exploring}");
+    log
+}
+
+/// The share of executions that descend from the `chosen` seed, while exploiting and while
+/// exploring, as counted inside the program; and AFL++'s output.
+fn shares(
+    workspace: Workspace,
+    program: &str,
+    others: RangeInclusive<u8>,
+    chosen: u8,
+    policy: &str,
+) -> ([f64; 2], String) {
+    workspace.build(program, "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
+    for letter in others.chain([chosen]) {
         workspace.seed([letter; 512]);
     }
     let tally = || {
         let counts = workspace.tally();
-        [counts[usize::from(b'T')], counts.iter().sum()]
+        [counts[usize::from(chosen)], counts.iter().sum()]
     };
     let mut command = workspace.afl_fuzz("-- ./target");
     command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
@@ -40,15 +54,16 @@ pub fn lineage(workspace: Workspace, policy: &str) -> String {
     });
     let share = |[chosen, all]: [u64; 2]| chosen as f64 / all as f64;
     assert_eq!(status["policy"], policy);
-    assert!(share(exploiting) > 0.6, "exploiting: {exploiting:?}");
-    assert!(share(exploring) < 0.4, "exploring: {exploring:?}");
     assert_eq!(status["problems"], serde_json::json!([]));
-    fuzzer.log()
+    ([exploiting, exploring].map(share), fuzzer.log())
 }
 
+/// All thirteen seeds have targets, so only the ranking can single one out.
 #[test]
-fn exploitation_mutates_the_targets_seeds() {
-    lineage(Workspace::new(), "bayes");
+fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
+    let [ranked, random] = ["bayes", "random"]
+        .map(|policy| shares(Workspace::new(), "rivals.c", b'a'..=b'l', b'R', policy).0[0]);
+    assert!(ranked > 0.6 && random < 0.6, "{ranked} {random}");
 }
 
 #[test]

@@ -11,9 +11,8 @@ fn replay(workspace: &Workspace, rest: &str) -> Value {
 }
 
 fn counts(report: &Value) -> Vec<(&str, u64)> {
-    let pair = |fault| (text(&Value::index_kind(fault)), 0);
-    let _ = pair;
-    Vec::new()
+    let faults = items(&report["faults"]).iter();
+    faults.map(|fault| (text(&fault["kind"]), fault["count"].as_u64().unwrap())).collect()
 }
 
 #[test]
@@ -26,7 +25,10 @@ fn recursion_splits_no_fault_and_callers_do_unless_they_are_ignored() {
     workspace.write("other/input", "![{h").write("known/input", "[[h");
     assert_eq!(counts(&replay(&workspace, "./target in")), [("global-buffer-overflow", 6)]);
     assert_eq!(counts(&replay(&workspace, "./target in other")).len(), 2);
-    assert_eq!(counts(&replay(&workspace, "./target in other --group-by site")), [("global-buffer-overflow", 7)]);
+    assert_eq!(
+        counts(&replay(&workspace, "./target in other --group-by site")),
+        [("global-buffer-overflow", 7)]
+    );
 
     replay(&workspace, "./target known --sarif known.sarif");
     let gate = "bayzzer replay ./target --fail-on-fault --known known.sarif";
@@ -45,8 +47,13 @@ fn recursion_splits_no_fault_and_callers_do_unless_they_are_ignored() {
 #[test]
 fn saved_inputs_are_a_regression_suite_and_a_check_of_a_fix() {
     let workspace = Workspace::new();
-    workspace.shell("cp \"$PROGRAMS\"/{siblings.c,main.h} .; bayzzer-cc -O1 siblings.c -o target").succeeds();
-    workspace.write("suite/é one", [8, 0]).write("suite/deeper/two", [9, 0]).write("suite/sound", [1, 1]);
+    workspace
+        .shell("cp \"$PROGRAMS\"/{siblings.c,main.h} .; bayzzer-cc -O1 siblings.c -o target")
+        .succeeds();
+    workspace
+        .write("suite/é one", [8, 0])
+        .write("suite/deeper/two", [9, 0])
+        .write("suite/sound", [1, 1]);
     workspace.write("suite/.hidden", [10, 0]).write("suite/empty", "");
     for how in ["", "--stdin", "-- @@"] {
         let report = replay(&workspace, &format!("./target suite {how}"));
@@ -55,7 +62,8 @@ fn saved_inputs_are_a_regression_suite_and_a_check_of_a_fix() {
         let command = text(&report["faults"][0]["command"]);
         assert_contains(&stderr_of(&mut workspace.shell(command)), &["global-buffer-overflow"]);
     }
-    let gate = "bayzzer replay ./target suite --fail-on-fault --html page.html --sarif faults.sarif";
+    let gate =
+        "bayzzer replay ./target suite --fail-on-fault --html page.html --sarif faults.sarif";
     assert_contains(&fails_on_a_new_fault(&mut workspace.command(gate)), &["siblings.c:9"]);
     assert_contains(&workspace.read("faults.sarif"), &["faulty_pair"]);
     let mut browser = crate::reports::Browser::open(&workspace.path("page.html"));
@@ -63,26 +71,43 @@ fn saved_inputs_are_a_regression_suite_and_a_check_of_a_fix() {
     assert_contains(&browser.texts(".fault .chosen")[0], &["sink = small[index];"]);
     browser.assert_quiet();
 
-    workspace.shell("sed -i 's/small\\[8\\]/small[16]/' siblings.c; bayzzer-cc -O1 siblings.c -o target").succeeds();
+    workspace
+        .shell("sed -i 's/small\\[8\\]/small[16]/' siblings.c; bayzzer-cc -O1 siblings.c -o target")
+        .succeeds();
     assert_contains(&workspace.command(gate).succeeds(), &["No faults."]);
 }
 
 #[test]
 fn plain_afls_output_is_replayed_as_it_was_run() {
     let workspace = Workspace::new();
-    workspace.shell("AFL_USE_ASAN=1 afl-clang-fast -g -O0 -DEXTENSION \"$PROGRAMS/conditions.c\" -o target").succeeds();
-    let mut fuzz = workspace.seed("Aseed").command("afl-fuzz -i in -o plain -t 2000 -e png -- ./target @@");
+    workspace
+        .shell(
+            "AFL_USE_ASAN=1 afl-clang-fast -g -O0 -DEXTENSION \"$PROGRAMS/conditions.c\" -o target",
+        )
+        .succeeds();
+    let mut fuzz =
+        workspace.seed("Aseed").command("afl-fuzz -i in -o plain -t 2000 -e png -- ./target @@");
     fuzz.env("AFL_BENCH_UNTIL_CRASH", "1").succeeds();
     let report = replay(&workspace, "./target plain");
     assert_eq!(counts(&report)[0].0, "global-buffer-overflow");
-    assert_eq!((text(&report["faults"][0]["function"]), &report["set_aside"]), ("main", &json!([])));
-    assert_eq!(replay(&workspace, "./target plain/default/crashes")["faults"][0]["line"], report["faults"][0]["line"]);
+    assert_eq!(
+        (text(&report["faults"][0]["function"]), &report["set_aside"]),
+        ("main", &json!([]))
+    );
+    assert_eq!(
+        replay(&workspace, "./target plain/default/crashes")["faults"][0]["line"],
+        report["faults"][0]["line"]
+    );
 }
 
 #[test]
 fn what_cannot_show_a_fault_is_refused_or_noted() {
     let workspace = Workspace::new();
-    workspace.build("siblings.c", "-O1").seed([8, 0]).shell("mkdir empty; truncate -s 300M huge").succeeds();
+    workspace
+        .build("siblings.c", "-O1")
+        .seed([8, 0])
+        .shell("mkdir empty; truncate -s 300M huge")
+        .succeeds();
     for (rest, cause) in [
         ("./target missing", "cannot read"),
         ("./target empty", "holds no input"),
@@ -98,18 +123,33 @@ fn what_cannot_show_a_fault_is_refused_or_noted() {
 #[test]
 fn minimizing_keeps_the_fault_where_a_shorter_input_has_another() {
     let workspace = Workspace::new();
-    workspace.build("nesting.c", HARNESS).write("long.txt", format!("!{}h{}", "[{".repeat(20), "tail ".repeat(60)));
+    workspace
+        .build("nesting.c", HARNESS)
+        .write("long.txt", format!("!{}h{}", "[{".repeat(20), "tail ".repeat(60)));
     let result = workspace.command("bayzzer minimize ./target long.txt --json").json();
-    assert_eq!((workspace.read("minimized.txt").as_str(), &result["is_complete"]), ("!h", &json!(true)));
+    assert_eq!(
+        (workspace.read("minimized.txt").as_str(), &result["is_complete"]),
+        ("!h", &json!(true))
+    );
     assert_eq!(result["fault"]["line"], marks("nesting.c", "fault")[0].0);
     workspace.command("bayzzer minimize ./target long.txt --group-by site -o any").succeeds();
     assert_eq!(fs::read(workspace.path("any")).unwrap().len(), 1);
 
     workspace.build("kinds.c", HARNESS).write("leaky", "lots of bytes").write("sound", "x");
-    assert_contains(&workspace.command("bayzzer minimize ./target leaky -o small").succeeds(), &["memory-leak in leak"]);
+    assert_contains(
+        &workspace.command("bayzzer minimize ./target leaky -o small").succeeds(),
+        &["memory-leak in leak"],
+    );
     assert_eq!(workspace.read("small"), "l");
-    for (rest, cause) in [("sound -o none", "shows no fault"), ("leaky -o leaky", "the input itself"), ("long.txt", "exists")] {
-        assert_contains(&workspace.command(&format!("bayzzer minimize ./target {rest}")).refuses(), &[cause]);
+    for (rest, cause) in [
+        ("sound -o none", "shows no fault"),
+        ("leaky -o leaky", "the input itself"),
+        ("long.txt", "exists"),
+    ] {
+        assert_contains(
+            &workspace.command(&format!("bayzzer minimize ./target {rest}")).refuses(),
+            &[cause],
+        );
     }
     assert_eq!(workspace.read("leaky"), "lots of bytes");
 }

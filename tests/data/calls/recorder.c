@@ -30,7 +30,9 @@ u8 afl_custom_queue_new_entry(afl_state_t *afl, const char *file,
   return 0;
 }
 
-u8 afl_custom_queue_get(void *afl, const char *file) {
+u8 afl_custom_queue_get(afl_state_t *afl, const char *file) {
+  // FrameShift runs under the name of whatever stage came last.
+  afl->stage_name = (u8 *)"offered";
   fputs("offer\n", calls);
   return 1;
 }

@@ -69,6 +69,20 @@ impl<'a> Fuzzer<'a> {
         status
     }
 
+    /// For what needs no status, as under plain AFL++.
+    #[track_caller]
+    pub fn wait_until(&mut self, mut done: impl FnMut() -> bool) {
+        let deadline = Instant::now() + DEADLINE;
+        while !done() {
+            assert!(self.is_running() && Instant::now() < deadline, "gave up:\n{}", self.log());
+            sleep(Duration::from_millis(100));
+        }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }

@@ -73,6 +73,26 @@ pub fn line_of(program: &str, site: &str) -> u64 {
     marks(program, "site").into_iter().find(|(_, name)| name == site).unwrap().0
 }
 
+/// Its stderr.
+#[track_caller]
+pub fn fails_on_a_new_fault(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert_eq!(output.status.code(), Some(2), "{stdout}\n{stderr}");
+    stderr.into_owned()
+}
+
+pub fn stderr_of(command: &mut Command) -> String {
+    String::from_utf8_lossy(&command.output().unwrap().stderr).into_owned()
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+#[track_caller]
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap()
 }

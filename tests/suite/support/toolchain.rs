@@ -27,6 +27,11 @@ impl Toolchain {
         Self::install("prefix", |installer| installer.args(["--afl", "bundled"]))
     }
 
+    /// Not of this checkout, but of the first release.
+    pub fn released() -> Self {
+        Self { prefix: tool("released") }
+    }
+
     pub fn patched() -> Self {
         Self::install("prefix-patched", |installer| installer.args(["--afl", "patched"]))
     }
