@@ -141,27 +141,18 @@ mod tests {
         assert!(wanted.iter().all(|&kind| counts.contains_key(kind)), "{counts:?}");
     }
 
-    const COMMON: [&str; 9] = [
-        "Initial",
-        "Found",
-        "DryRun",
-        "NewEntry",
-        "Calibration",
-        "Mutant",
-        "SecondRun",
-        "Import",
-        "OwnStage",
-    ];
+    const COMMON: [&str; 8] =
+        ["Initial", "Found", "DryRun", "NewEntry", "Calibration", "Mutant", "SecondRun", "Import"];
 
     #[test]
     fn the_calls_of_4_40c_are_understood() {
         check(
             include_str!("../../tests/data/calls/4.40c.txt"),
-            &[&COMMON[..], &["Imported"]].concat(),
+            &[&COMMON[..], &["Imported", "OwnStage"]].concat(),
         );
     }
 
-    /// It does not announce what it imports.
+    /// It does not announce what it imports, and by default has no deterministic stage.
     #[test]
     fn the_calls_of_4_04c_are_understood() {
         check(include_str!("../../tests/data/calls/4.04c.txt"), &COMMON);

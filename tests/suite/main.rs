@@ -30,4 +30,5 @@ mod steering;
 mod support;
 mod svf;
 mod triage;
+mod walkthrough;
 mod watching;
