@@ -33,8 +33,8 @@ impl SeedFiles {
         None
     }
 
-    /// Makes [`Self::content`] the seed's. It is read anew for each job, as trimming rewrites
-    /// files without telling.
+    /// Makes [`Self::content`] the seed's. Only the last is held in memory, as trimming
+    /// rewrites files without telling.
     pub fn load(&mut self, seed: SeedId) -> bool {
         if self.loaded != Some(seed) {
             self.content = fs::read(&self.files[seed.index()].0).unwrap_or_default();

@@ -6,6 +6,7 @@ use super::{
     picker::Picker,
     primer::{Primer, Readiness},
     second_runs::SecondRuns,
+    short_entries::{self, PaddedSeeds},
 };
 use crate::{
     error::Error,
@@ -14,7 +15,7 @@ use crate::{
     toolchain::Lengths,
 };
 use std::{
-    fs::{self, File},
+    fs::File,
     path::{Path, PathBuf},
 };
 
@@ -32,6 +33,8 @@ enum Mutant {
 pub(super) struct Options {
     pub afl_folder: PathBuf,
     pub lengths: Lengths,
+    /// Its entries are what runs, so padding one changes nothing but its length.
+    pub pads_entries: bool,
     /// It saves a mutant as its operators left it, even where it ran a longer or shorter one.
     pub saves_unfitted: bool,
     pub may_defer_second_runs: bool,
@@ -42,6 +45,7 @@ pub(super) struct Adapter {
     options: Options,
     classifier: Classifier,
     entries: Entries,
+    padded: PaddedSeeds,
     primer: Primer,
     picker: Picker,
     second_runs: SecondRuns,
@@ -61,6 +65,7 @@ impl Adapter {
             options,
             classifier: Classifier::default(),
             entries: Entries::default(),
+            padded: PaddedSeeds::default(),
             primer: Primer::default(),
             picker: Picker::default(),
             mutant: Mutant::Wanted,
@@ -74,16 +79,24 @@ impl Adapter {
         self.classifier.is_in_dry_run()
     }
 
-    pub fn announce(&mut self, file: &Path) {
+    /// Says whether it has rewritten the file.
+    pub fn announce(&mut self, file: &Path) -> bool {
         self.after_run();
         let seed = self.entries.seed_of(file, &mut self.instance);
-        match self.classifier.announced(file) {
-            Arrival::Initial => self.entries.expect_in_dry_run(seed, file),
-            arrival => {
-                self.entries.runs_next = Some(seed);
-                self.instance.queued(seed, arrival == Arrival::Imported);
-            }
+        let Options { afl_folder, lengths, pads_entries, .. } = &self.options;
+        let is_short = *pads_entries && short_entries::is_short(file, *lengths);
+        let arrival = self.classifier.announced(file);
+        if arrival == Arrival::Initial {
+            self.entries.expect_in_dry_run(seed, file);
+            return is_short && self.padded.pad(file, *lengths, afl_folder).is_ok();
         }
+        self.entries.runs_next = Some(seed);
+        self.instance.queued(seed, arrival == Arrival::Imported);
+        // It is already in AFL++'s memory, and cannot be padded.
+        if is_short && arrival == Arrival::Imported {
+            self.entries.withhold(seed);
+        }
+        false
     }
 
     /// Only a patched AFL++ asks: the number of the entry to fuzz next, and its mutants.
@@ -105,6 +118,9 @@ impl Adapter {
         }
         self.classifier.offered();
         let seed = self.entries.seed_of(file, &mut self.instance);
+        if self.entries.number_of(seed).is_none() {
+            return false;
+        }
         if self.picker.is_patched() {
             self.instance.scheduler().accept(seed);
             return true;
@@ -154,6 +170,7 @@ impl Adapter {
     pub fn before_run<'a>(&'a mut self, buffer: &'a [u8]) -> &'a [u8] {
         self.after_run();
         let lengths = self.options.lengths;
+        let buffer = if self.is_in_dry_run() { self.padded.as_it_was(buffer) } else { buffer };
         let cut = &buffer[..buffer.len().min(lengths.greatest)];
         let run = self.classifier.run(|| self.instance.input() == cut);
         let is_unfit = self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len();
@@ -179,8 +196,9 @@ impl Adapter {
             Run::Import => RunKind::Import,
             Run::OwnStage => RunKind::Own,
         };
-        // AFL++ would lengthen it from past the end of the buffer, even when it saves a trimmed entry.
-        if run == Run::OwnStage && buffer.len() < lengths.least && !is_mapped_file(buffer) {
+        // AFL++ would lengthen it from past the end of a short entry. Only with this setting does it
+        // leave its own buffers as they were, once we have given it another.
+        if run == Run::OwnStage && self.options.saves_unfitted && buffer.len() < lengths.least {
             self.instance.run(kind, fitted(&mut self.spare, buffer, lengths));
             return self.instance.input();
         }
@@ -226,13 +244,4 @@ impl Adapter {
 fn fitted<'a>(spare: &'a mut Vec<u8>, bytes: &[u8], lengths: Lengths) -> &'a [u8] {
     lengths.copy_fitted(bytes, spare);
     spare
-}
-
-/// As an import is. AFL++ runs that as it is, and unmaps whichever buffer we give it back.
-fn is_mapped_file(buffer: &[u8]) -> bool {
-    let start = buffer.as_ptr() as usize;
-    let starts_there = |line: &[u8]| line.starts_with(format!("{start:08x}-").as_bytes());
-    start.is_multiple_of(rustix::param::page_size())
-        && fs::read("/proc/self/maps")
-            .is_ok_and(|maps| maps.split(|&byte| byte == b'\n').any(starts_there))
 }

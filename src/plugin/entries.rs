@@ -29,6 +29,11 @@ impl Entries {
         })
     }
 
+    /// AFL++ is not to fuzz it, and it is as a seed that only we keep.
+    pub fn withhold(&mut self, seed: SeedId) {
+        self.numbers.remove(&seed);
+    }
+
     /// None for a seed that only we keep.
     pub fn number_of(&self, seed: SeedId) -> Option<u32> {
         self.numbers.get(&seed).copied()

@@ -88,7 +88,7 @@ extern "C" fn afl_custom_deinit(mut plugin: Box<Plugin>) {
     let _ = catch_unwind(AssertUnwindSafe(|| drop(plugin)));
 }
 
-/// Returns 0: the file is never changed.
+/// Returns 1 if the file has been rewritten.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn afl_custom_queue_new_entry(
     plugin: &mut Plugin,
@@ -97,8 +97,7 @@ unsafe extern "C" fn afl_custom_queue_new_entry(
 ) -> u8 {
     // SAFETY: see the module's comment.
     let file = unsafe { path(file) };
-    plugin.call((), |adapter| adapter.announce(file));
-    0
+    plugin.call(false, |adapter| adapter.announce(file)).into()
 }
 
 #[unsafe(no_mangle)]

@@ -10,6 +10,7 @@ mod picker;
 mod primer;
 mod second_runs;
 mod settings;
+mod short_entries;
 mod startup;
 
 pub use settings::{Settings, check_afl_environment};

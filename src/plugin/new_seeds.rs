@@ -34,6 +34,11 @@ pub(super) fn resumed_queue(afl_folder: &Path) -> Option<PathBuf> {
     Some(afl_folder.join("_resume")).filter(|queue| queue.exists())
 }
 
+/// What AFL++ saved for a fast resume fits only the queue as it was.
+pub(super) fn forgo_fast_resume(afl_folder: &Path) {
+    let _ = fs::remove_file(afl_folder.join("fastresume.bin"));
+}
+
 pub(super) fn take_in(seeds: &Path, folder: &InstanceFolder, is_new_build: bool) -> Result<()> {
     let list = folder.path().join(NAME);
     // A fault that a seed once showed may be back in a new build.
@@ -62,8 +67,7 @@ fn add_to(
     let first = files::below(queue).count();
     let mut count = 0;
     for (content, path) in seeds.filter(|(content, _)| !queued.contains(&xxh64(content, 0))) {
-        // What AFL++ saved for a fast resume fits only the queue as it was.
-        let _ = fs::remove_file(afl_folder.join("fastresume.bin"));
+        forgo_fast_resume(afl_folder);
         let given = path.file_name().unwrap_or_default().as_bytes();
         let start = format!("id:{:06},time:0,execs:0,orig:", first + count);
         let name = [start.as_bytes(), &given[..given.len().min(LONGEST_NAME)]].concat();

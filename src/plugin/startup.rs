@@ -7,6 +7,7 @@ use super::{
     fuzzed_program::FuzzedProgram,
     new_seeds,
     settings::{check_afl_command, inspects},
+    short_entries,
 };
 use crate::{
     campaign::{Arrival, Cores, join},
@@ -75,9 +76,14 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     // A chained mutator may have to pack or sign each input, and has had its turn before ours.
     let is_chained = afl::mutators().len() > 1 || command.variable("AFL_PYTHON_MODULE").is_some();
     let keeps_original = command.variable("AFL_POST_PROCESS_KEEP_ORIGINAL").is_some();
+    let may_edit = !is_chained && !keeps_original;
+    if let Some(queue) = resumed_queue.filter(|_| may_edit) {
+        short_entries::prepare_resume(&queue, command.lengths(), folder.afl_folder());
+    }
     let options = Options {
         afl_folder: folder.afl_folder().to_owned(),
         lengths: command.lengths(),
+        pads_entries: may_edit,
         saves_unfitted: keeps_original && !is_chained,
         // With either setting, AFL++ has other uses for a second run.
         may_defer_second_runs: command.option(b'w').is_none()
@@ -91,7 +97,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         random: fastrand::Rng::with_seed(random_seed),
         probe_map,
         runner,
-        may_edit: !is_chained && !keeps_original,
+        may_edit,
         may_replace: !keeps_original,
         inspects,
     };

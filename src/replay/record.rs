@@ -51,12 +51,10 @@ pub(crate) struct RunRecord {
 impl RunRecord {
     /// `program` takes the place of the one that `command` names.
     pub fn of(command: &AflCommand, folder: PathBuf, program: PathBuf, has_driver: bool) -> Self {
-        let placeholder = command.variable("AFL_INPUT_PLACEHOLDER");
         let file = command.option(b'f').map(PathBuf::from);
-        let file_name = match (&file, command.option(b'e')) {
-            (Some(file), _) => file.file_name().unwrap_or_default().to_owned(),
-            (None, extension) => input_named(extension),
-        };
+        // With -f, AFL++ leaves the arguments as they are; and none can hold a zero byte.
+        let unmatched = file.as_ref().map(|_| OsStr::new("\0"));
+        let placeholder = unmatched.or(command.variable("AFL_INPUT_PLACEHOLDER"));
         let id = |variable| command.number_in(variable).and_then(|id| id.try_into().ok());
         let mut record = Self {
             other_programs: command.options(b'w').map(|other| folder.join(other)).collect(),
@@ -66,7 +64,7 @@ impl RunRecord {
             placeholder: placeholder.unwrap_or(USUAL_PLACEHOLDER.as_ref()).to_owned(),
             is_also_stdin: false,
             has_driver: false,
-            file_name,
+            file_name: input_named(command.option(b'e')),
             fixed_file: None,
             environment: variables_for_program(command),
             longest_input: command.lengths().greatest,

@@ -8,8 +8,8 @@ use crate::{
 use std::collections::BTreeSet;
 
 const MAX_FRAMES: usize = 16;
-/// Sanitizers cut a stack at about this depth, and its outer end is then unknown.
-const CUT_DEPTH: usize = 250;
+/// Sanitizers cut a stack at a little under 256 frames, and its outer end is then unknown.
+const CUT_DEPTH: usize = 224;
 
 #[derive(Clone)]
 pub(crate) struct Diagnosis {

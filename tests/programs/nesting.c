@@ -24,7 +24,7 @@ APART void value(const uint8_t *at, const uint8_t *end) {
   else if (*at == '{')
     map(at, end);
   else
-    table[*at & 8] = 1; // fault: global-buffer-overflow
+    table[8 * (*at == 'h')] = 1; // fault: global-buffer-overflow
   table[2]++;
 }
 

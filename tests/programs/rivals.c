@@ -12,7 +12,7 @@ char text[512];
 APART void copy(const uint8_t *data, size_t size) {
   char *to = text;
   for (const uint8_t *from = data; from < data + (size & 255); ++from)
-    *(volatile char *)to++ = *from;
+    *(volatile char *)to++ = *from; // site: copy
 }
 
 #define FIELD(number)                                                          \

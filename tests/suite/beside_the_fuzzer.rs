@@ -111,7 +111,7 @@ fn an_imported_entry_is_nobodys_find() {
 fn an_input_that_afl_sees_nothing_in_becomes_a_seed_of_ours_and_outlasts_a_resume() {
     let workspace = Workspace::new();
     workspace.write("unwatched", "fun: hidden\n").seed([0, 0]);
-    workspace.shell("AFL_LLVM_DENYLIST=unwatched bayzzer-cc -O1 -DPERSISTENT \"$PROGRAMS/unseen.c\" -o target").succeeds();
+    workspace.shell("AFL_LLVM_DENYLIST=unwatched bayzzer-cc -O1 -DDRIVER -fsanitize=fuzzer \"$PROGRAMS/unseen.c\" -o target").succeeds();
     let explain = format!("bayzzer explain out unseen.c:{} --json", line_of("unseen.c", "hidden"));
     let site = || {
         let sites = workspace.command(&explain).json()["sites"].take();
@@ -127,6 +127,6 @@ fn an_input_that_afl_sees_nothing_in_becomes_a_seed_of_ours_and_outlasts_a_resum
         count(&status["executions"]) > count(&first["executions"])
             && count(&site()["attempts"]) > attempts
     });
-    assert_eq!(site()["nearest_seed"], seed);
-    assert_eq!(files::below(&workspace.path("out/default/bayzzer/kept")).count(), 1);
+    assert!(fs::exists(text(&seed["path"])).unwrap());
+    assert_contains(text(&site()["nearest_seed"]["path"]), &["/kept/"]);
 }

@@ -42,9 +42,9 @@ fn a_sites_place_is_explained_by_its_flow_findings_evidence_effort_and_seed() {
     let short = workspace.command(&line).succeeds();
     assert_contains(
         &short,
-        &["This line was never reached.", "branches from its function", "indexed x"],
+        &["This line was never reached.", "branches from its function", "from-input x"],
     );
-    assert!(short.lines().count() < 14 && !short.contains("flow "), "{short}");
+    assert!(short.lines().count() < 14 && !short.contains("flow     from"), "{short}");
     let long = workspace.command(&format!("{line} --details")).succeeds();
     assert_contains(&long, &["This line was never reached.", "flow     from the input"]);
 

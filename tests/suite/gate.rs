@@ -34,13 +34,14 @@ fn the_report_and_its_command_run_the_program_as_the_campaign_did() {
     for (condition, line, variables, kind) in [
         ("ALLOCATION", "-- ./target @@", vec![], "SEGV"),
         ("EXTENSION", "--afl=-epng -- ./target @@", vec![], "global-buffer-overflow"),
-        ("EXTENSION", "--afl=-fmy.png -- ./target @@", vec![], "global-buffer-overflow"),
+        ("EXTENSION", "--afl=-fmy.png -- ./target my.png", vec![], "global-buffer-overflow"),
         (
             "PLACEHOLDER",
             "-- ./target @@ %%",
             vec![("AFL_INPUT_PLACEHOLDER", "%%")],
             "global-buffer-overflow",
         ),
+        ("PLACEHOLDER", "--afl=-fmy.bin -- ./target @@ my.bin", vec![], "global-buffer-overflow"),
         (
             "USER",
             "-- ./target @@",

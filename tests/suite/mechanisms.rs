@@ -85,7 +85,10 @@ fn a_repeat_skips_the_report_and_a_new_fault_does_not() {
 fn tactics_reach_limits_to_which_no_coverage_leads() {
     let workspace = Workspace::new();
     workspace.build("limits.c", HARNESS).seed("(ab,cd)=12;");
-    let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 3));
+    // AFL++ sees no coverage in the parser, and would trim the seed to nonsense.
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    let fuzzer = workspace.start(command.env("AFL_DISABLE_TRIM", "1"));
+    let status = fuzzer.stop_when(|status| confirmed(status, 3));
     for (_, tactic) in marks("limits.c", "fault") {
         assert!(status["by_tactic"][&tactic]["triggers"].as_u64() >= Some(1), "{status:#}");
     }

@@ -22,8 +22,9 @@ fn saved(workspace: &Workspace, folder: &str) -> Vec<Vec<u8>> {
 /// The faults of `harms.c` that a campaign has saved, by their letters.
 fn letters(workspace: &Workspace, out: &str, folder: &str) -> BTreeSet<u8> {
     let inputs = saved(workspace, &format!("{out}/default/{folder}"));
-    let faulty =
-        inputs.iter().filter(|input| input.len() > 100 && (b'A'..=b'D').contains(&input[0]));
+    // On a busy machine, a sound input may be saved as a hang.
+    let is_faulty = |input: &&Vec<u8>| folder == "crashes" || input.len() > 100;
+    let faulty = inputs.iter().filter(is_faulty).filter(|input| (b'A'..=b'D').contains(&input[0]));
     faulty.map(|input| input[0]).collect()
 }
 
@@ -79,6 +80,23 @@ differential! {
     hanging_without_inspection: bundled, "HANGING", HARNESS, "-z -t 50 -- ./target", [("BAYZZER_INSPECT", "no")];
     aborting: bundled, "ABORTING", HARNESS, "-t 2000 -- ./target", [];
     aborting_with_originals_kept: bundled, "ABORTING", "-O0", "-t 2000 -g 110 -- ./target @@", [KEEP_ORIGINAL];
+}
+
+/// Trimming such an entry would corrupt AFL++'s heap.
+#[test]
+fn seeds_and_imports_under_the_least_length_do_no_harm() {
+    let workspace = Workspace::new();
+    workspace.build("harms.c", &format!("{HARNESS} -DFAST")).seed("a short seed");
+    workspace.write("out/other/queue/id:000000", "A short import");
+    let mut command = workspace.afl_fuzz("-M default -z -t 2000 -g 90 -G 100 -- ./target");
+    command.env("AFL_IMPORT_FIRST", "1").env("MALLOC_CHECK_", "3");
+    let status =
+        workspace.start(&mut command).stop_when(|status| status["rounds"].as_u64() > Some(0));
+    assert_eq!(status["problems"], serde_json::json!([]));
+    let queue = saved(&workspace, "out/default/queue");
+    let short: Vec<_> = queue.iter().filter(|entry| entry.len() < 90).collect();
+    assert_eq!(short, [b"A short import"]);
+    assert_eq!(workspace.read("in/000"), "a short seed");
 }
 
 #[test]
@@ -143,6 +161,8 @@ fn no_buffer_is_read_past_its_end_to_lengthen_an_input() {
         .arg(tool("asan-afl").join("afl-fuzz"))
         .args("-i in -o out -g 4096 -V 3 -- ./target".split(' '));
     command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so");
+    // With or without us, it reads past a constant of its own.
+    command.env("AFL_FRAMESHIFT_DISABLE", "1");
     command.env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0").succeeds();
     assert!(workspace.status()["steered_executions"].as_u64() > Some(0));
 }

@@ -4,6 +4,8 @@ use crate::support::*;
 use serde_json::Value;
 use std::ops::RangeInclusive;
 
+const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
+
 fn row(rows: &[Value], line: u64) -> (usize, &Value) {
     let on_line = |(_, row): &(usize, &Value)| {
         row["line"] == line && row["file"].as_str().unwrap().ends_with(".c")
@@ -13,7 +15,8 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
 
 /// Only the seed of Ts has targets. Returns AFL++'s output.
 pub fn lineage(workspace: Workspace, policy: &str) -> String {
-    let ([exploiting, exploring], log) = shares(workspace, "lineage.c", b'a'..=b't', b'T', policy);
+    workspace.build("lineage.c", HARNESS);
+    let ([exploiting, exploring], log) = shares(workspace, b'a'..=b't', b'T', policy);
     assert!(exploiting > 0.6 && exploring < 0.4, "{exploiting} {exploring}");
     log
 }
@@ -22,12 +25,11 @@ pub fn lineage(workspace: Workspace, policy: &str) -> String {
 /// exploring, as counted inside the program; and AFL++'s output.
 fn shares(
     workspace: Workspace,
-    program: &str,
     others: RangeInclusive<u8>,
     chosen: u8,
     policy: &str,
 ) -> ([f64; 2], String) {
-    workspace.build(program, "-O1 -DDRIVER -fsanitize=fuzzer").write("tally", [0; 256 * 8]);
+    workspace.write("tally", [0; 256 * 8]);
     for letter in others.chain([chosen]) {
         workspace.seed([letter; 512]);
     }
@@ -61,8 +63,14 @@ fn shares(
 /// All thirteen seeds have targets, so only the ranking can single one out.
 #[test]
 fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
-    let [ranked, random] = ["bayes", "random"]
-        .map(|policy| shares(Workspace::new(), "rivals.c", b'a'..=b'l', b'R', policy).0[0]);
+    let [ranked, random] = ["bayes", "random"].map(|policy| {
+        let workspace = Workspace::new();
+        workspace.build("rivals.c", HARNESS);
+        // A finding keeps the copy on top after it has survived a round.
+        workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "copy")));
+        workspace.command("bayzzer analyze target --findings list").succeeds();
+        shares(workspace, b'a'..=b'l', b'R', policy).0[0]
+    });
     assert!(ranked > 0.6 && random < 0.6, "{ranked} {random}");
 }
 
