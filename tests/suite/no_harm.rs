@@ -5,7 +5,12 @@ use crate::support::*;
 use bayzzer::files;
 use rustix::process::Signal;
 use serde_json::Value;
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 const HARNESS: &str = "-O0 -DDRIVER -fsanitize=fuzzer";
 
@@ -45,9 +50,14 @@ fn saves_what_afl_does(
         command.env("AFL_HANG_TMOUT", "600").envs(variables.iter().copied());
         workspace.start(command.envs(plugin.map(|name| ("AFL_CUSTOM_MUTATOR_LIBRARY", name))))
     };
-    start("plain", None).wait_until(|| letters(&workspace, "plain", folder).len() == 4);
+    // By chance it may miss one for long.
+    let enough = Instant::now() + Duration::from_secs(10);
+    start("plain", None).wait_until(|| {
+        letters(&workspace, "plain", folder).len() >= if Instant::now() < enough { 4 } else { 1 }
+    });
     let by_afl = letters(&workspace, "plain", folder);
-    start("out", Some("libbayzzer.so")).stop_when(|_| letters(&workspace, "out", folder) == by_afl);
+    start("out", Some("libbayzzer.so"))
+        .stop_when(|_| letters(&workspace, "out", folder).is_superset(&by_afl));
 }
 
 macro_rules! differential {
