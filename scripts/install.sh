@@ -129,6 +129,9 @@ add_llvm_parts
 say "Building the plugin and the commands"
 quietly cargo build --release --locked --manifest-path "$root/Cargo.toml" --target-dir "$target"
 
+# The benchmark records which source it measured.
+[[ ! -e $root/.git ]] || git -C "$root" describe --always --dirty --exclude '*' >"$draft/commit" || true
+
 # A running campaign keeps its old files: install replaces them, and does not write into them.
 install -m 755 "$target/release/bayzzer" "$target/release/bayzzer-cc" "$prefix/bin"
 install -m 755 "$target/release/bayzzer-cxx" "$prefix/bin/bayzzer-c++"

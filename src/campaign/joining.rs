@@ -11,7 +11,7 @@ use crate::{
     error::{Error, IoContext, Result, notify},
     files,
     findings::Placement,
-    program::Program,
+    program::{Program, SiteId},
     replay::{RunRecord, StoredRun},
     schedule::{Stage, policy::PolicyName},
     shared::{Membership, Shape},
@@ -27,6 +27,8 @@ pub(crate) struct Arrival {
     pub value_flow: ValueFlow,
     pub record: RunRecord,
     pub policy: PolicyName,
+    /// These come before all others, whatever the ranking learns.
+    pub first_sites: Vec<SiteId>,
     pub cores: Option<Cores>,
 }
 
@@ -108,7 +110,8 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
     drop(derivations);
     let svf = arrival.pending_svf.map(|pending| refinement::start(pending, folder.clone(), &state));
     let inference = inference::start(network, &state)?;
-    let knowledge = SharedKnowledge::new(Arc::clone(&state), inference.thread().clone());
+    let knowledge =
+        SharedKnowledge::new(Arc::clone(&state), inference.thread().clone(), arrival.first_sites);
     let importer = Importer::new(folder.out(), build, keys);
     let exchange = exchange::start(&state, folder.clone(), file, importer)?;
     let workers = svf.transpose()?.into_iter().chain([inference, exchange]).collect();

@@ -23,6 +23,8 @@ use std::{
 
 /// If inference takes longer, as when its process is suspended, the last ranking is used.
 const PATIENCE: Duration = Duration::from_secs(20);
+/// What a site's probability counts for, beside a site that the user has put first.
+const AFTER_THE_FIRST: f64 = 0.001;
 
 pub(crate) struct SharedState {
     pub membership: Membership,
@@ -55,12 +57,20 @@ pub(crate) struct SharedKnowledge {
     /// This instance's latest request for inference.
     request: (u64, Instant),
     seen_clearings: u64,
+    first_sites: Vec<SiteId>,
 }
 
 impl SharedKnowledge {
-    pub fn new(state: Arc<SharedState>, inference: Thread) -> Self {
+    pub fn new(state: Arc<SharedState>, inference: Thread, first_sites: Vec<SiteId>) -> Self {
         let seen_clearings = state.board().clearings();
-        Self { state, inference, has_news: false, request: (0, Instant::now()), seen_clearings }
+        Self {
+            state,
+            inference,
+            has_news: false,
+            request: (0, Instant::now()),
+            seen_clearings,
+            first_sites,
+        }
     }
 }
 
@@ -131,7 +141,12 @@ impl Knowledge for SharedKnowledge {
         if !self.state.board().has_answered(request) && asked.elapsed() < PATIENCE {
             return None;
         }
-        Some(self.state.board().ranking()?.probabilities)
+        let mut probabilities = self.state.board().ranking()?.probabilities;
+        if !self.first_sites.is_empty() {
+            probabilities.iter_mut().for_each(|probability| *probability *= AFTER_THE_FIRST);
+            self.first_sites.iter().for_each(|site| probabilities[site.index()] = 1.0);
+        }
+        Some(probabilities)
     }
 
     fn team(&self) -> Team {

@@ -26,8 +26,8 @@ use std::{
 use xxhash_rust::xxh64::xxh64;
 
 /// It may use the processor for this long, and then for one part of the time in so many.
-const ALLOWANCE: Duration = Duration::from_secs(1);
-const SHARE: u32 = 50;
+const ALLOWANCE: Duration = Duration::from_millis(500);
+const SHARE: u32 = 100;
 const PAUSE: Duration = Duration::from_millis(250);
 /// Listing the folders takes at most one part of the time in so many.
 const LISTING_SHARE: u32 = 500;

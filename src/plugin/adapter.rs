@@ -1,7 +1,7 @@
 //! Passes each of AFL++'s calls on to the instance, as what the classifier says that it is.
 
 use super::{
-    classifier::{Arrival, Classifier, Run},
+    classifier::{Arrival, Classifier, Reason},
     entries::Entries,
     picker::Picker,
     primer::{Primer, Readiness},
@@ -50,7 +50,7 @@ pub(super) struct Adapter {
     picker: Picker,
     second_runs: SecondRuns,
     mutant: Mutant,
-    running: Option<Run>,
+    running: Option<Reason>,
     /// For bytes that have to be fitted to the lengths.
     spare: Vec<u8>,
     /// It marks the instance as running.
@@ -174,7 +174,8 @@ impl Adapter {
         let cut = &buffer[..buffer.len().min(lengths.greatest)];
         let run = self.classifier.run(|| self.instance.input() == cut);
         let is_unfit = self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len();
-        if buffer.is_empty() || (run == Run::Mutant && (self.mutant != Mutant::Wanted || is_unfit))
+        if buffer.is_empty()
+            || (run == Reason::Mutant && (self.mutant != Mutant::Wanted || is_unfit))
         {
             self.instance.drop_mutant();
             return &buffer[..0];
@@ -182,23 +183,23 @@ impl Adapter {
         self.running = Some(run);
         let seed = |seed: Option<_>| seed.map_or(RunKind::Own, RunKind::Seed);
         let kind = match run {
-            Run::Mutant if self.instance.run_mutant(buffer, lengths) => {
+            Reason::Mutant if self.instance.run_mutant(buffer, lengths) => {
                 return self.instance.input();
             }
-            Run::Mutant => return buffer,
-            Run::SecondRun if self.defer_second_run() => {
+            Reason::Mutant => return buffer,
+            Reason::SecondRun if self.defer_second_run() => {
                 self.instance.run_seed_instead(lengths);
                 return self.instance.input();
             }
-            Run::SecondRun | Run::Calibration => RunKind::Repeat,
-            Run::DryRun => seed(self.entries.recognise(buffer)),
-            Run::NewEntry => seed(self.entries.runs_next.take()),
-            Run::Import => RunKind::Import,
-            Run::OwnStage => RunKind::Own,
+            Reason::SecondRun | Reason::Calibration => RunKind::Repeat,
+            Reason::DryRun => seed(self.entries.recognise(buffer)),
+            Reason::NewEntry => seed(self.entries.runs_next.take()),
+            Reason::Import => RunKind::Import,
+            Reason::OwnStage => RunKind::Own,
         };
         // AFL++ would lengthen it from past the end of a short entry. Only with this setting does it
         // leave its own buffers as they were, once we have given it another.
-        if run == Run::OwnStage && self.options.saves_unfitted && buffer.len() < lengths.least {
+        if run == Reason::OwnStage && self.options.saves_unfitted && buffer.len() < lengths.least {
             self.instance.run(kind, fitted(&mut self.spare, buffer, lengths));
             return self.instance.input();
         }
@@ -211,7 +212,7 @@ impl Adapter {
         let Some(run) = self.running.take() else { return };
         let Some(ended) = self.instance.end_run() else { return };
         let is_rationed =
-            run == Run::SecondRun && self.instance.is_unqueued_edit() && !ended.has_crashed;
+            run == Reason::SecondRun && self.instance.is_unqueued_edit() && !ended.has_crashed;
         self.second_runs.count(ended.time, is_rationed);
         // AFL++ only warns of a seed that crashes.
         if ended.has_crashed && self.is_in_dry_run() {

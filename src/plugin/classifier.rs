@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// Why an input is about to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Run {
+pub(super) enum Reason {
     /// The first run of an initial entry.
     DryRun,
     /// The first run of the entry that has just been announced.
@@ -55,7 +55,7 @@ pub(super) struct Classifier {
     phase: Phase,
     since: Since,
     /// The first run of the input that ran last, unless AFL++ has moved on.
-    last: Option<Run>,
+    last: Option<Reason>,
 }
 
 impl Classifier {
@@ -70,9 +70,9 @@ impl Classifier {
         let arrival = match (self.phase, self.last) {
             (Phase::DryRun, None) => return Arrival::Initial,
             // Only importing can come between the dry run and the first offer.
-            (Phase::DryRun, _) | (_, Some(Run::Import)) => Arrival::Imported,
+            (Phase::DryRun, _) | (_, Some(Reason::Import)) => Arrival::Imported,
             // After an entry that it gave up before havoc, the order cannot tell.
-            (_, Some(Run::OwnStage)) if is_named_import() => Arrival::Imported,
+            (_, Some(Reason::OwnStage)) if is_named_import() => Arrival::Imported,
             _ => Arrival::Found,
         };
         self.since = Since::Announcement;
@@ -95,20 +95,20 @@ impl Classifier {
     }
 
     /// `post_process`. `is_same_input` compares the bytes with the last that ran.
-    pub fn run(&mut self, is_same_input: impl FnOnce() -> bool) -> Run {
+    pub fn run(&mut self, is_same_input: impl FnOnce() -> bool) -> Reason {
         let run = match (std::mem::take(&mut self.since), self.last, self.phase) {
-            (Since::Operators, ..) => Run::Mutant,
-            (Since::Announcement, ..) => Run::NewEntry,
+            (Since::Operators, ..) => Reason::Mutant,
+            (Since::Announcement, ..) => Reason::NewEntry,
             (_, Some(last), _) if is_same_input() => {
                 return match last {
                     // Older releases calibrate an import without announcing it.
-                    Run::DryRun | Run::NewEntry | Run::Import => Run::Calibration,
-                    _ => Run::SecondRun,
+                    Reason::DryRun | Reason::NewEntry | Reason::Import => Reason::Calibration,
+                    _ => Reason::SecondRun,
                 };
             }
-            (.., Phase::DryRun) => Run::DryRun,
-            (.., Phase::OwnStages) => Run::OwnStage,
-            (.., Phase::Havoc) => Run::Import,
+            (.., Phase::DryRun) => Reason::DryRun,
+            (.., Phase::OwnStages) => Reason::OwnStage,
+            (.., Phase::Havoc) => Reason::Import,
         };
         self.last = Some(run);
         run
@@ -126,14 +126,15 @@ mod tests {
         let (mut classifier, mut counts) = (Classifier::default(), BTreeMap::new());
         for (number, line) in (1..).zip(recording.lines()) {
             let words: Vec<_> = line.split(' ').collect();
-            let said = match words[0] {
-                "offer" => Err(classifier.offered()),
-                "havoc" => Err(classifier.began_havoc()),
-                "operators" => Err(assert!(classifier.operator() && !classifier.operator())),
-                "entry" => Ok(format!("{:?}", classifier.announced(words[2].as_ref()))),
-                _ => Ok(format!("{:?}", classifier.run(|| words[2] == "same"))),
-            };
-            if let Ok(said) = said {
+            let mut said = None;
+            match words[0] {
+                "offer" => classifier.offered(),
+                "havoc" => classifier.began_havoc(),
+                "operators" => assert!(classifier.operator() && !classifier.operator()),
+                "entry" => said = Some(format!("{:?}", classifier.announced(words[2].as_ref()))),
+                _ => said = Some(format!("{:?}", classifier.run(|| words[2] == "same"))),
+            }
+            if let Some(said) = said {
                 assert_eq!(said, words[1], "line {number}");
                 *counts.entry(said).or_insert(0) += 1;
             }

@@ -22,9 +22,10 @@ const VALUE_FLOW: &str = "BAYZZER_VALUE_FLOW";
 const SVF_SECONDS: &str = "BAYZZER_SVF_SECONDS";
 const INTERVAL_SECONDS: &str = "BAYZZER_INTERVAL_SECONDS";
 const INSPECT: &str = "BAYZZER_INSPECT";
+const FINDINGS: &str = "BAYZZER_FINDINGS";
 /// `bayzzer fuzz` reads this one.
 const NAME: &str = "BAYZZER_NAME";
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     POLICY,
     STAGES,
     NEGATIVE_FEEDBACK,
@@ -34,6 +35,7 @@ const NAMES: [&str; 10] = [
     VALUE_FLOW,
     SVF_SECONDS,
     INSPECT,
+    FINDINGS,
     NAME,
 ];
 
@@ -50,6 +52,7 @@ impl Settings {
     pub fn from_environment() -> Result<Self> {
         check_names()?;
         inspects()?;
+        puts_findings_first()?;
         let mechanisms = mechanisms()?;
         let file = env::var_os(WEIGHTS).filter(|path| !path.is_empty());
         let weights =
@@ -149,6 +152,18 @@ enum Switch {
 /// Whether saved inputs are run again in the background.
 pub(super) fn inspects() -> Result<bool> {
     Ok(choice::<Switch>(INSPECT)? == Switch::Yes)
+}
+
+#[derive(Clone, Default, PartialEq, ValueEnum)]
+enum FindingsRole {
+    #[default]
+    Evidence,
+    First,
+}
+
+/// Whether the sites on flagged lines come before all others, whatever the ranking learns.
+pub(super) fn puts_findings_first() -> Result<bool> {
+    Ok(choice::<FindingsRole>(FINDINGS)? == FindingsRole::First)
 }
 
 /// Refuses options under which a campaign could not be steered.

@@ -6,7 +6,7 @@ use super::{
     check_afl_environment,
     fuzzed_program::FuzzedProgram,
     new_seeds,
-    settings::{check_afl_command, inspects},
+    settings::{check_afl_command, inspects, puts_findings_first},
     short_entries,
 };
 use crate::{
@@ -52,6 +52,16 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
             "run `bayzzer analyze BINARY --findings PATH` first",
         ));
     }
+    let mut first_sites = Vec::new();
+    if puts_findings_first()? {
+        first_sites.extend(analysis.placement.flags.iter().flat_map(|flag| &flag.sites));
+        if first_sites.is_empty() {
+            return Err(Error::new(
+                "BAYZZER_FINDINGS=first needs a finding on a line with a site, and the program's analysis has none",
+                "run `bayzzer analyze BINARY --findings PATH` first, or unset BAYZZER_FINDINGS",
+            ));
+        }
+    }
     let greeting = format!(
         "steering towards {} sites ({} value flow{}) and {} flagged blocks",
         analysis.program.site_count(),
@@ -68,8 +78,15 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let probe_map = ProbeMap::create(&analysis.program)?;
     pass_to_targets(&probe_map, &analysed.opened)?;
     let cores = Cores::of_this_fuzzer().filter(|_| binds_itself(&command));
-    let arrival =
-        Arrival { analysed, pending_svf, value_flow, record, policy: config.policy, cores };
+    let arrival = Arrival {
+        analysed,
+        pending_svf,
+        value_flow,
+        record,
+        policy: config.policy,
+        first_sites,
+        cores,
+    };
     let joined = join(&folder, arrival)?;
     new_seeds::take_in(given_seeds, &folder, joined.is_new_build)?;
 

@@ -26,5 +26,8 @@ static void consume(const uint8_t *data, size_t size) {
   switch (size < 64 ? 0 : family_of(data, size)) {
   FIELDS(0) FIELDS(3) FIELDS(6) FIELDS(9) case 'R':
     copy(data, size);
+    break;
+  case 'P':
+    at->fields[0] = -1; // site: plain
   }
 }

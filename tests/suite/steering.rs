@@ -16,18 +16,21 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
 /// Only the seed of Ts has targets. Returns AFL++'s output.
 pub fn lineage(workspace: Workspace, policy: &str) -> String {
     workspace.build("lineage.c", HARNESS);
-    let ([exploiting, exploring], log) = shares(workspace, b'a'..=b't', b'T', policy);
+    let ([exploiting, exploring], log) =
+        shares(workspace, b'a'..=b't', b'T', ("BAYZZER_POLICY", policy), 0);
     assert!(exploiting > 0.6 && exploring < 0.4, "{exploiting} {exploring}");
     log
 }
 
 /// The share of executions that descend from the `chosen` seed, while exploiting and while
-/// exploring, as counted inside the program; and AFL++'s output.
+/// exploring, as counted inside the program; and AFL++'s output. It counts two rounds, after
+/// the `skipped` ones.
 fn shares(
     workspace: Workspace,
     others: RangeInclusive<u8>,
     chosen: u8,
-    policy: &str,
+    (variable, value): (&str, &str),
+    skipped: u64,
 ) -> ([f64; 2], String) {
     workspace.write("tally", [0; 256 * 8]);
     for letter in others.chain([chosen]) {
@@ -38,7 +41,7 @@ fn shares(
         [counts[usize::from(chosen)], counts.iter().sum()]
     };
     let mut command = workspace.afl_fuzz("-- ./target");
-    command.env("TALLY", "tally").env("BAYZZER_POLICY", policy);
+    command.env("TALLY", "tally").env(variable, value);
 
     // Only intervals that lie wholly in one stage are counted.
     let (mut exploiting, mut exploring) = ([0, 0], [0, 0]);
@@ -48,14 +51,15 @@ fn shares(
         history.push((status["stage"].clone(), tally()));
         if let [.., (stage, before), (_, after), (last, _)] = &history[..]
             && stage == last
+            && status["rounds"].as_u64() >= Some(skipped)
         {
             let sums = if stage == "exploit" { &mut exploiting } else { &mut exploring };
             (0..2).for_each(|index| sums[index] += after[index] - before[index]);
         }
-        status["rounds"].as_u64() >= Some(2)
+        status["rounds"].as_u64() >= Some(skipped + 2)
     });
     let share = |[chosen, all]: [u64; 2]| chosen as f64 / all as f64;
-    assert_eq!(status["policy"], policy);
+    assert_eq!(status["policy"], if variable == "BAYZZER_POLICY" { value } else { "bayes" });
     assert_eq!(status["problems"], serde_json::json!([]));
     ([exploiting, exploring].map(share), fuzzer.log())
 }
@@ -69,9 +73,29 @@ fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
         // A finding keeps the copy on top after it has survived a round.
         workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "copy")));
         workspace.command("bayzzer analyze target --findings list").succeeds();
-        shares(workspace, b'a'..=b'l', b'R', policy).0[0]
+        shares(workspace, b'a'..=b'l', b'R', ("BAYZZER_POLICY", policy), 0).0[0]
     });
     assert!(ranked > 0.6 && random < 0.6, "{ranked} {random}");
+}
+
+#[test]
+fn a_finding_that_is_put_first_does_not_fade() {
+    let [first, fading] = ["first", "evidence"].map(|role| {
+        let workspace = Workspace::new();
+        workspace.build("rivals.c", HARNESS);
+        workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "plain")));
+        workspace.command("bayzzer analyze target --findings list").succeeds();
+        shares(workspace, b'R'..=b'R', b'P', ("BAYZZER_FINDINGS", role), 2).0[0]
+    });
+    assert!(first > 0.7 && fading < 0.5, "{first} {fading}");
+}
+
+#[test]
+fn putting_findings_first_needs_some() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1").seed("12");
+    let mut command = workspace.afl_fuzz("-V 5 -- ./target");
+    assert_contains(&command.env("BAYZZER_FINDINGS", "first").refuses(), &["--findings", "unset"]);
 }
 
 #[test]
