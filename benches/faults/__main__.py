@@ -1,124 +1,163 @@
-"""The command line of benches/faults.sh."""
+"""The commands of benches/faults.sh."""
 
-import argparse
-import math
+import dataclasses
+import json
 import signal
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 from .ablation import ablation_arms
-from .arms import STANDARD_ARMS, Arm, parse_arm
+from .aiming import run_aimed
+from .arms import DEFAULT, STANDARD_ARMS, Arm, parse_arm
 from .builds import Builds
-from .cache import cache_root
+from .cache import cache_root, key_of
+from .comparison import compare, render_comparison
 from .errors import BenchmarkError
+from .known import add_known
+from .measures import ByArm, all_trials, group_trials, peers_among
+from .options import parser
 from .processes import CORES
+from .races import slow_lines
 from .report import write_report
+from .results import read_trials
 from .runner import Experiment, run_experiment
-from .subject import bundled_names, read_subject
+from .subject import read_subjects
+from .toolchain import toolchain
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
+def _refuse_repeats(names: Sequence[str]) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise BenchmarkError(f"{name} is named twice", "leave one out, or rename it")
 
 
-def _parser() -> argparse.ArgumentParser:
-    choice = argparse.ArgumentParser(add_help=False)
-    choice.add_argument(
-        "--subject",
-        action="append",
-        help=f"{', '.join(bundled_names())} or a folder; may be repeated (default: all)",
-    )
-    choice.add_argument(
-        "--arm",
-        action="append",
-        help=f"{', '.join(STANDARD_ARMS)} or 'NAME:VAR=VALUE ...'; may be repeated (default: all)",
-    )
-    choice.add_argument(
-        "--ablation", action="store_true", help="take the arms that measure each part of Bayzzer"
-    )
-    choice.add_argument(
-        "--planting-seed", type=int, default=2, metavar="N", help="chooses the faults (default: 2)"
-    )
-    output = argparse.ArgumentParser(add_help=False)
-    output.add_argument(
-        "--results",
-        type=Path,
-        default=cache_root() / "results",
-        metavar="FOLDER",
-        help="holds the trials and the report (default: target/benchmark/results)",
-    )
-    output.add_argument("--json", action="store_true", help="print the report as JSON")
-
-    parser = argparse.ArgumentParser(
-        prog="benches/faults.sh", description="Counts the faults found with and without Bayzzer."
-    )
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("build", parents=[choice], help="fetch, plant, build and analyse")
-    run = commands.add_parser("run", parents=[choice, output], help="build, fuzz and report")
-    commands.add_parser("report", parents=[output], help="report the finished trials")
-    run.add_argument("--trials", type=_positive, default=5, help="for each arm (default: 5)")
-    run.add_argument("--seconds", type=_positive, default=300, help="for each trial (default: 300)")
-    run.add_argument(
-        "--jobs", type=_positive, default=len(CORES), help="fuzzers at once (default: the cores)"
-    )
-    run.add_argument(
-        "--stop-after",
-        type=float,
-        default=math.inf,
-        metavar="MINUTES",
-        help="start no batch that would end later",
-    )
-    run.add_argument(
-        "--keep", action="store_true", help="keep the campaigns in target/benchmark/campaigns"
-    )
-    return parser
+def _subjects(options: Namespace) -> list[Builds]:
+    names = options.subject or [options.default_set]
+    subjects = [subject for name in names for subject in read_subjects(name)]
+    _refuse_repeats([subject.name for subject in subjects])
+    return [Builds(subject, options.planting_seed) for subject in subjects]
 
 
-def _chosen(options: argparse.Namespace) -> tuple[list[Builds], list[Arm]]:
-    subjects = [read_subject(name) for name in options.subject or bundled_names()]
+def _arms(options: Namespace, cores: int) -> list[Arm]:
     arms = ablation_arms() if options.ablation else []
-    arms += map(parse_arm, options.arm or ([] if arms else STANDARD_ARMS))
-    for names in ([subject.name for subject in subjects], [arm.name for arm in arms]):
-        for name in names:
-            if names.count(name) > 1:
-                raise BenchmarkError(f"{name} is named twice", "leave one out, or rename it")
-    return [Builds(subject, options.planting_seed) for subject in subjects], arms
+    arms += map(parse_arm, options.arm or [])
+    return arms or [arm for arm in STANDARD_ARMS.values() if arm.instances <= cores]
 
 
-def _build(options: argparse.Namespace) -> None:
-    subjects, arms = _chosen(options)
-    for builds in subjects:
-        programs = {arm.variant: builds.program(arm.variant) for arm in arms}
+def _results(options: Namespace) -> Path:
+    return Path(options.results or cache_root() / "results").resolve()
+
+
+def _finished(options: Namespace) -> dict[str, ByArm]:
+    return group_trials(read_trials(_results(options)))
+
+
+def _experiment(options: Namespace, arms: Sequence[Arm]) -> Experiment:
+    jobs = options.jobs
+    if jobs > len(CORES):
+        raise BenchmarkError(f"{jobs} fuzzers would share {len(CORES)} cores", "lower --jobs")
+    for arm in arms:
+        if arm.instances > jobs:
+            raise BenchmarkError(
+                f"{arm.name} needs {arm.instances} cores", "raise --jobs, or leave that arm out"
+            )
+    _refuse_repeats([arm.name for arm in arms])
+    subjects, results = _subjects(options), _results(options)
+    return Experiment(subjects, arms, options.trials, options.seconds, jobs, results, options.keep)
+
+
+def _build(options: Namespace) -> None:
+    arms = _arms(options, len(CORES))
+    for builds in _subjects(options):
+        programs: dict[str, Path] = {}
+        for arm in arms:
+            programs |= {} if builds.obstacle(arm) else builds.programs(arm)
         print(f"{builds.subject.name}: {len(builds.plan)} weakened comparisons")
         for name, path in (programs | {"seeds": builds.subject.seed_folder}).items():
             print(f"  {name:8} {path}", flush=True)
 
 
-def _run(options: argparse.Namespace) -> None:
-    if options.jobs > len(CORES):
+def _report(options: Namespace) -> None:
+    print(write_report(_results(options), options.json), end="")
+
+
+def _run(options: Namespace) -> None:
+    run_experiment(_experiment(options, _arms(options, options.jobs)), options.stop_after)
+    _report(options)
+
+
+def _aim(options: Namespace) -> None:
+    experiment = _experiment(options, [parse_arm(text) for text in options.arm or [DEFAULT]])
+    if options.line and len(experiment.subjects) > 1:
+        raise BenchmarkError("--line is a line of one subject", "name that with --subject")
+    finished, lines = _finished(options), {}
+    for builds in experiment.subjects:
+        peers = peers_among(arms := finished.get(builds.label, {}))
+        slow = slow_lines(arms, options.slower_than) if peers else []
+        lines[builds] = list(dict.fromkeys(options.line or slow))
+    if not any(lines.values()):
         raise BenchmarkError(
-            f"{options.jobs} fuzzers would share {len(CORES)} cores", "lower --jobs"
+            f"{experiment.results} shows no fault that takes a peer over {options.slower_than:g} s",
+            "`run` the peers into that folder first, or give --line",
         )
-    subjects, arms = _chosen(options)
-    experiment = Experiment(
-        subjects, arms, options.trials, options.seconds, options.jobs, options.results, options.keep
-    )
-    run_experiment(experiment, options.stop_after)
+    run_aimed(experiment, lines, options.stop_after)
+    _report(options)
+
+
+def _compare(options: Namespace) -> None:
+    base, change = arms = [parse_arm(options.base), parse_arm(options.change)]
+    if not options.results:
+        # So that a rebuilt plugin is measured anew, and an interrupted comparison resumes.
+        tools = [toolchain(arm.build) for arm in arms]
+        builds = [(each.plugin_version(), each.instrumentation_key()) for each in tools]
+        options.results = cache_root() / "comparisons" / key_of(arms, builds, options.seconds)
+    experiment = _experiment(options, arms)
+    # Both trials of a pair belong in one batch.
+    pair = base.instances + change.instances
+    jobs = experiment.jobs // pair * pair or experiment.jobs
+    run_experiment(dataclasses.replace(experiment, jobs=jobs), options.stop_after)
+    write_report(experiment.results, as_json=False)
+    labels = [builds.label for builds in experiment.subjects]
+    chosen = {label: trials for label, trials in _finished(options).items() if label in labels}
+    comparison = compare(chosen, base.name, change.name)
+    if options.json:
+        print(json.dumps(dataclasses.asdict(comparison), indent=2))
+    else:
+        print(f"{render_comparison(comparison)}\nThe trials are in {experiment.results}")
+
+
+def _learn(options: Namespace) -> None:
+    finished = _finished(options)
+    subjects = [builds for builds in _subjects(options) if builds.label in finished]
+    if not subjects:
+        raise BenchmarkError(
+            f"{_results(options)} holds no trial of those subjects", "correct --results"
+        )
+    for builds in subjects:
+        trials = all_trials(finished[builds.label])
+        lines = [line for trial in trials for line in trial.crash_lines]
+        kept = [fault for trial in trials for fault in trial.plugin_only_faults]
+        lines += [fault.removeprefix("own ") for fault in kept if fault.startswith("own ")]
+        file = builds.subject.known_faults_file(builds.planting_seed)
+        print(f"{builds.label}: {add_known(file, lines)} new in {file}")
+
+
+_COMMANDS = {
+    "build": _build,
+    "run": _run,
+    "aim": _aim,
+    "compare": _compare,
+    "learn": _learn,
+    "report": _report,
+}
 
 
 def main(arguments: Sequence[str]) -> int:
-    options = _parser().parse_args(arguments)
+    options = parser().parse_args(arguments)
     try:
-        if options.command == "build":
-            _build(options)
-            return 0
-        options.results = options.results.resolve()
-        if options.command == "run":
-            _run(options)
-        print(write_report(options.results, options.json), end="")
+        _COMMANDS[options.command](options)
     except BenchmarkError as error:
         print(f"bayzzer: {error}", file=sys.stderr)
         return 1

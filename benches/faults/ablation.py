@@ -13,7 +13,7 @@ import numpy
 from scipy.stats import t as student
 
 from .arms import DEFAULT, PATCHED, STANDARD_ARMS, WITHOUT, Arm
-from .results import Trial, subject_label
+from .results import Trial
 
 # Each of these changes how all the others work, so it is in no mix.
 _LARGE_CHANGES = {
@@ -76,8 +76,8 @@ def effects(trials: Sequence[Trial], measure: Callable[[Trial], Sized]) -> dict[
 
     Empty if no part was off, or if the trials cannot yet tell the changes apart.
     """
-    trials = [trial for trial in trials if trial.bayzzer]
-    terms = [{subject_label(t.subject, t.planting_seed), *_changes(t)} for t in trials]
+    trials = [trial for trial in trials if trial.bayzzer and trial.instances == 1]
+    terms = [{t.label, *_changes(t)} for t in trials]
     names = sorted(set().union(*terms))
     design = numpy.array([[float(name in present) for name in names] for present in terms])
     freedom = len(trials) - len(names)

@@ -7,40 +7,71 @@ from dataclasses import dataclass, field
 from .errors import BenchmarkError
 
 BASELINE = "afl"
+CMPLOG = "cmplog"
+LIBFUZZER = "libfuzzer"
 DEFAULT = "bayes"
 WITHOUT = "BAYZZER_WITHOUT"
 PATCHED = {"FUZZER": "patched"}
+# These settings are the benchmark's own, and no fuzzer reads them.
+_BUILD, _FINDINGS, _INSTANCES = "BUILD", "FINDINGS", "INSTANCES"
+_PLUGIN = "plugin"
 
 
 @dataclass(frozen=True)
 class Arm:
     name: str
     settings: dict[str, str] = field(default_factory=dict)
+    fuzzer: str = _PLUGIN
 
     @property
     def uses_plugin(self) -> bool:
-        return self.name != BASELINE
+        return self.fuzzer == _PLUGIN
 
     @property
     def is_patched(self) -> bool:
         return PATCHED.items() <= self.settings.items()
 
     @property
+    def build(self) -> str:
+        """An installation's prefix or a git revision; empty for the Bayzzer on PATH."""
+        return self.settings.get(_BUILD, "")
+
+    @property
+    def is_told_known_faults(self) -> bool:
+        return self.settings.get(_FINDINGS) == "known"
+
+    @property
+    def instances(self) -> int:
+        return int(self.settings.get(_INSTANCES, "1"))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        own = {_BUILD, _FINDINGS, _INSTANCES}
+        return {name: value for name, value in self.settings.items() if name not in own}
+
+    @property
     def variant(self) -> str:
         if not self.uses_plugin:
-            return "neutral"
-        return "findings" if self.settings.get("BAYZZER_POLICY") == "sastfuzz" else "bayzzer"
+            return LIBFUZZER if self.fuzzer == LIBFUZZER else "neutral"
+        is_sastfuzz = self.settings.get("BAYZZER_POLICY") == "sastfuzz"
+        return "findings" if is_sastfuzz and not self.is_told_known_faults else "bayzzer"
 
 
 _POLICIES = ("newest", "random", "fishfuzz", "sastfuzz", "bayes")
+_TWO = {_INSTANCES: "2"}
 STANDARD_ARMS = {
     arm.name: arm
     for arm in (
-        Arm(BASELINE),
+        *(Arm(peer, fuzzer=peer) for peer in (BASELINE, CMPLOG, LIBFUZZER)),
         *(Arm(policy, {"BAYZZER_POLICY": policy}) for policy in _POLICIES),
         Arm("bayes-keep", {"BAYZZER_POLICY": "bayes", "BAYZZER_NEGATIVE_FEEDBACK": "keep"}),
+        Arm("oracle", {_FINDINGS: "known", "BAYZZER_FINDINGS": "first"}),
+        Arm("afl-x2", _TWO, BASELINE),
+        Arm("bayes-x2", {"BAYZZER_POLICY": "bayes"} | _TWO),
     )
 }
+# Users' scripts may have arms of their own under the later standard names.
+_RESERVED = (BASELINE, *_POLICIES, "bayes-keep")
 
 
 def parse_arm(text: str) -> Arm:
@@ -50,7 +81,7 @@ def parse_arm(text: str) -> Arm:
     name, colon, rest = text.partition(":")
     if not colon or not re.fullmatch(r"\w[\w.+-]*", name):
         raise BenchmarkError(f"there is no arm {text!r}", form)
-    if name in STANDARD_ARMS:
+    if name in _RESERVED:
         raise BenchmarkError(f"{name} is a standard arm", "give yours another name")
     try:
         words = shlex.split(rest)
@@ -62,4 +93,8 @@ def parse_arm(text: str) -> Arm:
         if not equals or not variable.isidentifier():
             raise BenchmarkError(f"{word!r} in the arm {name} sets no variable", form)
         settings[variable] = value
+    if not re.fullmatch("[1-9][0-9]{0,3}", settings.get(_INSTANCES, "1")):
+        raise BenchmarkError(f"{_INSTANCES} in the arm {name} is no count", "give one, such as 2")
+    if settings.get(_FINDINGS, "known") != "known":
+        raise BenchmarkError(f"the arm {name} has unknown {_FINDINGS}", f"use {_FINDINGS}=known")
     return Arm(name, settings)

@@ -5,16 +5,19 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
+from .arms import CMPLOG, LIBFUZZER, Arm
 from .cache import key_of, key_of_files, once
 from .compiling import Build, compile_subject
 from .errors import BenchmarkError
+from .known import read_known
 from .planting import plan_file
 from .probe import read_rules
 from .processes import in_parallel, say
 from .replay import replay
+from .results import subject_label
 from .sources import recipe_key
 from .subject import Subject
-from .toolchain import ask_bayzzer, toolchain
+from .toolchain import main_program_object, toolchain
 
 _ANALYSERS = "cppcheck,flawfinder"
 
@@ -23,6 +26,13 @@ class Builds:
     def __init__(self, subject: Subject, planting_seed: int) -> None:
         self.subject = subject
         self.planting_seed = planting_seed if subject.planted else None
+        self.label = subject_label(subject.name, self.planting_seed)
+        self._by_bayzzer: dict[str, Build] = {}
+        self._with_findings: dict[str, Path] = {}
+
+    @cached_property
+    def known_faults(self) -> list[str]:
+        return read_known(self.subject.known_faults_file(self.planting_seed))
 
     @cached_property
     def _recipe(self) -> str:
@@ -62,35 +72,60 @@ class Builds:
         return key_of(self.neutral.key, self.subject.arguments, key_of_files(self.subject.seeds))
 
     @cached_property
-    def bayzzer(self) -> Build:
-        key = key_of(self.neutral.key, toolchain().instrumentation_key())
-        build = compile_subject(self.subject, "bayzzer", key, self._plan_file)
-        ask_bayzzer("analyze", build.program)
-        return build
+    def cmplog(self) -> Build:
+        key = key_of(self.neutral.key, main_program_object().parent.name)
+        return compile_subject(self.subject, CMPLOG, key, self._plan_file)
 
     @cached_property
-    def with_findings(self) -> Path:
-        """A copy of Bayzzer's build, so that no other arm sees the findings."""
-        name = f"{self.subject.name}/findings-{self.bayzzer.key}"
-        folder = once(name, self._run_analysers)
-        ask_bayzzer("analyze", folder / "program", "--findings", folder / "findings")
-        return folder / "program"
+    def libfuzzer(self) -> Build:
+        return compile_subject(self.subject, LIBFUZZER, self.neutral.key, self._plan_file)
 
-    def _run_analysers(self, folder: Path) -> None:
+    def bayzzer(self, arm: Arm) -> Build:
+        if arm.build not in self._by_bayzzer:
+            tools = toolchain(arm.build)
+            key = key_of(self.neutral.key, tools.instrumentation_key())
+            build = compile_subject(self.subject, "bayzzer", key, self._plan_file, arm.build)
+            tools.ask("analyze", build.program)
+            self._by_bayzzer[arm.build] = build
+        return self._by_bayzzer[arm.build]
+
+    def with_findings(self, arm: Arm) -> Path:
+        """A copy of Bayzzer's build, so that no other arm sees the findings."""
+        if arm.build not in self._with_findings:
+            name = f"{self.subject.name}/findings-{self.bayzzer(arm).key}"
+            folder = once(name, lambda folder: self._run_analysers(arm, folder))
+            program = self._with_findings[arm.build] = folder / "program"
+            toolchain(arm.build).ask("analyze", program, "--findings", folder / "findings")
+        return self._with_findings[arm.build]
+
+    def _run_analysers(self, arm: Arm, folder: Path) -> None:
         say(f"Running {_ANALYSERS} on {self.subject.name}")
-        units = {}
-        for fragment in sorted(self.bayzzer.compile_commands.iterdir()):
+        build, units = self.bayzzer(arm), {}
+        for fragment in sorted(build.compile_commands.iterdir()):
             unit = json.loads(fragment.read_text().rstrip().removesuffix(","))
             file = Path(unit["directory"], unit["file"])
             # Configure scripts compile files and then delete them.
-            if file.exists() and self.bayzzer.source_file(str(file)):
+            if file.exists() and build.source_file(str(file)):
                 units[file] = unit
         database = folder / "compile_commands.json"
         database.write_text(json.dumps([units[file] for file in sorted(units)]))
-        ask_bayzzer("sast", database, "--tools", _ANALYSERS, "-o", folder / "findings")
-        shutil.copy(self.bayzzer.program, folder / "program")
+        toolchain(arm.build).ask("sast", database, "--tools", _ANALYSERS, "-o", folder / "findings")
+        shutil.copy(build.program, folder / "program")
 
-    def program(self, variant: str) -> Path:
-        if variant == "findings":
-            return self.with_findings
-        return (self.neutral if variant == "neutral" else self.bayzzer).program
+    def programs(self, arm: Arm) -> dict[str, Path]:
+        """All that the arm runs, by variant."""
+        if arm.uses_plugin:
+            is_plain = arm.variant == "bayzzer"
+            return {arm.variant: self.bayzzer(arm).program if is_plain else self.with_findings(arm)}
+        if arm.fuzzer == LIBFUZZER:
+            return {LIBFUZZER: self.libfuzzer.program}
+        helpers = {CMPLOG: self.cmplog.program} if arm.fuzzer == CMPLOG else {}
+        return {"neutral": self.neutral.program} | helpers
+
+    def obstacle(self, arm: Arm) -> str | None:
+        """Why the arm cannot run on this subject, if so."""
+        if arm.fuzzer == LIBFUZZER and not self.subject.persistent:
+            return "it has no libFuzzer harness"
+        if arm.is_told_known_faults and not self.known_faults:
+            return "it lists no known faults; `learn` adds those of finished trials"
+        return None

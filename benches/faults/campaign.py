@@ -1,22 +1,24 @@
-"""One run of afl-fuzz."""
+"""One trial's run of a fuzzer."""
 
 import contextlib
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .arms import Arm
 from .builds import Builds
 from .errors import BenchmarkError
+from .fuzzers import Saved, fuzzer_for
 from .processes import last_lines, started
-from .results import subject_label
-from .toolchain import afl_fuzz_for, toolchain
+from .toolchain import toolchain
 
-# For start-up, which -V does not count.
-_SPARE_SECONDS = 600
+_MEMORY_DISK = Path("/dev/shm")
+_ROOM_PER_CAMPAIGN = 2**30
 
 
 @dataclass(frozen=True)
@@ -25,50 +27,85 @@ class Campaign:
     arm: Arm
     number: int
     seconds: int
-
-    @property
-    def label(self) -> str:
-        return subject_label(self.builds.subject.name, self.builds.planting_seed)
+    aim: str | None = None
+    """The one line that it is given as a finding."""
 
     def __str__(self) -> str:
-        return f"{self.label} {self.arm.name} {self.number}"
+        words = [self.builds.label, self.aim, self.arm.name, str(self.number)]
+        return " ".join(filter(None, words))
 
-    @contextlib.contextmanager
-    def fuzzing(self, folder: Path, core: int) -> Iterator[subprocess.Popen[bytes]]:
-        # A copy, because an arm's settings may make the plugin write another analysis.
-        program = self.builds.program(self.arm.variant)
+    @property
+    def findings(self) -> list[str]:
+        if self.aim:
+            return [self.aim]
+        return self.builds.known_faults if self.arm.is_told_known_faults else []
+
+
+def work_folder(campaigns: int) -> tempfile.TemporaryDirectory[str]:
+    """In memory, if there is room for so many."""
+    room = shutil.disk_usage(_MEMORY_DISK).free if _MEMORY_DISK.is_dir() else 0
+    place = _MEMORY_DISK if room > _ROOM_PER_CAMPAIGN * campaigns else None
+    return tempfile.TemporaryDirectory(prefix="bayzzer-benchmark-", dir=place)
+
+
+class Run:
+    """A campaign in its folder. Making it does all that must not happen beside a fuzzer."""
+
+    def __init__(self, campaign: Campaign, folder: Path) -> None:
+        self.campaign, self.folder, self.out = campaign, folder, folder / "out"
+        builds, arm = campaign.builds, campaign.arm
+        self.tools = toolchain(arm.build)
+        self.started_at = 0.0
+        self._fuzzer = fuzzer_for(builds, arm, campaign.seconds, folder)
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._running = contextlib.ExitStack()
+        self._deadline = 0.0
+        # A copy, because findings and an arm's settings may make for another analysis.
+        program = builds.programs(arm)[arm.variant]
         (folder / "scratch").mkdir(parents=True)
         for file in program.parent.glob(f"{program.name}*"):
             shutil.copy2(file, folder)
-        settings = {"AFL_NO_UI": "1", "AFL_SKIP_CPUFREQ": "1"}
-        if self.arm.uses_plugin:
-            settings["AFL_CUSTOM_MUTATOR_LIBRARY"] = str(toolchain().plugin)
-        subject = self.builds.subject
-        command: list[str | Path] = [
-            *(afl_fuzz_for(self.arm), "-i", subject.seed_folder, "-o", folder / "out"),
-            *("-V", str(self.seconds), "-b", str(core)),
-            *("--", folder / program.name),
-            *subject.arguments,
-        ]
-        with (
-            open(folder / "log", "wb") as log,
-            started(
-                command,
-                folder=folder / "scratch",
-                settings=settings | self.arm.settings,
-                stdout=log,
-                stderr=log,
-            ) as fuzzer,
-        ):
-            yield fuzzer
+        if campaign.findings:
+            source = builds.bayzzer(arm).source
+            findings = folder / "findings"
+            findings.write_text("".join(f"{source / line}\n" for line in campaign.findings))
+            self.tools.ask("analyze", folder / "program", "--findings", findings)
 
-    def wait(self, fuzzer: subprocess.Popen[bytes], folder: Path) -> None:
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            fuzzer.wait(self.seconds + _SPARE_SECONDS)
-        log = re.sub(rb"\x1b[\[(][0-9;?]*[a-zA-Z]|\x0f", b"", (folder / "log").read_bytes())
-        # A fuzzer that was told to stop early also exits with 0.
-        if fuzzer.returncode != 0 or b"Time limit was reached" not in log:
-            raise BenchmarkError(
-                f"afl-fuzz did not finish {self}:\n{last_lines(log)}",
-                "deal with that, then run the same command to resume",
-            )
+    @contextlib.contextmanager
+    def fuzzing(self, cores: Sequence[int]) -> Iterator[None]:
+        """Each instance is confined to its core, with all its threads and children."""
+        with self._running:
+            commands = self._fuzzer.commands()
+            self.started_at = time.time()
+            self._deadline = time.monotonic() + self._fuzzer.patience()
+            for number, (command, core) in enumerate(zip(commands, cores, strict=True)):
+                with open(self.folder / f"log{number}", "wb") as log:
+                    process = started(
+                        ["taskset", "--cpu-list", str(core), *command],
+                        folder=self.folder / "scratch",
+                        settings=self._fuzzer.settings() | self.campaign.arm.environment,
+                        stdout=log,
+                        stderr=log,
+                    )
+                    self._processes.append(self._running.enter_context(process))
+            yield
+
+    def has_ended(self) -> bool:
+        """Stops it once its time is up. A fuzzer that did not get all of that is an error."""
+        statuses = [process.poll() for process in self._processes]
+        if None in statuses and time.monotonic() < self._deadline:
+            return False
+        self._running.close()
+        self._processes.clear()
+        for number, status in enumerate(statuses):
+            log = (self.folder / f"log{number}").read_bytes()
+            log = re.sub(rb"\x1b[\[(][0-9;?]*[a-zA-Z]|\x0f", b"", log)
+            if not self._fuzzer.ran_its_time(status, log):
+                raise BenchmarkError(
+                    f"the fuzzer did not finish {self.campaign}:\n{last_lines(log)}",
+                    "deal with that, then run the same command to resume",
+                )
+        return True
+
+    def saved(self) -> Saved:
+        return self._fuzzer.saved(self.started_at)

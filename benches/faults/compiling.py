@@ -1,4 +1,4 @@
-"""Runs a subject's build commands with one of the three compilers."""
+"""Runs a subject's build commands with the compiler of one variant."""
 
 import os
 import shlex
@@ -7,16 +7,17 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from .arms import CMPLOG, LIBFUZZER
 from .cache import key_of, once
 from .errors import BenchmarkError
 from .processes import CORES, run, say
 from .sources import fetch
 from .subject import Subject
-from .toolchain import planting_tools, toolchain
+from .toolchain import Toolchain, llvm_tool, main_program_object, planting_tools, toolchain
 
 # What bayzzer-cc would add is given to every build, so that they differ only by its pass.
 _COMMON_FLAGS = (
-    *("-fsanitize=address", "-gline-tables-only", "-U_FORTIFY_SOURCE"),
+    *("-gline-tables-only", "-U_FORTIFY_SOURCE"),
     *("-mllvm", "-enable-tail-merge=false", "-Wno-unused-command-line-argument"),
 )
 
@@ -42,6 +43,11 @@ class Build:
         """A folder with one fragment of a compilation database for each unit."""
         return self.folder / "commands"
 
+    @property
+    def dictionary(self) -> Path:
+        """The words that the program compares with. Only the cmplog build has one."""
+        return self.folder / "dictionary"
+
     def source_file(self, path: str) -> str | None:
         """The path within the subject; None for the harness and the system's files."""
         absolute = Path(os.path.normpath(self.source / path))
@@ -49,10 +55,16 @@ class Build:
         return str(absolute.relative_to(self.source)) if inside else None
 
 
-def _write_compilers(build: Build, variant: str, flags: list[str]) -> Path:
+def _real_compilers(variant: str, tools: Toolchain) -> list[str]:
+    if variant == "bayzzer":
+        return [f"{tools.bayzzer}-cc", f"{tools.bayzzer}-c++"]
+    if variant == LIBFUZZER:
+        return [llvm_tool("clang"), llvm_tool("clang++")]
+    return [f"{tools.afl_cc}", f"{tools.afl_cc}++"]
+
+
+def _write_compilers(build: Build, real: list[str], flags: list[str]) -> Path:
     """Scripts with plain names, since build systems split $CC at spaces."""
-    afl_cc = toolchain().afl_cc
-    real = ["bayzzer-cc", "bayzzer-c++"] if variant == "bayzzer" else [f"{afl_cc}", f"{afl_cc}++"]
     folder = build.folder / "bin"
     folder.mkdir()
     for name, compiler in zip(("subject-cc", "subject-c++"), real, strict=True):
@@ -62,7 +74,9 @@ def _write_compilers(build: Build, variant: str, flags: list[str]) -> Path:
     return folder
 
 
-def _compile(subject: Subject, variant: str, plan: Path | None, build: Build) -> None:
+def _compile(
+    subject: Subject, variant: str, plan: Path | None, tools: Toolchain, build: Build
+) -> None:
     say(f"Building {subject.name}: {variant}")
     start = time.monotonic()
     shutil.copytree(fetch(subject), build.source)
@@ -72,12 +86,22 @@ def _compile(subject: Subject, variant: str, plan: Path | None, build: Build) ->
         "JOBS": str(len(CORES)),
         "SUBJECT": str(subject.folder),
         "AFL_QUIET": "1",
-        "AFL_PATH": str(toolchain().afl_cc.parent),
+        "AFL_PATH": str(tools.afl_cc.parent),
         "ASAN_OPTIONS": "detect_leaks=0",  # builds run the tools that they have just built
         "LC_ALL": "C",
         "PLANT_SOURCE": str(build.source),
     }
     flags = [*_COMMON_FLAGS, "-O0" if variant == "probe" else "-O2"]
+    if variant == CMPLOG:
+        # Without ASan, as AFL++'s authors advise: this build only shows what is compared.
+        settings["AFL_LLVM_CMPLOG"] = settings["AFL_LLVM_DICT2FILE_NO_MAIN"] = "1"
+        settings["AFL_LLVM_DICT2FILE"] = str(build.dictionary)
+        build.dictionary.touch()
+        flags += ["-Xlinker", str(main_program_object())]
+    else:
+        flags.append("-fsanitize=address")
+    if variant == LIBFUZZER:
+        flags.append("-fsanitize=fuzzer-no-link")
     if subject.planted:
         flags.append(f"-fpass-plugin={planting_tools() / 'plant.so'}")
     if plan:
@@ -86,7 +110,8 @@ def _compile(subject: Subject, variant: str, plan: Path | None, build: Build) ->
         flags += ["-Xlinker", str(planting_tools() / "probe.o")]
     if variant == "bayzzer":
         flags += ["-gen-cdb-fragment-path", str(build.compile_commands)]
-    settings["PATH"] = f"{_write_compilers(build, variant, flags)}:{os.environ['PATH']}"
+    compilers = _write_compilers(build, _real_compilers(variant, tools), flags)
+    settings["PATH"] = f"{compilers}:{os.environ['PATH']}"
     toml = subject.folder / "subject.toml"
     run(
         ["bash", "-euo", "pipefail", "-c", subject.build],
@@ -101,12 +126,19 @@ def _compile(subject: Subject, variant: str, plan: Path | None, build: Build) ->
             f"start `command` in {toml} with the program's path from the source's top",
         )
     shutil.move(build.source / subject.program, build.program)
+    if variant == CMPLOG:
+        # Each unit appends its own, in whatever order they were compiled.
+        words = sorted(set(build.dictionary.read_bytes().splitlines(keepends=True)))
+        build.dictionary.write_bytes(b"".join(words))
     say(f"Built in {time.monotonic() - start:.0f} s")
 
 
-def compile_subject(subject: Subject, variant: str, key: str, plan: Path | None = None) -> Build:
-    """`variant` is probe, neutral or bayzzer; `key` covers the subject and the plan."""
+def compile_subject(
+    subject: Subject, variant: str, key: str, plan: Path | None = None, bayzzer: str = ""
+) -> Build:
+    """`variant` is probe, neutral, cmplog, libfuzzer or bayzzer; `key` covers subject and plan."""
+    tools = toolchain(bayzzer)
     planting = planting_tools().name if subject.planted else None
-    key = key_of(key, _COMMON_FLAGS, toolchain().compiler_key, planting)
+    key = key_of(key, _COMMON_FLAGS, tools.compiler_key, planting)
     name = f"{subject.name}/{variant}-{key}"
-    return Build(once(name, lambda folder: _compile(subject, variant, plan, Build(folder))))
+    return Build(once(name, lambda folder: _compile(subject, variant, plan, tools, Build(folder))))

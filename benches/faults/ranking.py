@@ -6,27 +6,33 @@ from typing import Any
 
 from .compiling import Build
 from .results import Priors
-from .toolchain import ask_bayzzer
+from .toolchain import Toolchain
 
 _MODELS = {"default": (), "paper": ("--model", "paper")}
 
 
-def _sites(build: Build, *arguments: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    for site in ask_bayzzer("rank", *arguments):
+def _sites(
+    tools: Toolchain, build: Build, *arguments: str | Path
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for site in tools.ask("rank", *arguments):
         if site["line"] and (file := build.source_file(site["file"])):
-            yield file, site
+            yield f"{file}:{site['line']}", site
 
 
-def priors_of(build: Build) -> Priors:
+def priors_of(tools: Toolchain, build: Build) -> Priors:
     """A line ranks as its best site."""
     priors: Priors = {}
     for model, options in _MODELS.items():
         lines = priors[model] = {}
-        for file, site in _sites(build, build.program, *options):
-            line = f"{file}:{site['line']}"
+        for line, site in _sites(tools, build, build.program, *options):
             lines[line] = max(lines.get(line, 0.0), site["probability"])
     return priors
 
 
-def reached_lines(build: Build, out: Path) -> list[tuple[str, int]]:
-    return [(file, site["line"]) for file, site in _sites(build, out) if site["reached"]]
+def executions_by_line(tools: Toolchain, build: Build, out: Path) -> dict[str, int]:
+    """Of the reached lines: the plugin's estimate for the site that ran most."""
+    executions: dict[str, int] = {}
+    for line, site in _sites(tools, build, out):
+        if site["reached"]:
+            executions[line] = max(executions.get(line, 0), site["executions"])
+    return executions

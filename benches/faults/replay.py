@@ -1,13 +1,15 @@
-"""Runs an input on the neutral build, and names the source line at which it crashes."""
+"""Runs an input on the neutral build, and names the line and function where it crashes."""
 
+import functools
 import json
 import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .compiling import Build
 from .probe import ASAN_OPTIONS
@@ -28,6 +30,17 @@ class Report:
     kind: str
     offsets: tuple[str, ...]
     """Of the stack's frames in the program, the innermost first."""
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+class Crash(NamedTuple):
+    line: str
+    function: str
 
 
 def parse_report(errors: str, program: Path) -> Report | None:
@@ -64,40 +77,52 @@ def replay(subject: Subject, build: Build, input_file: Path) -> Report | None:
     return report or (Report("signal", ()) if process.returncode < 0 else None)
 
 
-def _symbolize(build: Build, offsets: set[str]) -> dict[str, list[tuple[str, int]]]:
-    """The subject's files and lines at each offset, the innermost inlined one first."""
+def symbolize(build: Build, offsets: Collection[str]) -> dict[str, list[Frame]]:
+    """The subject's frames at each offset, the innermost inlined one first."""
+    if not offsets:
+        return {}
     output = run(
         [llvm_tool("llvm-symbolizer"), "--output-style=JSON", f"--obj={build.program}"],
         given="".join(f"{offset}\n" for offset in offsets).encode(),
     )
+    source_file = functools.cache(build.source_file)
     return {
         offset: [
-            (file, frame["Line"])
+            Frame(file, frame["Line"], _bare_name(frame["FunctionName"]))
             for frame in json.loads(answer).get("Symbol", [])
-            if frame["Line"] and (file := build.source_file(frame["FileName"]))
+            if frame["Line"] and (file := source_file(frame["FileName"]))
         ]
         for offset, answer in zip(offsets, output.splitlines(), strict=True)
     }
 
 
-def name_crash(kind: str, frames: Sequence[tuple[str, int]]) -> str:
+def _bare_name(function: str) -> str:
+    """With line tables alone, an inlined copy of a C++ function has no more of a name than this."""
+    name = function.replace("(anonymous namespace)", "").partition("(")[0]
+    while (shorter := re.sub("<[^<>]*>", "", name)) != name:
+        name = shorter
+    return re.split("::| ", name)[-1]
+
+
+def name_crash(kind: str, frames: Sequence[Frame]) -> Crash:
     if not frames:
-        return _OUTSIDE
+        return Crash(_OUTSIDE, _OUTSIDE)
     if kind == "stack-overflow":
         # Where the stack ends is chance, so one recursion would count as many lines.
-        counts = Counter(file for file, _ in frames)
+        counts = Counter(frame.file for frame in frames)
         recurring = [file for file in counts if 2 * counts[file] >= max(counts.values())]
-        return f"stack exhaustion in {min(recurring)}"
-    return "{}:{}".format(*frames[0])
+        name = f"stack exhaustion in {min(recurring)}"
+        return Crash(name, name)
+    file, line, function = frames[0]
+    return Crash(f"{file}:{line}", f"{file}:{function}")
 
 
-def crash_lines(subject: Subject, build: Build, inputs: Sequence[Path]) -> list[str | None]:
-    """None for an input that does not crash."""
+def name_crashes(subject: Subject, build: Build, inputs: Sequence[Path]) -> dict[Path, Crash]:
+    """Without the inputs that do not crash."""
     reports = in_parallel(lambda file: replay(subject, build, file), inputs)
-    places = _symbolize(build, {offset for r in reports if r for offset in r.offsets})
-    return [
-        name_crash(report.kind, [place for offset in report.offsets for place in places[offset]])
+    frames = symbolize(build, {offset for r in reports if r for offset in r.offsets})
+    return {
+        file: name_crash(report.kind, [each for at in report.offsets for each in frames[at]])
+        for file, report in zip(inputs, reports, strict=True)
         if report
-        else None
-        for report in reports
-    ]
+    }

@@ -2,25 +2,24 @@
 
 import contextlib
 import shutil
-import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .arms import Arm
 from .builds import Builds
 from .cache import cache_root
-from .campaign import Campaign
+from .campaign import Campaign, Run, work_folder
 from .errors import BenchmarkError
 from .processes import CORES, say
 from .ranking import priors_of
-from .results import Trial, read_trial, trial_file, write_priors, write_trial
+from .reach import line_starts
+from .results import AimedTrial, Trial, read_trial, trial_file, write_priors, write_trial
 from .toolchain import afl_fuzz_for, toolchain
 from .triage import triage
 
-_MEMORY_DISK = Path("/dev/shm")
-_ROOM_PER_CAMPAIGN = 2**30
+_POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,27 +35,39 @@ class Experiment:
     def campaigns(self) -> list[Campaign]:
         """Trial by trial, so that any beginning is balanced; neighbours change each time."""
         return [
-            Campaign(builds, self.arms[(place + number - 1) % len(self.arms)], number, self.seconds)
+            Campaign(builds, arm, number, self.seconds)
             for number in range(1, self.trials + 1)
             for builds in self.subjects
             for place in range(len(self.arms))
+            if not builds.obstacle(arm := self.arms[(place + number - 1) % len(self.arms)])
         ]
 
     def file_of(self, campaign: Campaign) -> Path:
-        return trial_file(self.results, campaign.label, campaign.arm.name, campaign.number)
+        return trial_file(self.results, campaign.builds.label, campaign.arm.name, campaign.number)
 
-    def cores_for(self, batch: Sequence[Campaign]) -> list[int]:
+    def cores_for(self, batch: Sequence[Campaign]) -> Iterator[list[int]]:
         """Cores may differ, so each arm moves on by one from trial to trial."""
         free = CORES[: self.jobs]
-        wishes = [self.arms.index(campaign.arm) + campaign.number for campaign in batch]
-        return [free.pop(wish % len(free)) for wish in wishes]
+        for campaign in batch:
+            wish = self.arms.index(campaign.arm) + campaign.number
+            yield [free.pop(wish % len(free)) for _ in range(campaign.arm.instances)]
 
 
-def _is_finished(experiment: Experiment, campaign: Campaign) -> bool:
-    file = experiment.file_of(campaign)
+def batches(campaigns: Sequence[Campaign], cores: int) -> list[list[Campaign]]:
+    """Each campaign goes into the first batch that has cores for it."""
+    filled: list[list[Campaign]] = [[] for _ in campaigns]
+    free = [cores] * len(campaigns)
+    for campaign in campaigns:
+        place = next(place for place, room in enumerate(free) if room >= campaign.arm.instances)
+        free[place] -= campaign.arm.instances
+        filled[place].append(campaign)
+    return [batch for batch in filled if batch]
+
+
+def is_finished(file: Path, campaign: Campaign) -> bool:
     if not file.exists():
         return False
-    trial = read_trial(file)
+    trial = read_trial(file, AimedTrial) if campaign.aim else read_trial(file, Trial)
     if (trial.seconds, trial.settings) != (campaign.seconds, campaign.arm.settings):
         raise BenchmarkError(
             f"{file} ran for {trial.seconds} s with the settings {trial.settings}",
@@ -65,15 +76,18 @@ def _is_finished(experiment: Experiment, campaign: Campaign) -> bool:
     return True
 
 
-def _prepare(experiment: Experiment, campaigns: Sequence[Campaign]) -> None:
+def build_for(campaigns: Sequence[Campaign]) -> None:
     """Builds everything now, so that no build runs beside a fuzzer."""
-    ranked = set()
     for campaign in campaigns:
-        campaign.builds.program(campaign.arm.variant)
+        campaign.builds.programs(campaign.arm)
+        line_starts(campaign.builds.subject, campaign.builds.neutral)
         afl_fuzz_for(campaign.arm)
-        if campaign.arm.uses_plugin and campaign.label not in ranked:
-            ranked.add(campaign.label)
-            write_priors(experiment.results, campaign.label, priors_of(campaign.builds.bayzzer))
+
+
+def _write_priors(results: Path, campaigns: Sequence[Campaign]) -> None:
+    arms = {each.builds: each.arm for each in reversed(campaigns) if each.arm.uses_plugin}
+    for builds, arm in arms.items():
+        write_priors(results, builds.label, priors_of(toolchain(arm.build), builds.bayzzer(arm)))
 
 
 def _describe(campaign: Campaign, trial: Trial) -> str:
@@ -85,47 +99,48 @@ def _describe(campaign: Campaign, trial: Trial) -> str:
     )
 
 
-def _keep(experiment: Experiment, campaign: Campaign, folder: Path) -> None:
-    kept = cache_root() / "campaigns" / experiment.results.name / campaign.label
-    kept /= f"{campaign.arm.name}-{campaign.number}"
+def keep(finished: Run, file: Path, results: Path) -> None:
+    """In a folder that is named as its trial's file is."""
+    kept = cache_root() / "campaigns" / results.name / file.relative_to(results).with_suffix("")
     shutil.rmtree(kept, ignore_errors=True)
     kept.parent.mkdir(parents=True, exist_ok=True)
-    shutil.move(folder, kept)
+    shutil.move(finished.folder, kept)
     say(f"Kept {kept}")
 
 
 def _run_batch(experiment: Experiment, batch: Sequence[Campaign]) -> None:
-    room = shutil.disk_usage(_MEMORY_DISK).free if _MEMORY_DISK.is_dir() else 0
-    place = _MEMORY_DISK if room > _ROOM_PER_CAMPAIGN * len(batch) else None
-    plugin = toolchain().plugin_version()
-    with tempfile.TemporaryDirectory(prefix="bayzzer-benchmark-", dir=place) as work:
-        folders = [Path(work, str(index)) for index in range(len(batch))]
+    with work_folder(len(batch)) as work:
+        runs = [Run(campaign, Path(work, str(index))) for index, campaign in enumerate(batch)]
         with contextlib.ExitStack() as running:
-            cores = experiment.cores_for(batch)
-            fuzzers = [
-                running.enter_context(campaign.fuzzing(folder, core))
-                for campaign, folder, core in zip(batch, folders, cores, strict=True)
-            ]
-            for campaign, fuzzer, folder in zip(batch, fuzzers, folders, strict=True):
-                campaign.wait(fuzzer, folder)
-        for campaign, folder in zip(batch, folders, strict=True):
-            trial = triage(campaign, folder, plugin if campaign.arm.uses_plugin else None)
-            write_trial(experiment.file_of(campaign), trial)
-            say(_describe(campaign, trial))
+            for run, cores in zip(runs, experiment.cores_for(batch), strict=True):
+                running.enter_context(run.fuzzing(cores))
+            while [run for run in runs if not run.has_ended()]:
+                time.sleep(_POLL_SECONDS)
+        for run in runs:
+            trial, file = triage(run), experiment.file_of(run.campaign)
+            write_trial(file, trial)
+            say(_describe(run.campaign, trial))
             if experiment.keep:
-                _keep(experiment, campaign, folder)
+                keep(run, file, experiment.results)
 
 
 def run_experiment(experiment: Experiment, stop_after_minutes: float) -> None:
     deadline = time.monotonic() + 60 * stop_after_minutes
-    missing = [c for c in experiment.campaigns() if not _is_finished(experiment, c)]
-    _prepare(experiment, missing)
-    say(f"{len(missing)} trials of {experiment.seconds} s to run, {experiment.jobs} at a time")
+    for builds in experiment.subjects:
+        for arm in experiment.arms:
+            if obstacle := builds.obstacle(arm):
+                say(f"Leaving {arm.name} out on {builds.label}: {obstacle}")
+    missing = [c for c in experiment.campaigns() if not is_finished(experiment.file_of(c), c)]
+    build_for(missing)
+    _write_priors(experiment.results, missing)
+    left = len(missing)
+    say(f"{left} trials of {experiment.seconds} s to run, on {experiment.jobs} cores")
     longest_batch = float(experiment.seconds)
-    for done in range(0, len(missing), experiment.jobs):
+    for batch in batches(missing, experiment.jobs):
         start = time.monotonic()
         if start + longest_batch > deadline:
-            say(f"Out of time; the same command runs the other {len(missing) - done} trials")
+            say(f"Out of time; the same command runs the other {left} trials")
             return
-        _run_batch(experiment, missing[done : done + experiment.jobs])
+        _run_batch(experiment, batch)
+        left -= len(batch)
         longest_batch = max(longest_batch, time.monotonic() - start)

@@ -6,7 +6,7 @@ from pathlib import Path
 from .cache import PACKAGE, files_below, key_of, key_of_files
 from .errors import BenchmarkError
 from .processes import run
-from .subject import Subject
+from .subject import KNOWN_FAULTS, Subject
 
 
 def fetch(subject: Subject) -> Path:
@@ -28,7 +28,8 @@ def fetch(subject: Subject) -> Path:
 
 def recipe_key(subject: Subject) -> str:
     """Changes with the source, the harness or the build commands, but not with the seeds."""
-    ignored = {*subject.seeds, subject.folder / "subject.toml"}
+    lists = subject.folder.glob(f"{KNOWN_FAULTS}*.txt")
+    ignored = {*subject.seeds, *lists, subject.folder / "subject.toml"}
     files = {*files_below(subject.folder), *files_below(fetch(subject))} - ignored
     contents = sorted(key_of_files([file]) for file in files if not _is_download(file, subject))
     return key_of(subject.build, subject.program, contents)

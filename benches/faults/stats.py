@@ -3,12 +3,36 @@
 import math
 import random
 from collections.abc import Iterable, Sequence
-from statistics import median
+from dataclasses import dataclass
+from statistics import mean, median, stdev
 
 from scipy.stats import PermutationMethod, mannwhitneyu, rankdata
+from scipy.stats import t as student
 
 Sample = Sequence[float]
 _RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Ratio:
+    ratio: float
+    interval: tuple[float, float] | None
+    """95%. None from a single sample."""
+    samples: int
+
+
+def log_ratio(ours: float, theirs: float) -> float:
+    """The half keeps a count of 0 finite, and pulls small counts' ratios a little towards 1."""
+    return math.log((ours + 0.5) / (theirs + 0.5))
+
+
+def geometric_mean(logs: Sample) -> Ratio:
+    """From logarithms of ratios, with Student's interval."""
+    middle, count = mean(logs), len(logs)
+    if count < 2:
+        return Ratio(math.exp(middle), None, count)
+    margin = student.ppf(0.975, count - 1) * stdev(logs) / math.sqrt(count)
+    return Ratio(math.exp(middle), (math.exp(middle - margin), math.exp(middle + margin)), count)
 
 
 def a12(first: Sample, second: Sample) -> float:

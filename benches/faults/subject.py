@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
@@ -12,6 +13,7 @@ from .errors import BenchmarkError
 Value = TypeVar("Value")
 
 BUNDLED = PACKAGE / "subjects"
+KNOWN_FAULTS = "known-faults"
 # The keys that each kind of source needs beside its own.
 _SOURCE_KINDS = {
     "crate": ("version", "sha256"),
@@ -55,10 +57,23 @@ class Subject:
     def seeds(self) -> list[Path]:
         return files_below(self.seed_folder)
 
+    def known_faults_file(self, planting_seed: int | None) -> Path:
+        planting = "" if planting_seed is None else f"-seed{planting_seed}"
+        return self.folder / f"{KNOWN_FAULTS}{planting}.txt"
+
     def arguments_for(self, input_file: Path | str) -> list[str]:
         """For one run outside afl-fuzz. The input must also be on stdin."""
         arguments = [argument.replace("@@", str(input_file)) for argument in self.arguments]
         return [*arguments, str(input_file)] if self.persistent else arguments
+
+
+SETS: dict[str, Callable[[Subject], bool]] = {
+    "all": lambda _: True,
+    "real": lambda subject: not subject.planted,
+    "reporting": lambda subject: not subject.planted and not subject.tuning,
+    "tuning": lambda subject: not subject.planted and subject.tuning,
+    "planted": lambda subject: subject.planted,
+}
 
 
 @dataclass(frozen=True)
@@ -150,3 +165,10 @@ def read_subject(name_or_folder: str) -> Subject:
     if not subject.seeds:
         raise BenchmarkError(f"{subject.seed_folder} has no seeds", "put a few valid inputs there")
     return subject
+
+
+def read_subjects(name: str) -> list[Subject]:
+    """`name` may also be that of a set. A folder of such a name is still read as a folder."""
+    if name in SETS and not Path(name, "subject.toml").exists():
+        return list(filter(SETS[name], map(read_subject, bundled_names())))
+    return [read_subject(name)]

@@ -1,6 +1,5 @@
 """Every figure of the report. `--json` prints these classes as they are."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +8,12 @@ from statistics import median
 from . import stats
 from .ablation import Effect, effects
 from .arms import BASELINE, DEFAULT, STANDARD_ARMS, WITHOUT
-from .results import Priors, Trial, read_priors, subject_label, unpack_lines
+from .measures import COUNTS, ByArm, all_trials, figures_of
+from .misses import Miss, misses_of
+from .races import Outcome, Race, outcomes_of, races_of
+from .results import AimedTrial, Priors, Trial, read_priors, unpack_lines
+from .standings import Group, best_peer, groups_of, mean_of
 
-ByArm = dict[str, list[Trial]]
 Measure = Callable[[Trial], dict[str, float]]
 MEASURES: dict[str, Measure] = {
     "faults": lambda trial: trial.faults,
@@ -42,6 +44,8 @@ class ArmSummary:
     crashes: int
     not_reproduced: int
     blame_unproven: int
+    means: dict[str, float]
+    afl_share: float | None
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,10 @@ class SubjectSummary:
     leads: dict[str, dict[str, Lead]]
     faults: dict[str, dict[str, Discovery]]
     ranking: RankingQuality | None
+    best_peer: str | None
+    """By crash lines."""
+    value_flows: list[str]
+    misses: list[Miss]
 
 
 @dataclass(frozen=True)
@@ -100,22 +108,10 @@ class Summary:
     pools: dict[str, Pool]
     effects: dict[str, dict[str, Effect]]
     subjects: dict[str, SubjectSummary]
-
-
-def arm_order(arm: str) -> tuple[int, str]:
-    return [*STANDARD_ARMS, arm].index(arm), arm
-
-
-def group_trials(trials: Sequence[Trial]) -> dict[str, ByArm]:
-    subjects: dict[str, ByArm] = defaultdict(dict)
-    for trial in sorted(trials, key=lambda trial: arm_order(trial.arm)):
-        label = subject_label(trial.subject, trial.planting_seed)
-        subjects[label].setdefault(trial.arm, []).append(trial)
-    return dict(sorted(subjects.items()))
-
-
-def _all_trials(arms: ByArm) -> list[Trial]:
-    return [trial for trials in arms.values() for trial in trials]
+    commits: list[str]
+    groups: dict[str, Group]
+    aimed: dict[str, Outcome]
+    races: list[Race]
 
 
 def _sizes(trials: Sequence[Trial], measure: Measure) -> list[int]:
@@ -137,7 +133,7 @@ def _lead(arm: str, other: str, arms: ByArm, measure: Measure) -> Lead:
 def _count(arm: str, arms: ByArm, measure: Measure) -> Count:
     sizes = _sizes(arms[arm], measure)
     spread = median(sizes), min(sizes), max(sizes)
-    if BASELINE not in arms:
+    if BASELINE not in arms or arms[arm][0].instances > 1:
         return Count(*spread)
     seconds = _catch_up(arm, [arms], measure)
     if arm == BASELINE:
@@ -152,11 +148,14 @@ def _leads_of_default(arms: ByArm) -> dict[str, dict[str, Lead]]:
         other: {name: _lead(DEFAULT, other, arms, measure) for name, measure in MEASURES.items()}
         for other in arms
         if DEFAULT in arms and other in STANDARD_ARMS.keys() - {BASELINE, DEFAULT}
+        if arms[other][0].instances == 1
     }
 
 
 def _summarise_arm(arm: str, arms: ByArm) -> ArmSummary:
     trials = arms[arm]
+    means = {name: mean_of(arms, arm, count) for name, count in COUNTS.items()}
+    shares = figures_of(trials, lambda trial: trial.afl_share)
     return ArmSummary(
         trials=len(trials),
         counts={name: _count(arm, arms, measure) for name, measure in MEASURES.items()},
@@ -166,6 +165,8 @@ def _summarise_arm(arm: str, arms: ByArm) -> ArmSummary:
         crashes=sum(trial.crashes for trial in trials),
         not_reproduced=sum(trial.not_reproduced for trial in trials),
         blame_unproven=sum(trial.blame_unproven for trial in trials),
+        means={name: mean for name, mean in means.items() if mean is not None},
+        afl_share=median(shares) if shares else None,
     )
 
 
@@ -174,7 +175,7 @@ def _discoveries(arms: ByArm) -> dict[str, dict[str, Discovery]]:
         times = [trial.faults[fault] for trial in trials if fault in trial.faults]
         return Discovery(len(times), stats.censored_median(times, len(trials)))
 
-    faults = sorted({fault for trial in _all_trials(arms) for fault in trial.faults})
+    faults = sorted({fault for trial in all_trials(arms) for fault in trial.faults})
     return {f: {arm: discovery(f, trials) for arm, trials in arms.items()} for f in faults}
 
 
@@ -192,7 +193,7 @@ def _ranking_quality(trials: Sequence[Trial], priors: Priors) -> RankingQuality 
 
 
 def _summarise_subject(arms: ByArm, priors: Priors) -> SubjectSummary:
-    trials = _all_trials(arms)
+    trials = all_trials(arms)
     return SubjectSummary(
         planted=trials[0].planted,
         tuning=trials[0].tuning,
@@ -201,6 +202,9 @@ def _summarise_subject(arms: ByArm, priors: Priors) -> SubjectSummary:
         leads=_leads_of_default(arms),
         faults=_discoveries(arms),
         ranking=_ranking_quality(trials, priors),
+        best_peer=best_peer(arms, COUNTS["crash_lines"]),
+        value_flows=sorted({trial.value_flow for trial in trials if trial.value_flow}),
+        misses=misses_of(arms),
     )
 
 
@@ -223,7 +227,7 @@ def _pool(subjects: dict[str, ByArm]) -> Pool:
         {
             arm: {name: _pooled_count(arm, groups, measure) for name, measure in MEASURES.items()}
             for arm in groups[0]
-            if all(arm in arms for arms in groups)
+            if all(arm in arms and arms[arm][0].instances == 1 for arms in groups)
         },
     )
 
@@ -239,22 +243,39 @@ def _pools(subjects: dict[str, ByArm]) -> dict[str, Pool]:
 def _warnings(label: str, arms: ByArm) -> Iterator[str]:
     shared = {"build": "builds", "seconds": "lengths", "hardware": "machines", "afl": "AFL++s"}
     for field, plural in shared.items():
-        if len({getattr(trial, field) for trial in _all_trials(arms)}) > 1:
+        if len({getattr(trial, field) for trial in all_trials(arms)} - {""}) > 1:
             yield f"{label} mixes trials of different {plural}."
     for arm, trials in arms.items():
         if len({trial.bayzzer for trial in trials}) > 1:
             yield f"{arm} on {label} mixes builds of Bayzzer."
-    if BASELINE not in arms and not any(WITHOUT in trial.settings for trial in _all_trials(arms)):
+    if BASELINE not in arms and not any(WITHOUT in trial.settings for trial in all_trials(arms)):
         yield f"{label} has no trial of {BASELINE} to compare with."
 
 
-def summarise(subjects: dict[str, ByArm], results: Path) -> Summary:
-    trials = [trial for arms in subjects.values() for trial in _all_trials(arms)]
+def _aimed_warnings(aimed: Sequence[AimedTrial], subjects: dict[str, ByArm]) -> Iterator[str]:
+    for label in sorted({trial.label for trial in aimed}):
+        trials: list[Trial | AimedTrial] = [
+            *(t for t in aimed if t.label == label),
+            *all_trials(subjects.get(label, {})),
+        ]
+        if len({(trial.build, trial.hardware) for trial in trials}) > 1:
+            yield f"The aimed trials on {label} and the others mix builds or machines."
+
+
+def summarise(subjects: dict[str, ByArm], aimed: Sequence[AimedTrial], results: Path) -> Summary:
+    trials = [trial for arms in subjects.values() for trial in all_trials(arms)]
+    both: list[Trial | AimedTrial] = [*trials, *aimed]
+    warnings = [text for label, arms in subjects.items() for text in _warnings(label, arms)]
+    races = races_of(aimed, subjects)
     return Summary(
-        hardware=sorted({trial.hardware for trial in trials}),
-        afl=sorted({trial.afl for trial in trials}),
-        bayzzer=sorted({trial.bayzzer for trial in trials if trial.bayzzer}),
-        warnings=[text for label, arms in subjects.items() for text in _warnings(label, arms)],
+        hardware=sorted({trial.hardware for trial in both}),
+        afl=sorted({trial.afl for trial in trials if trial.afl}),
+        bayzzer=sorted({trial.bayzzer for trial in both if trial.bayzzer}),
+        commits=sorted({trial.commit for trial in both if trial.bayzzer and trial.commit}),
+        warnings=[*warnings, *_aimed_warnings(aimed, subjects)],
+        groups=groups_of(subjects),
+        aimed=outcomes_of(races),
+        races=races,
         pools=_pools(subjects),
         effects={name: effects(trials, measure) for name, measure in MEASURES.items()},
         subjects={

@@ -1,9 +1,10 @@
-"""The installed Bayzzer, its AFL++, and the planting pass built for their clang."""
+"""The installed Bayzzer, its AFL++, and the benchmark's native helpers, built for their clang."""
 
 import functools
 import json
 import re
 import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,20 +17,20 @@ from .processes import run, say, started
 _LLVM = "19"
 
 
-def ask_bayzzer(*arguments: str | Path) -> Any:
-    return json.loads(run(["bayzzer", *arguments, "--json"]))
-
-
 def llvm_tool(name: str) -> str:
     return f"{name}-{_LLVM}"
 
 
 @dataclass(frozen=True)
 class Toolchain:
+    bayzzer: Path
     afl_fuzz: Path
     afl_cc: Path
     plugin: Path
     compiler_key: str
+
+    def ask(self, *arguments: str | Path) -> Any:
+        return json.loads(run([self.bayzzer, *arguments, "--json"]))
 
     def instrumentation_key(self) -> str:
         """Changes with Bayzzer's pass or run-time, but not with its plugin."""
@@ -37,28 +38,48 @@ class Toolchain:
         return key_of_files([*folder.glob("pass*.so"), *folder.glob("*.o")])
 
     def plugin_version(self) -> str:
-        return f"{run(['bayzzer', '--version']).split()[-1]}+{key_of_files([self.plugin])}"
+        return f"{run([self.bayzzer, '--version']).split()[-1]}+{key_of_files([self.plugin])}"
+
+    def commit(self) -> str | None:
+        """None if it was not installed from a git checkout."""
+        file = self.plugin.parent / "bayzzer/commit"
+        return (file.read_text().strip() or None) if file.exists() else None
+
+
+def _command_of(build: str) -> Path:
+    if not build:
+        return Path(shutil.which("bayzzer") or "bayzzer")
+    if Path(build, "bin/bayzzer").is_file():
+        return Path(build, "bin/bayzzer").absolute()
+    say(f"Using the revision {build}, which takes minutes to install, once")
+    prefix = run([PACKAGE / "install-revision.sh", build], what=f"installing {build}")
+    return Path(prefix.rstrip("\n"), "bin/bayzzer")
+
+
+def toolchain(build: str = "") -> Toolchain:
+    """See `Arm.build`."""
+    return _toolchain(build)
 
 
 @functools.cache
-def toolchain() -> Toolchain:
-    with started(["bayzzer", "doctor", "--json"]) as doctor:
+def _toolchain(build: str) -> Toolchain:
+    bayzzer = _command_of(build)
+    with started([bayzzer, "doctor", "--json"]) as doctor:
         output, _ = doctor.communicate()
     report = json.loads(output or "{}")
     if not report.get("ok"):
-        raise BenchmarkError("Bayzzer is not set up", "do what `bayzzer doctor` says")
-    afl_cc = Path(report["afl_cc"])
+        raise BenchmarkError("Bayzzer is not set up", f"do what `{bayzzer} doctor` says")
+    afl_fuzz, afl_cc, plugin = (Path(report[key]) for key in ("afl_fuzz", "afl_cc", "plugin"))
     clang = re.search(r"clang version (\d+)\S*", run([afl_cc, "--version"]))
     if not clang or clang[1] != _LLVM:
         raise BenchmarkError(
             f"{afl_cc} does not use clang {_LLVM}", "run scripts/install.sh --afl bundled"
         )
-    compiler_key = key_of(clang[0], key_of_files([afl_cc]))
-    return Toolchain(Path(report["afl_fuzz"]), afl_cc, Path(report["plugin"]), compiler_key)
+    return Toolchain(bayzzer, afl_fuzz, afl_cc, plugin, key_of(clang[0], key_of_files([afl_cc])))
 
 
 def afl_fuzz_for(arm: Arm) -> Path:
-    return _patched_afl_fuzz() if arm.is_patched else toolchain().afl_fuzz
+    return _patched_afl_fuzz() if arm.is_patched else toolchain(arm.build).afl_fuzz
 
 
 @functools.cache
@@ -77,3 +98,20 @@ def planting_tools() -> Path:
         run([llvm_tool("clang"), "-O2", "-fPIC", "-c", probe, "-o", folder / "probe.o"])
 
     return once(f"planting-{key_of(key_of_files([plant, probe]), toolchain().compiler_key)}", build)
+
+
+def _helper(name: str, output: str, flag: str) -> Path:
+    source = PACKAGE / f"native/{name}.c"
+
+    def build(folder: Path) -> None:
+        run([llvm_tool("clang"), "-O2", "-fPIC", flag, source, "-o", folder / output])
+
+    return once(f"{name}-{key_of_files([source])}", build) / output
+
+
+def breakpoint_library() -> Path:
+    return _helper("breakpoints", "library.so", "-shared")
+
+
+def main_program_object() -> Path:
+    return _helper("main_program", "main_program.o", "-c")

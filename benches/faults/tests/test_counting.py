@@ -9,9 +9,11 @@ import pytest
 from faults.ablation import ablation_arms, effects
 from faults.planting import weaker_rules
 from faults.probe import ALWAYS, EQUAL, GREATER, LESS, NEVER
-from faults.replay import name_crash
+from faults.replay import Frame, name_crash
 from faults.report import write_report
-from faults.results import Trial, pack_lines, read_trials, trial_file, write_priors, write_trial
+from faults.results import read_trials, write_priors
+
+from .trials import write
 
 
 @pytest.mark.parametrize(
@@ -29,40 +31,10 @@ def test_weakening_changes_nothing_that_was_met(rule, met, weaker):
 
 
 def test_one_recursion_is_one_crash_line():
-    cycle = [("parse.c", 10), ("expr.c", 20)] * 50
-    stacks = [cycle, cycle[1:], [("alloc.c", 5), *cycle]]
+    cycle = [Frame("parse.c", 10, "parse"), Frame("expr.c", 20, "term")] * 50
+    stacks = [cycle, cycle[1:], [Frame("alloc.c", 5, "grow"), *cycle]]
     names = {name_crash("stack-overflow", stack) for stack in stacks}
-    assert names == {"stack exhaustion in expr.c"}
-
-
-def write(results, subject, arm, counts, settings=None):
-    for number, count in enumerate(counts, 1):
-        times = {f"a.c:{line}": 10.0 * line for line in range(1, count + 1)}
-        trial = Trial(
-            subject=subject,
-            planting_seed=None,
-            planted=0,
-            tuning=subject == "tuned",
-            arm=arm,
-            settings=settings or {},
-            number=number,
-            seconds=60,
-            hardware="",
-            afl="",
-            build="",
-            bayzzer=None if arm == "afl" else str(count * (subject == "tuned")),
-            counters={},
-            faults=times,
-            crash_lines=times,
-            crashes=count,
-            not_reproduced=0,
-            blame_unproven=0,
-            plugin_only_faults=[],
-            edges=1,
-            executions_per_second=1,
-            reached=pack_lines([("a.c", 1), ("a.c", 9), ("a.c", 10)]),
-        )
-        write_trial(trial_file(results, subject, arm, number), trial)
+    assert names == {("stack exhaustion in expr.c",) * 2}
 
 
 def test_the_report_shows_wins_and_losses(tmp_path):
@@ -80,13 +52,12 @@ def test_the_report_shows_wins_and_losses(tmp_path):
     summary = json.loads(write_report(tmp_path, as_json=True))
     assert summary["pools"]["reporting"]["subjects"] == ["loss", "win"]
     assert summary["pools"]["reporting"]["arms"]["bayes"]["faults"]["ratio"] == 4 / 5
+    assert summary["pools"]["reporting"]["arms"]["bayes"]["faults"]["interval"] == [0.6, 1]
     assert summary["warnings"] == ["bayes on tuned mixes builds of Bayzzer."]
     assert summary["subjects"]["win"]["ranking"]["area_under_curve"] == {"default": 0.75}
     report = (tmp_path / "report.md").read_text()
     assert "| bayes | 3 (2-4) | 3.00 | 0.100 | 1.00 | 10 s |" in report
     assert "| bayes | 1 (1-1) | 0.25 | 0.100 | 0.00 | never |" in report
-    assert "| bayes | 4 | 0.80 | 0.60 to 1.00 | never |" in report
-    assert "| bayes | 4.5 | 4.50 | 4.00 to 5.00 | 10 s |" in report
     assert "| newest | 1.50 | 0.400 | 0.83 |" in report
     assert "| `a.c:3` | 0 | 0 | 2, 30 s |" in (tmp_path / "faults.md").read_text()
 

@@ -14,7 +14,7 @@ from faults.__main__ import main
 from faults.arms import parse_arm
 from faults.attribution import Blame, blame_all
 from faults.builds import Builds
-from faults.replay import crash_lines
+from faults.replay import name_crashes
 from faults.subject import read_subject
 from faults.toolchain import afl_fuzz_for
 
@@ -45,8 +45,10 @@ def test_a_crash_is_blamed_on_the_right_comparison(builds, tmp_path):
     planted, own, _ = inputs = [tmp_path / name for name in ("SET", "OWN fault", "get")]
     for file in inputs:
         file.write_text(file.name)
-    lines = crash_lines(builds.subject, builds.neutral, inputs)
-    assert lines == [place_of("slots[slot] = 1;"), place_of("own fault"), None]
+    assert name_crashes(builds.subject, builds.neutral, inputs) == {
+        planted: (place_of("slots[slot] = 1;"), "record.c:read_record"),
+        own: (place_of("own fault"), "record.c:read_record"),
+    }
     assert blame_all(builds, [planted, own]) == {
         planted: Blame(weakened(builds, "guards the write")),
         own: Blame(None),

@@ -7,7 +7,8 @@ import pytest
 
 from faults.arms import parse_arm
 from faults.errors import BenchmarkError
-from faults.subject import bundled_names, read_subject
+from faults.known import add_known, read_known
+from faults.subject import read_subject, read_subjects
 
 TINY = Path(__file__).with_name("tiny")
 TOML = (TINY / "subject.toml").read_text()
@@ -19,9 +20,29 @@ def subject_with(toml, tmp_path):
     return str(folder)
 
 
-def test_the_bundled_subjects_are_valid():
-    subjects = [read_subject(name) for name in bundled_names()]
-    assert [subject.name for subject in subjects if subject.tuning] == ["lua", "oniguruma"]
+def test_the_halves_stay_as_they_were_fixed():
+    def names(subjects):
+        return " ".join(subject.name for subject in subjects)
+
+    assert names(read_subjects("tuning")) == "TUNING"
+    assert names(read_subjects("reporting")) == "REPORTING"
+    assert names(s for s in read_subjects("planted") if s.tuning) == "lua oniguruma"
+
+
+def test_every_real_subject_lists_known_faults():
+    assert all(read_known(subject.known_faults_file(None)) for subject in read_subjects("real"))
+
+
+def test_known_faults_are_read_as_users_save_them(tmp_path):
+    file = tmp_path / "known-faults.txt"
+    file.write_bytes("b.c:10\r\n\r\n  mon café/a.c:3 \r\nb.c:9".encode("utf-8-sig"))
+    assert read_known(file) == ["b.c:9", "b.c:10", "mon café/a.c:3"]
+    assert add_known(file, ["b.c:9", "a.c:1", "stack exhaustion in a.c"]) == 1
+    assert read_known(file) == ["a.c:1", "b.c:9", "b.c:10", "mon café/a.c:3"]
+    file.write_text("a.c:1\n\na.c\n")
+    with pytest.raises(BenchmarkError, match=r"known-faults.txt:3 is not FILE:LINE"):
+        add_known(file, ["a.c:2"])
+    assert file.read_text() == "a.c:1\n\na.c\n"
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
@@ -69,7 +90,15 @@ def test_only_sastfuzz_gets_findings():
     assert [parse_arm(name).variant for name in ("afl", "bayes")] == ["neutral", "bayzzer"]
 
 
-@pytest.mark.parametrize("text", ["bays", "afl:A=1", "../up:A=1", "mine:A", "mine:A='1"])
+@pytest.mark.parametrize(
+    "text",
+    ["bays", "afl:A=1", "../up:A=1", "mine:A", "mine:A='1", "mine:INSTANCES=0", "mine:FINDINGS=x"],
+)
 def test_a_bad_arm_is_refused(text):
     with pytest.raises(BenchmarkError):
         parse_arm(text)
+
+
+def test_a_users_arm_may_have_the_name_of_a_later_standard_one():
+    assert parse_arm("cmplog:AFL_CMPLOG_ONLY_NEW=1").uses_plugin
+    assert not parse_arm("cmplog").uses_plugin
