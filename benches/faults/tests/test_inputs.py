@@ -24,8 +24,8 @@ def test_the_halves_stay_as_they_were_fixed():
     def names(subjects):
         return " ".join(subject.name for subject in subjects)
 
-    assert names(read_subjects("tuning")) == "TUNING"
-    assert names(read_subjects("reporting")) == "REPORTING"
+    assert names(read_subjects("tuning")) == "blosc libucl ncurses proj wabt wren zstd"
+    assert names(read_subjects("reporting")) == "dr-libs freetype libsass pcre stb-image stb-vorbis wasm3 yara"
     assert names(s for s in read_subjects("planted") if s.tuning) == "lua oniguruma"
 
 
