@@ -96,8 +96,7 @@ struct bayzzer_slot {
   uint64_t comparisons_offset;
 };
 
-// The start of the probe map. The plugin lays out the rest, so a new kind of
-// probe is a new offset in the slot.
+// The start of the probe map. The plugin lays out the rest.
 struct bayzzer_map {
   uint64_t magic;
   uint64_t format;
@@ -108,6 +107,55 @@ struct bayzzer_map {
   uint64_t crash_unit;
   uint64_t crash_access;
   char crash_kind[BAYZZER_KIND_SIZE];
+};
+
+// Gauges are an addition that either side may lack: they fill the last
+// BAYZZER_GAUGE_SPACE bytes of the map if their magic word is there.
+#define BAYZZER_GAUGE_MAGIC 0x315541475a594142ull // "BAYZGAU1"
+#define BAYZZER_GAUGE_SPACE (1 << 19)
+#define BAYZZER_GAUGE_SWITCHES (1 << 16)
+#define BAYZZER_MOST_READINGS 4096
+
+#if defined(__x86_64__)
+#define BAYZZER_LARGEST_PAGE (1 << 12)
+#else
+#define BAYZZER_LARGEST_PAGE (1 << 16)
+#endif
+
+// As a length: up to the zero that ends the string.
+#define BAYZZER_STRING_LENGTH UINT64_MAX
+#define BAYZZER_UNKNOWN_ROOM UINT64_MAX
+
+enum bayzzer_region {
+  BAYZZER_OTHER_REGION, // the program has poisoned the bytes after it
+  BAYZZER_HEAP,
+  BAYZZER_STACK,
+  BAYZZER_GLOBAL,
+};
+
+// The access of one run that came nearest to one end of its object.
+struct bayzzer_headroom {
+  uint64_t room;   // the bytes between them
+  uint64_t size;   // of the object; 0 if its start is not known
+  uint64_t length; // of the access
+  uint64_t region;
+};
+
+struct bayzzer_reading {
+  uint64_t unit;
+  uint64_t operand; // twice the access number, plus one for a second buffer
+  uint64_t work;    // about one for each access
+  struct bayzzer_headroom to_end, to_start;
+};
+
+struct bayzzer_gauges {
+  // A gauge's switch is at the remainder of its unit plus its access number.
+  // While that holds n, it is on for 2 to the n of work.
+  uint8_t switches[BAYZZER_GAUGE_SWITCHES];
+  uint64_t magic;
+  uint64_t is_in_use; // by some unit
+  uint64_t count;
+  struct bayzzer_reading readings[BAYZZER_MOST_READINGS];
 };
 
 #endif

@@ -63,5 +63,27 @@ int main(void) {
   OFFSET(MAP_CRASH_UNIT_AT, bayzzer_map, crash_unit);
   OFFSET(MAP_CRASH_ACCESS_AT, bayzzer_map, crash_access);
   OFFSET(MAP_CRASH_KIND_AT, bayzzer_map, crash_kind);
+
+  _Static_assert(sizeof(struct bayzzer_gauges) <= BAYZZER_GAUGE_SPACE, "");
+  NUMBER(u64, GAUGE_MAGIC);
+  NUMBER(usize, GAUGE_SPACE);
+  NUMBER(usize, GAUGE_SWITCHES);
+  NUMBER(usize, MOST_READINGS);
+  OFFSET(GAUGES_MAGIC_AT, bayzzer_gauges, magic);
+  OFFSET(GAUGES_IS_IN_USE_AT, bayzzer_gauges, is_in_use);
+  OFFSET(GAUGES_COUNT_AT, bayzzer_gauges, count);
+  OFFSET(GAUGES_READINGS_AT, bayzzer_gauges, readings);
+  SIZE(READING_SIZE, bayzzer_reading);
+  OFFSET(READING_UNIT_AT, bayzzer_reading, unit);
+  OFFSET(READING_OPERAND_AT, bayzzer_reading, operand);
+  OFFSET(READING_TO_END_AT, bayzzer_reading, to_end);
+  OFFSET(READING_TO_START_AT, bayzzer_reading, to_start);
+  OFFSET(HEADROOM_ROOM_AT, bayzzer_headroom, room);
+  OFFSET(HEADROOM_SIZE_AT, bayzzer_headroom, size);
+  OFFSET(HEADROOM_LENGTH_AT, bayzzer_headroom, length);
+  OFFSET(HEADROOM_REGION_AT, bayzzer_headroom, region);
+  NUMBER(u64, HEAP);
+  NUMBER(u64, STACK);
+  NUMBER(u64, GLOBAL);
   return 0;
 }

@@ -7,6 +7,7 @@ import shlex
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,12 +31,19 @@ def say(message: str) -> None:
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
-    # Politely at first: only afl-fuzz can end its fork server, which has a session of its own.
-    for request in (signal.SIGTERM, signal.SIGKILL):
-        if process.poll() is None:
-            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-                os.killpg(process.pid, request)
-                process.wait(_GRACE_SECONDS)
+    if process.poll() is not None:
+        return
+    with contextlib.suppress(ProcessLookupError):
+        # Politely at first: only afl-fuzz can end its fork server, which has a session of its own.
+        os.killpg(process.pid, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(_GRACE_SECONDS)
+        # libFuzzer's job outlives it, and would go on writing into the folder.
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while time.monotonic() < deadline:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.poll()
+            time.sleep(0.01)
 
 
 @contextlib.contextmanager

@@ -38,27 +38,6 @@ Value *differenceOf(Value *Condition, IRBuilder<> &Builder, int Depth) {
   return Builder.CreateZExtOrTrunc(Condition, Word);
 }
 
-// Saves the registers itself, so that its callers' fast paths need not.
-Function *addObserver(Module &Module, GlobalVariable *Descriptor) {
-  IRBuilder<> Builder(Module.getContext());
-  Type *Void = Builder.getVoidTy(), *Event = Builder.getInt32Ty(),
-       *Word = Builder.getInt64Ty();
-  Function *Hook = Function::Create(
-      FunctionType::get(Void, {Descriptor->getType(), Event, Word}, false),
-      GlobalValue::ExternalWeakLinkage, "__bayzzer_branch", Module);
-  Function *Observer =
-      Function::Create(FunctionType::get(Void, {Event, Word}, false),
-                       GlobalValue::InternalLinkage, "bayzzer.branch", Module);
-  Observer->setCallingConv(CallingConv::PreserveMost);
-  Observer->addFnAttr(Attribute::NoUnwind);
-  Observer->addFnAttr(Attribute::NoInline);
-  Builder.SetInsertPoint(BasicBlock::Create(Module.getContext(), "", Observer));
-  Builder.CreateCall(Hook,
-                     {Descriptor, Observer->getArg(0), Observer->getArg(1)});
-  Builder.CreateRetVoid();
-  return Observer;
-}
-
 void addBranchProbe(const Block &Block, GlobalVariable *Descriptor,
                     Function *Observer) {
   Value *Condition = conditionOf(*Block.Terminator);
@@ -102,7 +81,10 @@ void addBranchProbes(const Unit &Unit, Module &Module,
                      GlobalVariable *Descriptor) {
   if (Unit.BranchCount == 0)
     return;
-  Function *Observer = addObserver(Module, Descriptor);
+  IRBuilder<> Builder(Module.getContext());
+  Function *Observer =
+      addObserver(Module, "__bayzzer_branch", Descriptor,
+                  {Builder.getInt32Ty(), Builder.getInt64Ty()});
   for (const Body &Body : Unit.Bodies)
     for (const Block &Block : Body.Blocks)
       if (Block.Branch >= 0)

@@ -96,14 +96,14 @@ GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
                             ConstantArray::get(Type, Words), "bayzzer.unit");
 }
 
-// A function that calls Hook with the descriptor. Hook is weak, so that our
+// A function that calls Hook with the variable. Hook is weak, so that our
 // objects also link into programs that lack the run-time.
 Function *addHookCaller(Module &Module, StringRef Hook,
-                        GlobalVariable *Descriptor) {
+                        GlobalVariable *Variable) {
   LLVMContext &Context = Module.getContext();
   IRBuilder<> Builder(Context);
   Function *Callee = Function::Create(
-      FunctionType::get(Builder.getVoidTy(), {Descriptor->getType()}, false),
+      FunctionType::get(Builder.getVoidTy(), {Variable->getType()}, false),
       GlobalValue::ExternalWeakLinkage, Hook, Module);
   Function *Caller =
       Function::Create(FunctionType::get(Builder.getVoidTy(), false),
@@ -115,7 +115,7 @@ Function *addHookCaller(Module &Module, StringRef Hook,
   Builder.SetInsertPoint(Entry);
   Builder.CreateCondBr(Builder.CreateIsNotNull(Callee), Present, Done);
   Builder.SetInsertPoint(Present);
-  Builder.CreateCall(Callee, {Descriptor});
+  Builder.CreateCall(Callee, {Variable});
   Builder.CreateBr(Done);
   Builder.SetInsertPoint(Done);
   Builder.CreateRetVoid();
@@ -221,6 +221,30 @@ Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
   return Builder.CreateConstInBoundsGEP1_32(Builder.getInt8Ty(), Array, Index);
 }
 
+Function *addObserver(Module &Module, StringRef Hook,
+                      GlobalVariable *Descriptor, ArrayRef<Type *> Parameters) {
+  IRBuilder<> Builder(Module.getContext());
+  Function *Observer = Function::Create(
+      FunctionType::get(Builder.getVoidTy(), Parameters, false),
+      GlobalValue::InternalLinkage, Hook + ".call", Module);
+  Observer->setCallingConv(CallingConv::PreserveMost);
+  Observer->addFnAttr(Attribute::NoUnwind);
+  Observer->addFnAttr(Attribute::NoInline);
+  std::vector<Type *> Types{Descriptor->getType()};
+  std::vector<Value *> Arguments{Descriptor};
+  for (Argument &Each : Observer->args()) {
+    Types.push_back(Each.getType());
+    Arguments.push_back(&Each);
+  }
+  Builder.SetInsertPoint(BasicBlock::Create(Module.getContext(), "", Observer));
+  Builder.CreateCall(
+      Function::Create(FunctionType::get(Builder.getVoidTy(), Types, false),
+                       GlobalValue::ExternalWeakLinkage, Hook, Module),
+      Arguments);
+  Builder.CreateRetVoid();
+  return Observer;
+}
+
 void instrument(Unit &Unit, Module &Module, StringRef Description) {
   const std::string Payload = Description.str() + Unit.Bitcode;
   const uint64_t Id = xxHash64(Payload);
@@ -231,6 +255,11 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
                       ConstructorPriority);
   appendToGlobalDtors(Module,
                       addHookCaller(Module, "__bayzzer_unload", Descriptor),
+                      ConstructorPriority);
+  // Before the labels, which must stay next to their accesses.
+  GlobalVariable *Switches = addGauges(Unit, Module, Descriptor, Id);
+  appendToGlobalCtors(Module,
+                      addHookCaller(Module, "__bayzzer_load_gauges", Switches),
                       ConstructorPriority);
 
   for (const Body &Body : Unit.Bodies) {

@@ -181,6 +181,7 @@ Constant *numberOf(const Access &Access) {
 }
 
 void mark(Access &Access) {
+  Access.Gauged = movingOperands(*Access.Original, Access.Kind);
   // A call would do as a marker, but would make ASan repeat checks.
   Access.Marker = new FreezeInst(numberOf(Access), "", Access.Original);
   if (isa<MemIntrinsic>(Access.Original))

@@ -24,6 +24,7 @@ struct Access {
   llvm::Instruction *Original; // null if ASan replaces it by a call
   // Calls that can end in a report: ASan's, or the intercepted call itself.
   std::vector<llvm::CallBase *> Reporters;
+  unsigned Gauged = 0; // a bit for each operand that gets a gauge
 
   bool isSite() const { return !Reporters.empty(); }
 };
@@ -74,6 +75,19 @@ llvm::Value *conditionOf(llvm::Instruction &Terminator);
 
 void addBranchProbes(const Unit &Unit, llvm::Module &Module,
                      llvm::GlobalVariable *Descriptor);
+
+// Before ASan: a bit for each operand whose place in its object can vary.
+unsigned movingOperands(llvm::Instruction &Access, llvm::StringRef Kind);
+
+// Returns their switches.
+llvm::GlobalVariable *addGauges(const Unit &Unit, llvm::Module &Module,
+                                llvm::GlobalVariable *Descriptor, uint64_t Id);
+
+// A function that calls Hook with the descriptor and its own arguments. It
+// saves the registers itself, so that its callers' fast paths need not.
+llvm::Function *addObserver(llvm::Module &Module, llvm::StringRef Hook,
+                            llvm::GlobalVariable *Descriptor,
+                            llvm::ArrayRef<llvm::Type *> Parameters);
 
 // The address of a byte in the array that a field of bayzzer_unit points to.
 llvm::Value *byteOf(llvm::IRBuilder<> &Builder,

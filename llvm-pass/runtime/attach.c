@@ -38,6 +38,19 @@ static void attach(void) {
   __bayzzer_watch_crashes(map, fits(known, BAYZZER_KNOWN_COUNT, sizeof known)
                                    ? (void *)((char *)map + known)
                                    : NULL);
+  if (map_size > BAYZZER_GAUGE_SPACE && map_size % BAYZZER_GAUGE_SPACE == 0)
+    __bayzzer_use_gauges(
+        (void *)((char *)map + map_size - BAYZZER_GAUGE_SPACE));
+}
+
+// A library's constructors run before the program's, so the first unit to
+// arrive attaches the map.
+static void attach_once(void) {
+  static bool tried;
+  if (!tried) {
+    tried = true;
+    attach();
+  }
 }
 
 static int compare_units(const void *unit, const void *slot) {
@@ -53,14 +66,8 @@ static const struct bayzzer_slot *find_slot(uint64_t unit) {
                  sizeof(struct bayzzer_slot), compare_units);
 }
 
-// A library's constructors run before the program's, so the first unit to
-// arrive attaches the map.
 void __bayzzer_load(struct bayzzer_unit *unit) {
-  static bool tried;
-  if (!tried) {
-    tried = true;
-    attach();
-  }
+  attach_once();
   if (!map || unit->format != format)
     return;
   __bayzzer_add_unit(unit);
@@ -75,6 +82,11 @@ void __bayzzer_load(struct bayzzer_unit *unit) {
   unit->hits = (uint8_t *)map + slot->hits_offset;
   unit->comparisons = (void *)((char *)map + slot->comparisons_offset);
   unit->switches = (uint8_t *)map + slot->switches_offset;
+}
+
+void __bayzzer_load_gauges(uint8_t *switches) {
+  attach_once();
+  __bayzzer_share_switches(switches);
 }
 
 void __bayzzer_unload(struct bayzzer_unit *unit) {

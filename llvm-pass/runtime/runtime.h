@@ -4,6 +4,8 @@
 
 #include "../layout.h"
 
+#include <stdbool.h>
+
 #define BAYZZER_INTERNAL __attribute__((visibility("hidden")))
 
 // From now on, crashes are recorded in the map. The table may be null.
@@ -16,5 +18,26 @@ BAYZZER_INTERNAL void __bayzzer_abort_if_repeat(void);
 // Makes a unit and the labels of its binary or library known, or unknown again.
 BAYZZER_INTERNAL void __bayzzer_add_unit(struct bayzzer_unit *unit);
 BAYZZER_INTERNAL void __bayzzer_drop_unit(const struct bayzzer_unit *unit);
+
+// From now on, gauges write their readings there, if it is a place for them.
+BAYZZER_INTERNAL void __bayzzer_use_gauges(struct bayzzer_gauges *shared);
+
+// Makes the switches of a binary or library show the plugin's.
+BAYZZER_INTERNAL void __bayzzer_share_switches(uint8_t *switches);
+
+// The bytes between two redzones.
+struct bayzzer_object {
+  uintptr_t start, end;
+  bool has_start; // else start is only as far as it was looked for
+  enum bayzzer_region region;
+};
+
+// Says whether objects can be found.
+BAYZZER_INTERNAL bool __bayzzer_find_shadow(void);
+
+// The address may be anything. A long search adds to the work.
+BAYZZER_INTERNAL bool __bayzzer_find_object(uintptr_t address,
+                                            struct bayzzer_object *object,
+                                            uint64_t *work);
 
 #endif

@@ -75,7 +75,13 @@ impl Instance {
             accounts: Accounts {
                 scheduler,
                 mutator: Mutator::new(config.mechanisms, setup.may_edit, random),
-                recorder: Recorder::new(progress, folder.clone(), Arc::clone(&state), flag_keys),
+                recorder: Recorder::new(
+                    progress,
+                    folder.clone(),
+                    Arc::clone(&state),
+                    flag_keys,
+                    build,
+                ),
             },
             seeds: Default::default(),
             kept: KeptSeeds::new(&folder),

@@ -5,6 +5,7 @@ use crate::{
     campaign::SharedKnowledge,
     mutate::Tactic,
     schedule::{Execution, Find, Scheduler, SeedId, Spender, Stage},
+    store::{SiteTask, YieldStats},
 };
 use std::time::Duration;
 
@@ -27,8 +28,8 @@ pub(super) enum Maker {
     Fuzzer,
     /// Its time and its finds are nobody's here.
     OtherInstance,
-    /// Without a tactic, the aimer made it.
-    Job { seed: SeedId, stage: Stage, tactic: Option<Tactic> },
+    /// Without a tactic, the aimer or the solver made it.
+    Job { seed: SeedId, stage: Stage, tactic: Option<Tactic>, task: Option<SiteTask> },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -49,6 +50,13 @@ impl Origin {
     pub fn tactic(self) -> Option<Tactic> {
         match self.maker {
             Maker::Job { tactic, .. } => tactic,
+            _ => None,
+        }
+    }
+
+    pub fn task(self) -> Option<SiteTask> {
+        match self.maker {
+            Maker::Job { task, .. } => task,
             _ => None,
         }
     }
@@ -78,7 +86,7 @@ impl Accounts {
         progress.counters.exploit_executions += u64::from(is_exploiting);
         progress.counters.target_executions += u64::from(is_exploiting && parent.is_some());
         let Some(spender) = origin.spender() else { return };
-        for stats in progress.harvests.of(spender, origin.tactic()) {
+        for stats in self.stats_of(spender, origin) {
             stats.seconds += time.as_secs_f64();
             stats.executions += 1;
             stats.crashes += u64::from(crashed);
@@ -97,7 +105,16 @@ impl Accounts {
         if let Some(tactic) = origin.tactic() {
             self.mutator.tactics.credit(tactic, find);
         }
-        let all = self.recorder.progress.harvests.of(spender, origin.tactic());
-        all.for_each(|stats| stats.count(find));
+        self.stats_of(spender, origin).for_each(|stats| stats.count(find));
+    }
+
+    fn stats_of(
+        &mut self,
+        spender: Spender,
+        origin: Origin,
+    ) -> impl Iterator<Item = &mut YieldStats> {
+        let Recorder { progress, site_work, .. } = &mut self.recorder;
+        let by_task = origin.task().map(|task| site_work.yields.entry(task).or_default());
+        progress.harvests.of(spender, origin.tactic()).chain(by_task)
     }
 }

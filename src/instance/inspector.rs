@@ -25,9 +25,9 @@ use std::{
 };
 use xxhash_rust::xxh64::xxh64;
 
-/// It may use the processor for this long, and then for one part of the time in so many.
-const ALLOWANCE: Duration = Duration::from_millis(500);
-const SHARE: u32 = 100;
+/// Each account may use the processor for this long, and then for one part of the time in so many.
+const ALLOWANCE: Duration = Duration::from_millis(400);
+const SHARE: u32 = 200;
 const PAUSE: Duration = Duration::from_millis(250);
 /// Listing the folders takes at most one part of the time in so many.
 const LISTING_SHARE: u32 = 500;
@@ -47,6 +47,20 @@ enum Task {
     /// Of an earlier run, which has probably examined it.
     OldCrash,
     OldHang,
+}
+
+impl Task {
+    const ALL: [Self; 6] =
+        [Self::Unchecked, Self::Crash, Self::Hang, Self::Entry, Self::OldCrash, Self::OldHang];
+
+    /// Hangs are slow to examine, and must not hold up the news of a crash or a leak.
+    fn account(self) -> usize {
+        match self {
+            Self::Crash | Self::OldCrash => 0,
+            Self::Unchecked | Self::Hang | Self::OldHang => 1,
+            Self::Entry => 2,
+        }
+    }
 }
 
 /// The fuzzing thread's side.
@@ -70,8 +84,8 @@ struct Inspector {
     listed: HashSet<u64>,
     next_listing: Instant,
     started: Instant,
-    /// Beside the program's runs.
-    spent: Duration,
+    /// By account.
+    spent: [Duration; 3],
     explained: Arc<Mutex<HashSet<u64>>>,
     triggers: Sender<(SiteId, String, Vec<u8>)>,
 }
@@ -96,7 +110,7 @@ impl Inspection {
             listed: HashSet::new(),
             next_listing: Instant::now(),
             started: Instant::now(),
-            spent: Duration::ZERO,
+            spent: Default::default(),
             explained: Arc::clone(&explained),
             triggers: sender,
         };
@@ -140,13 +154,24 @@ impl Inspector {
         if Instant::now() >= self.next_listing {
             self.look_for_inputs();
         }
-        let spent = self.spent + self.examiner.runner.processor_time();
-        let is_due = spent < ALLOWANCE + self.started.elapsed() / SHARE && !self.waiting.is_empty();
-        if is_due {
-            self.examine_next(give_up)?;
+        let allowed = ALLOWANCE + self.started.elapsed() / SHARE;
+        let is_due = |&task: &Task| {
+            self.spent[task.account()] < allowed && self.waiting_for(task).next().is_some()
+        };
+        let due = Task::ALL.into_iter().find(is_due);
+        if let Some(task) = due {
+            let before = self.examiner.runner.processor_time();
+            let outcome = self.examine_next(task, give_up);
+            self.spent[task.account()] += self.examiner.runner.processor_time() - before;
+            outcome?;
         }
         self.save()?;
-        Ok(if is_due { Duration::ZERO } else { PAUSE })
+        Ok(if due.is_some() { Duration::ZERO } else { PAUSE })
+    }
+
+    fn waiting_for(&self, task: Task) -> impl Iterator<Item = &PathBuf> {
+        let from_first = self.waiting.range((task, PathBuf::new())..);
+        from_first.take_while(move |(each, _)| *each == task).map(|(_, path)| path)
     }
 
     /// A long queue is left to `bayzzer report`.
@@ -156,7 +181,7 @@ impl Inspector {
             && (task < Task::Entry || self.waiting.len() <= 2 * BATCH)
             && !give_up()
         {
-            self.examine_next(give_up)?;
+            self.examine_next(task, give_up)?;
         }
         self.save().map(|()| Duration::ZERO)
     }
@@ -194,12 +219,10 @@ impl Inspector {
         self.explained.lock().contains(&hash)
     }
 
-    fn examine_next(&mut self, give_up: &dyn Fn() -> bool) -> Result<()> {
-        let Some(&(task, _)) = self.waiting.first() else { return Ok(()) };
+    fn examine_next(&mut self, task: Task, give_up: &dyn Fn() -> bool) -> Result<()> {
         let most =
             if task == Task::Entry && self.examiner.runner.record.takes_many() { BATCH } else { 1 };
-        let due = self.waiting.iter().take(most).take_while(|(each, _)| *each == task);
-        let paths: Vec<_> = due.map(|(_, path)| path.clone()).collect();
+        let paths: Vec<_> = self.waiting_for(task).take(most).cloned().collect();
         let inputs: Vec<_> = paths.iter().map(|path| self.read(path)).collect();
         let verdicts = self.verdicts(task, &inputs, give_up);
         if give_up() {
@@ -253,17 +276,17 @@ impl Inspector {
             let settled = AflFolder(self.folder.afl_folder()).settle(path, saved)?;
             self.listed.extend(settled.map(|path| xxh64(path.as_os_str().as_bytes(), 0)));
         }
-        sightings.into_iter().try_for_each(|sighting| self.note(sighting, path, input))
+        sightings.into_iter().try_for_each(|sighting| self.note(task, sighting, path, input))
     }
 
-    fn note(&mut self, sighting: Sighting, path: &Path, input: &[u8]) -> Result<()> {
+    fn note(&mut self, task: Task, sighting: Sighting, path: &Path, input: &[u8]) -> Result<()> {
         if let Some((site, kind)) = sighting.symptom.trigger.clone() {
             let _ = self.triggers.send((site, kind, input.to_vec()));
             return Ok(());
         }
         let started = Instant::now();
         self.symbols.look_up(sighting.symptom.addresses());
-        self.spent += started.elapsed();
+        self.spent[task.account()] += started.elapsed();
         let diagnosis = Diagnosis::of(&sighting, &self.symbols);
         let fault = diagnosis.fault.clone();
         let mut record = FaultRecord {

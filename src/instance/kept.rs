@@ -14,7 +14,7 @@ use std::{
 };
 
 const FOLDER: &str = "kept";
-const MOST_KEPT: usize = 256;
+const MOST_KEPT: usize = 1024;
 
 pub(super) struct KeptSeeds {
     instance: PathBuf,

@@ -5,13 +5,16 @@ mod aimer;
 mod assembly;
 mod confirmer;
 mod credit;
+mod gauging;
 mod inspector;
 mod kept;
 mod mutator;
+mod own_seeds;
 mod probes;
 mod recorder;
 mod run_loop;
 mod seed_files;
+mod solver;
 mod switches;
 mod triggers;
 

@@ -1,7 +1,10 @@
-//! Makes a job's mutants: aimed at its objective where there is a way to, and else by the tactic
+//! Makes a job's mutants: aimed or solved for its objective where there is a way to, and else by the tactic
 //! that is due, with the fuzzer's operators or in their place.
 
-use super::aimer::{Aimed, Aimer};
+use super::{
+    aimer::{Aimed, Aimer},
+    solver::Solver,
+};
 use crate::{
     mutate::{Tactic, Tactics, difference, replace},
     schedule::{Job, Mechanism, Mechanisms, Objective, SeedId},
@@ -13,12 +16,16 @@ use std::{collections::HashMap, ops::Range};
 pub(super) enum Method {
     Tactic(Tactic),
     Aimed(Aimed),
+    Solved,
+    /// The seed as it is.
+    Unchanged,
 }
 
 pub(super) struct Mutator {
     pub tactics: Tactics,
     pub aimer: Aimer,
-    may_edit: bool,
+    pub solver: Solver,
+    pub may_edit: bool,
     mechanisms: Mechanisms,
     /// The bytes in which each seed differs from its parent, and which so made it new.
     foci: HashMap<SeedId, Range<usize>>,
@@ -34,6 +41,7 @@ impl Mutator {
     pub fn new(mechanisms: Mechanisms, may_edit: bool, mut random: fastrand::Rng) -> Self {
         Self {
             tactics: Tactics::new(mechanisms.has(Mechanism::Boundaries), random.fork()),
+            solver: Solver::new(mechanisms, random.fork()),
             aimer: Aimer::new(random),
             may_edit,
             mechanisms,
@@ -53,13 +61,15 @@ impl Mutator {
         self.foci.insert(seed, difference(parent, content));
     }
 
+    pub fn forget(&mut self, seed: SeedId) {
+        self.foci.remove(&seed);
+    }
+
     /// Returns the bytes that the fuzzer's operators are to work on, if they are needed.
     pub fn begin<'a>(&mut self, job: &Job, content: &'a [u8]) -> Option<&'a [u8]> {
         self.operators_left = 0;
-        if let (Objective::Turn(branches), true) = (&job.objective, self.may_edit)
-            && let Some(aimed) = self.aimer.aim(job.seed, content, branches)
-        {
-            self.method = Method::Aimed(aimed);
+        if let Some(method) = self.pursue(job, content) {
+            self.method = method;
             return None;
         }
         let tactic = if self.has_tactics() { self.tactics.next() } else { Tactic::Havoc };
@@ -92,10 +102,29 @@ impl Mutator {
         self.after_operator(buffer);
         let edited = match self.method {
             Method::Tactic(Tactic::Havoc) => None,
-            Method::Tactic(_) => Some(&self.input[..]),
             Method::Aimed(_) => Some(self.aimer.input()),
+            _ => Some(&self.input[..]),
         };
         (self.method, edited)
+    }
+
+    /// Makes the mutant, if the job's objective has a way of its own.
+    fn pursue(&mut self, job: &Job, content: &[u8]) -> Option<Method> {
+        match &job.objective {
+            _ if !self.may_edit => None,
+            Objective::Turn(branches) => {
+                self.aimer.aim(job.seed, content, branches).map(Method::Aimed)
+            }
+            Objective::Survey => {
+                content.clone_into(&mut self.input);
+                Some(Method::Unchanged)
+            }
+            &Objective::Close(bound) => self
+                .solver
+                .write(bound, job.seed, content, &mut self.input)
+                .then_some(Method::Solved),
+            Objective::Cover | Objective::Trigger | Objective::Spread => None,
+        }
     }
 
     fn has_tactics(&self) -> bool {

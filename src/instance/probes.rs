@@ -1,10 +1,10 @@
 //! Clears and reads the probes, for the few executions that call for it.
 
-use super::{aimer::Aimer, switches::Switches};
+use super::{aimer::Aimer, gauging::Gauging, switches::Switches};
 use crate::{
     campaign::SharedKnowledge,
-    program::{Coverage, Program, SiteId},
-    schedule::{Event, Mechanism, Mechanisms, Scheduler, SeedId},
+    program::{Coverage, Gauged, Program, SiteId},
+    schedule::{Event, Job, Mechanism, Mechanisms, Scheduler, SeedId},
     shared::{Crash, ProbeMap},
 };
 use std::{
@@ -31,6 +31,7 @@ pub(super) struct Probes {
     program: Arc<Program>,
     map: ProbeMap,
     switches: Switches,
+    gauging: Gauging,
     mechanisms: Mechanisms,
     unsampled: u64,
     next_sample: Instant,
@@ -44,7 +45,16 @@ impl Probes {
         mechanisms: Mechanisms,
     ) -> Self {
         switches.as_usual(&map);
-        Self { program, map, switches, mechanisms, unsampled: 0, next_sample: Instant::now() }
+        let gauging = Gauging::default();
+        Self {
+            program,
+            map,
+            switches,
+            gauging,
+            mechanisms,
+            unsampled: 0,
+            next_sample: Instant::now(),
+        }
     }
 
     pub fn sample_due(&self, now: Instant) -> Option<Reading> {
@@ -60,6 +70,24 @@ impl Probes {
             Reading::Sample => self.map.clear_hits(),
             Reading::Comparisons(seed) => self.switches.also(&self.map, aimer.branches(seed)),
         }
+    }
+
+    pub fn has_gauges(&self) -> bool {
+        self.map.gauges().are_in_use()
+    }
+
+    /// For the next run, if the job needs any.
+    pub fn switch_gauges_on(&mut self, job: &Job) {
+        self.gauging.switch_on(job, &self.map.gauges());
+    }
+
+    /// Call after every execution. It says whether any was on.
+    pub fn read_gauges(&mut self) -> bool {
+        self.gauging.read(&self.map.gauges(), &self.program)
+    }
+
+    pub fn gauged(&self) -> &[Gauged] {
+        self.gauging.readings()
     }
 
     pub fn take_crash(&self) -> Option<Crash> {

@@ -4,8 +4,8 @@ use super::seed_files::SeedFiles;
 use crate::{
     campaign::{SharedKnowledge, SharedState},
     error::{Error, Result, notify},
-    schedule::Scheduler,
-    store::{InstanceFolder, Moment, Notes, Progress},
+    schedule::{Approach, Scheduler},
+    store::{ClosestInput, InstanceFolder, Moment, Notes, Progress, SiteWork},
 };
 use std::{
     collections::HashSet,
@@ -23,6 +23,7 @@ const BACKUP_GAP: Duration = Duration::from_secs(60);
 
 pub(super) struct Recorder {
     pub progress: Progress,
+    pub site_work: SiteWork,
     folder: InstanceFolder,
     state: Arc<SharedState>,
     flag_keys: Vec<u64>,
@@ -41,8 +42,10 @@ impl Recorder {
         folder: InstanceFolder,
         state: Arc<SharedState>,
         flag_keys: Vec<u64>,
+        build: u64,
     ) -> Self {
         Self {
+            site_work: SiteWork::of(&folder, build),
             earlier_rounds: progress.counters.rounds,
             progress,
             folder,
@@ -72,6 +75,7 @@ impl Recorder {
         if last || is_refined || age >= self.next_notes {
             let started = Instant::now();
             self.folder.save_notes(&self.notes(scheduler, seeds))?;
+            self.save_site_work(scheduler, seeds)?;
             self.next_notes = age + (started.elapsed() * NOTES_PAUSE_FACTOR).max(SHORTEST_GAP);
         }
         self.folder.save_progress(&self.progress)?;
@@ -110,6 +114,25 @@ impl Recorder {
         }
         self.last_moment = Some(moment);
         self.folder.add_to_history(moment)
+    }
+
+    /// An earlier run's closest inputs stand for as long as they are kept, or until this run has one.
+    fn save_site_work(
+        &mut self,
+        scheduler: &mut Scheduler<SharedKnowledge>,
+        seeds: &SeedFiles,
+    ) -> Result<()> {
+        let closest = |Approach { bound, headroom, seed, varies }| {
+            let path = seeds.path(seed).strip_prefix(self.folder.path()).ok()?.into();
+            Some(ClosestInput { bound, headroom, varies, path })
+        };
+        let now: Vec<_> = scheduler.approaches().filter_map(closest).collect();
+        let known: HashSet<_> = now.iter().map(|each| each.bound).collect();
+        self.site_work.closest.retain(|earlier| {
+            !known.contains(&earlier.bound) && self.folder.path().join(&earlier.path).exists()
+        });
+        self.site_work.closest.extend(now);
+        self.site_work.save(&self.folder)
     }
 
     fn notes(&self, scheduler: &mut Scheduler<SharedKnowledge>, seeds: &SeedFiles) -> Notes {

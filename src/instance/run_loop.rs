@@ -9,6 +9,7 @@ use super::{
     inspector::Inspection,
     kept::KeptSeeds,
     mutator::Method,
+    own_seeds::Wanted,
     probes::{Probes, Reading},
     seed_files::SeedFiles,
     triggers::TriggerStore,
@@ -18,12 +19,12 @@ use crate::{
     error::Error,
     mutate::Tactic,
     program::Coverage,
-    schedule::{Find, Scheduler, SeedId},
+    schedule::{Event, Find, Job, Objective, Scheduler, SeedId},
+    store::SiteTask,
     toolchain::Lengths,
 };
 use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
@@ -96,12 +97,11 @@ struct Measurement {
 pub(super) struct Current {
     base: Base,
     /// A copy, since the fuzzer reuses its buffer.
-    input: Vec<u8>,
-    origin: Origin,
+    pub input: Vec<u8>,
+    pub origin: Origin,
     run: Option<Run>,
     measurement: Option<Measurement>,
-    /// It reached a target that no seed does, so we keep it unless the fuzzer does.
-    is_wanted: bool,
+    pub wanted: Option<Wanted>,
 }
 
 pub(crate) struct Instance {
@@ -137,8 +137,11 @@ impl Instance {
     }
 
     /// The fuzzer has started its processes, and no longer changes the environment.
-    pub fn began_fuzzing(&self) {
+    pub fn began_fuzzing(&mut self) {
         self.helpers.state.is_fuzzing.store(true, Relaxed);
+        if self.accounts.mutator.may_edit && self.probes.has_gauges() {
+            self.scheduler().tell(Event::HasGauges);
+        }
     }
 
     pub fn add_entry(&mut self, file: &Path) -> SeedId {
@@ -215,7 +218,10 @@ impl Instance {
                     (purpose, reading) = (Purpose::Probe, Some(Reading::Comparisons(seed)));
                 }
                 let tactic = if let Method::Tactic(tactic) = method { Some(tactic) } else { None };
-                maker = Maker::Job { seed, stage: self.accounts.scheduler.stage(), tactic };
+                let (job, stage) = (self.accounts.scheduler.job(), self.accounts.scheduler.stage());
+                job.inspect(|job| self.probes.switch_gauges_on(job));
+                let task = job.and_then(|job| task_of(job, method));
+                maker = Maker::Job { seed, stage, tactic, task };
                 edited
             }
         };
@@ -276,6 +282,9 @@ impl Instance {
         self.clock.now = Instant::now();
         let (time, age) = (self.clock.now - started, self.age());
         let crash = self.probes.take_crash();
+        if self.probes.read_gauges() {
+            self.take_in_gauges(crash.as_ref(), time < SLOWEST_KEPT);
+        }
         let Accounts { scheduler, mutator, .. } = &mut self.accounts;
         let coverage = self.probes.read(reading, scheduler, &mut mutator.aimer);
         let current = &mut self.current;
@@ -285,9 +294,11 @@ impl Instance {
                 current.measurement = Some(Measurement { seed, coverage, run_time: time });
             }
             (_, Some(coverage)) if purpose == Purpose::Try && time < SLOWEST_KEPT => {
-                current.is_wanted = current.origin.parent().is_some()
+                let is_wanted = current.origin.parent().is_some()
                     && self.seeds.unmeasured.is_empty()
+                    && current.wanted.is_none()
                     && scheduler.wants_seed_for(&coverage);
+                current.wanted = current.wanted.or(is_wanted.then_some(Wanted::AsSeed));
             }
             _ => {}
         }
@@ -331,12 +342,7 @@ impl Instance {
                 self.accounts.credit(current.origin, Find::Site);
             }
         }
-        if std::mem::take(&mut current.is_wanted) && !current.origin.is_queued {
-            match self.kept.store(&current.input) {
-                Ok(path) => self.add_kept_seed(path),
-                Err(error) => self.report(error),
-            }
-        }
+        self.keep_if_wanted();
     }
 
     pub fn stop(&mut self) {
@@ -352,22 +358,6 @@ impl Instance {
         self.accounts.recorder.report(error);
     }
 
-    pub(super) fn take_over_kept_seeds(&mut self) {
-        self.kept.stored().into_iter().for_each(|path| self.add_kept_seed(path));
-    }
-
-    fn add_kept_seed(&mut self, path: PathBuf) {
-        let scheduler = &mut self.accounts.scheduler;
-        let seed = scheduler.add_seed();
-        self.seeds.add(seed, path.clone(), KeptSeeds::name_of(&path));
-        let needed = std::cell::LazyCell::new(|| -> HashSet<_> {
-            scheduler.targets().states().iter().filter_map(|state| state.seed()).collect()
-        });
-        if let Some(dropped) = self.kept.add(seed, path, |seed| needed.contains(&seed)) {
-            self.accounts.scheduler.lost(dropped);
-        }
-    }
-
     fn start(&mut self, purpose: Purpose, reading: Option<Reading>) {
         let reading = reading.or(self.probes.sample_due(self.clock.now));
         if let Some(reading) = reading {
@@ -379,19 +369,22 @@ impl Instance {
     fn save(&mut self, last: bool) {
         self.clock.next_save = self.clock.now + SAVE_INTERVAL;
         let age = self.age();
-        let Helpers { state, inspection, workers } = &self.helpers;
-        for (site, kind, input) in inspection.iter().flat_map(|each| each.triggers.try_iter()) {
+        for (site, kind, input) in
+            self.helpers.inspection.iter().flat_map(|each| each.triggers.try_iter())
+        {
             self.triggers.crashed(site, kind, &input, age);
         }
         let triggered =
             self.triggers.collect(if last { PATIENCE_AT_EXIT } else { Duration::ZERO }, age);
         // The input is on disk before anything else tells of it.
         let kept = self.triggers.save();
-        let Accounts { scheduler, recorder, .. } = &mut self.accounts;
         for site in triggered {
-            scheduler.triggered(site, age);
+            self.scheduler().triggered(site, age);
             self.probes.mark_known(site);
+            self.add_trigger_seed(site);
         }
+        let Helpers { state, inspection, workers } = &self.helpers;
+        let Accounts { scheduler, recorder, .. } = &mut self.accounts;
         if last {
             scheduler.stop();
         }
@@ -408,5 +401,15 @@ impl Instance {
         {
             recorder.report(error);
         }
+    }
+}
+
+fn task_of(job: &Job, method: Method) -> Option<SiteTask> {
+    match job.objective {
+        Objective::Survey => Some(SiteTask::Surveying),
+        Objective::Close(_) if method == Method::Solved => Some(SiteTask::Solving),
+        Objective::Close(_) => Some(SiteTask::Closing),
+        Objective::Spread => Some(SiteTask::Relatives),
+        Objective::Cover | Objective::Trigger | Objective::Turn(_) => None,
     }
 }

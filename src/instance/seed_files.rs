@@ -1,7 +1,12 @@
 //! Each seed's file, and which seeds have never been seen to run.
 
 use crate::schedule::SeedId;
-use std::{collections::BTreeSet, ffi::OsString, fs, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+};
 
 #[derive(Default)]
 pub(super) struct SeedFiles {
@@ -17,6 +22,19 @@ impl SeedFiles {
     pub fn add(&mut self, seed: SeedId, path: PathBuf, name: OsString) {
         self.files.push((path, name));
         self.unmeasured.insert(seed);
+    }
+
+    /// For a seed that only one strategy is to use. It is never measured, so no other draws it.
+    pub fn add_private(&mut self, path: PathBuf) {
+        self.files.push((path, OsString::new()));
+    }
+
+    pub fn is_private(&self, seed: SeedId) -> bool {
+        self.files[seed.index()].1.is_empty()
+    }
+
+    pub fn path(&self, seed: SeedId) -> &Path {
+        &self.files[seed.index()].0
     }
 
     /// By seed.

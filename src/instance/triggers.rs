@@ -10,6 +10,7 @@ use crate::{
 };
 use std::{
     collections::{BTreeMap, HashMap},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -102,6 +103,12 @@ impl TriggerStore {
             self.judge(answer, age);
         }
         std::mem::take(&mut self.established)
+    }
+
+    /// Where the input of a site that counts as triggered is.
+    pub fn input_path(&self, site: SiteId) -> Option<PathBuf> {
+        let kept = self.kept.get(&self.program.site(site).name.to_string())?;
+        Some(self.folder.input_path(&kept.trigger))
     }
 
     /// What cannot be written, as on a full disk, stays for the next call.

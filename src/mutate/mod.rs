@@ -1,13 +1,18 @@
-//! Our own mutations: tactics that seek a program's limits, and, after WindRanger, changes to the
-//! bytes that move a comparison.
+//! Our own mutations: tactics that seek a program's limits; a solver that takes an access past
+//! its bound; and, after WindRanger, changes to the bytes that move a comparison.
 
 mod aim;
+mod descent;
+mod dial;
 mod edits;
+mod guesses;
 mod influence;
+mod search;
 mod tactics;
 mod tokens;
 
 pub use aim::mutate;
+pub(crate) use descent::Descent;
 pub use edits::replace;
 pub use influence::{Influence, Lever};
 pub use tactics::{Tactic, Tactics, difference};

@@ -211,6 +211,11 @@ impl Adapter {
     pub fn after_run(&mut self) {
         let Some(run) = self.running.take() else { return };
         let Some(ended) = self.instance.end_run() else { return };
+        // What a chained mutator makes could pass for a cut.
+        if run == Reason::OwnStage && self.options.pads_entries {
+            let length = self.instance.input().len();
+            self.instance.scheduler().ran_own_stage(length, ended.time);
+        }
         let is_rationed =
             run == Reason::SecondRun && self.instance.is_unqueued_edit() && !ended.has_crashed;
         self.second_runs.count(ended.time, is_rationed);

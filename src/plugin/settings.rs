@@ -3,7 +3,7 @@
 use crate::{
     analysis::{Request, Rules, Weights},
     error::{Error, Result, notify},
-    schedule::{Config, Mechanism, Mechanisms},
+    schedule::{Config, Mechanism, Mechanisms, SiteMechanism},
     toolchain::{
         AflCommand,
         afl::{MUTATORS, PLUGIN, mutators},
@@ -102,23 +102,30 @@ fn choice<T: ValueEnum + Default>(name: &str) -> Result<T> {
 fn mechanisms() -> Result<Mechanisms> {
     let list = value_of(WITHOUT).unwrap_or_default();
     let mut words = list.split([',', ' ']).filter(|word| !word.is_empty());
-    words.try_fold(Mechanisms::default(), |left, word| match word.eq_ignore_ascii_case("all") {
-        true => Ok(Mechanisms::NONE),
-        false => Ok(left.without(parse(WITHOUT, word)?)),
+    words.try_fold(Mechanisms::default(), |left, word| {
+        match (Mechanism::from_str(word, true), SiteMechanism::from_str(word, true)) {
+            _ if word.eq_ignore_ascii_case("all") => Ok(Mechanisms::NONE),
+            (Ok(mechanism), _) => Ok(left.without(mechanism)),
+            (_, Ok(mechanism)) => Ok(left.forbidding(mechanism)),
+            _ => Err(unknown(WITHOUT, word, names::<Mechanism>().chain(names::<SiteMechanism>()))),
+        }
     })
 }
 
 fn parse<T: ValueEnum>(name: &str, value: &str) -> Result<T> {
-    T::from_str(value, true).map_err(|_| {
-        let known: Vec<_> = T::value_variants()
-            .iter()
-            .filter_map(|each| Some(each.to_possible_value()?.get_name().to_owned()))
-            .collect();
-        Error::new(
-            format!("{name}={value} is not a known value"),
-            format!("set {name} to one of: {}", known.join(", ")),
-        )
-    })
+    T::from_str(value, true).map_err(|_| unknown(name, value, names::<T>()))
+}
+
+fn names<T: ValueEnum>() -> std::vec::IntoIter<String> {
+    let values = T::value_variants().iter().filter_map(T::to_possible_value);
+    Vec::from_iter(values.map(|value| value.get_name().to_owned())).into_iter()
+}
+
+fn unknown(name: &str, value: &str, known: impl Iterator<Item = String>) -> Error {
+    Error::new(
+        format!("{name}={value} is not a known value"),
+        format!("set {name} to one of: {}", Vec::from_iter(known).join(", ")),
+    )
 }
 
 /// Other names draw only a warning: a user's script may have a `BAYZZER_HOME` of its own.

@@ -8,6 +8,7 @@ mod calls;
 mod control_flow;
 mod description;
 mod executable;
+mod headroom;
 mod lines;
 mod link;
 mod records;
@@ -16,6 +17,7 @@ pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};
 pub use control_flow::{Block, BlockId, BranchId, Callee, ControlFlow};
 pub use executable::Executable;
+pub(crate) use headroom::{Bound, Edge, Gauged, Headroom, Region};
 pub use lines::{FileId, LineCode, LineTable};
 pub use link::{Linked, UnitRole, link};
 

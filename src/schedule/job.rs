@@ -3,7 +3,7 @@
 use super::SeedId;
 use crate::{
     findings::FlagId,
-    program::{BranchId, SiteId},
+    program::{Bound, BranchId, SiteId},
 };
 use std::time::Duration;
 
@@ -27,6 +27,12 @@ pub(crate) enum Objective {
     Trigger,
     /// To take another way at these branches, where the seed turns away from a target.
     Turn(Vec<BranchId>),
+    /// To see how near the seed, as it is, comes to every bound.
+    Survey,
+    /// To take an access nearer to this bound, and past it. The targets' gauges are on too.
+    Close(Bound),
+    /// To make other sites fail than the one that the seed triggers.
+    Spread,
 }
 
 /// A job ends after `most_mutants`, or once its mutants have run for `time`.
@@ -71,5 +77,12 @@ impl Budget {
 impl Job {
     pub fn exploring(seed: SeedId, budget: Budget) -> Self {
         Self { seed, targets: Vec::new(), objective: Objective::Cover, budget }
+    }
+
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
+        self.targets.iter().filter_map(|target| match *target {
+            Target::Site(site) => Some(site),
+            Target::Block(_) => None,
+        })
     }
 }

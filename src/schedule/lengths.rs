@@ -32,6 +32,8 @@ pub(super) struct Lengths {
     pub round: Duration,
     /// The most that one seed gets while exploring.
     pub exploring_turn: Duration,
+    /// The most that AFL++ should be expected to trim one entry for.
+    pub longest_trimming: Duration,
 }
 
 impl StageLengths {
@@ -75,6 +77,7 @@ impl StageLengths {
             longest_exploitation,
             round: 3 * unit,
             exploring_turn: unit / 4,
+            longest_trimming: unit,
         }
     }
 }

@@ -6,7 +6,7 @@ pub enum Mechanism {
     FreshSeeds,
     /// Time is divided between AFL++, exploration and exploitation by what each has found lately
     Yields,
-    /// A seed pays for its mutants' crashes and time-outs, and second runs of those are rationed
+    /// A seed pays for its mutants' crashes and time-outs, and second runs and slow trimming are rationed
     Charges,
     /// A crash at a triggered site skips ASan's report
     CheapRepeats,
@@ -22,6 +22,27 @@ pub enum Mechanism {
     Boundaries,
     /// A fast seed is worth more
     Brevity,
+}
+
+/// The parts that work on single sites. They are apart because programs match on [`Mechanism`].
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum SiteMechanism {
+    /// Gauges measure how near the likeliest sites come to their bounds; the next three need them
+    Headroom,
+    /// The closest input to each bound is kept, and mutated
+    Closest,
+    /// Bytes that move an access are found, and solved for
+    Solving,
+    /// An access's offset, length or bound is looked for in the input
+    Copying,
+    /// Triggers are mutated
+    Relatives,
+}
+
+impl SiteMechanism {
+    fn bit(self) -> u32 {
+        1 << (u32::BITS - 1 - self as u32)
+    }
 }
 
 /// All are on by default.
@@ -40,5 +61,13 @@ impl Mechanisms {
 
     pub fn has(self, mechanism: Mechanism) -> bool {
         self.off >> mechanism as u32 & 1 == 0
+    }
+
+    pub(crate) fn forbidding(self, mechanism: SiteMechanism) -> Self {
+        Self { off: self.off | mechanism.bit() }
+    }
+
+    pub(crate) fn allows(self, mechanism: SiteMechanism) -> bool {
+        self.off & mechanism.bit() == 0
     }
 }

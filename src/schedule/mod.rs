@@ -18,6 +18,7 @@ mod stage;
 mod strategy;
 mod targets;
 mod timetable;
+mod trimming;
 mod yields;
 
 pub use config::{Config, NegativeFeedback};
@@ -33,6 +34,7 @@ pub use targets::{SiteState, Targets};
 pub use yields::{Find, Yields};
 
 pub(crate) use job::{Job, Objective};
-pub(crate) use strategy::Event;
+pub(crate) use mechanisms::SiteMechanism;
+pub(crate) use strategy::{Event, closing::Approach};
 
 pub use crate::deprecated::schedule::*;

@@ -1,17 +1,18 @@
 //! The front of the strategies: what the fuzzing loop tells them, and what it asks.
 
 use super::{
-    Config, Event, Find, Job, Knowledge, Mechanism, NegativeFeedback, Objective, ProgramView,
-    SeedId, SiteEvent, Spender, Stage, Targets,
+    Approach, Config, Event, Find, Job, Knowledge, Mechanism, NegativeFeedback, Objective,
+    ProgramView, SeedId, SiteEvent, Spender, Stage, Targets,
     context::{Context, State},
     job::{Target, USUAL_MUTANTS},
     policy::{PolicyName, sastfuzz::Director},
     seeds::Seeds,
     shares::Shares,
-    strategy::{self, MeasuredSeed, Strategy, sastfuzz::SastFuzz},
+    strategy::{self, MeasuredSeed, Strategy, closing::Closing, sastfuzz::SastFuzz},
     timetable::Timetable,
+    trimming::Trimming,
 };
-use crate::program::{BranchId, Coverage, SiteId};
+use crate::program::{BranchId, Coverage, Gauged, SiteId};
 use std::time::Duration;
 
 /// AFL++ draws again after a refusal, and some releases would draw the same entry for ever.
@@ -36,6 +37,7 @@ pub struct Scheduler<K> {
     state: State<K>,
     timetable: Timetable,
     shares: Shares,
+    trimming: Trimming,
     refusals: u32,
 }
 
@@ -63,7 +65,8 @@ impl<K: Knowledge> Scheduler<K> {
             rounds: 0,
             knowledge,
         };
-        Self { state, timetable, shares: Shares::new(has(Mechanism::Yields)), refusals: 0 }
+        let (shares, trimming) = (Shares::new(has(Mechanism::Yields)), Trimming::default());
+        Self { state, timetable, shares, trimming, refusals: 0 }
     }
 
     pub fn stage(&self) -> Stage {
@@ -126,6 +129,7 @@ impl<K: Knowledge> Scheduler<K> {
         let (context, timeline): (&mut Context, _) =
             (&mut self.state, &mut self.timetable.timeline);
         let cost = (run_time.as_nanos() as u64).saturating_mul(length as u64);
+        context.seeds.set_size(seed, length, run_time);
         let pace = context.config.mechanisms.has(Mechanism::Brevity).then_some(run_time);
         if context.seeds.measure(seed, cost, pace, &coverage.functions) {
             (timeline.function_is_new, timeline.last_function) = (true, now);
@@ -150,8 +154,9 @@ impl<K: Knowledge> Scheduler<K> {
 
     /// The seed's input is gone. Its targets get no evidence from that.
     pub fn lost(&mut self, seed: SeedId) {
-        self.state.seeds.forget(seed);
-        self.state.targets.forget_seed(seed);
+        if self.state.seeds.forget(seed) {
+            self.state.targets.forget_seed(seed);
+        }
         if self.job().is_some_and(|job| job.seed == seed) {
             self.timetable.end_job(&mut self.state);
         }
@@ -166,6 +171,7 @@ impl<K: Knowledge> Scheduler<K> {
     /// A mutant of `parent`, or one of the fuzzer's own, has found something.
     pub fn found(&mut self, spender: Spender, parent: Option<SeedId>, find: Find) {
         self.shares.credit(spender, find);
+        parent.inspect(|_| self.timetable.credit(find));
         let Some(parent) = parent.filter(|_| find != Find::Entry) else { return };
         self.state.seeds.credit(parent);
         if let Some(active) =
@@ -191,9 +197,9 @@ impl<K: Knowledge> Scheduler<K> {
         // deterministic stages of other entries have taken twice AFL++'s share.
         let is_refused = self.has_work()
             && !self.state.seeds.is_host(seed)
-            && self.shares.is_own_far_ahead()
             && self.refusals < MOST_REFUSALS
-            && !self.timetable.favours(seed);
+            && (self.is_slow_to_trim(seed)
+                || (self.shares.is_own_far_ahead() && !self.timetable.favours(seed)));
         if is_refused {
             self.state.seeds.offer(seed);
             self.refusals += 1;
@@ -207,6 +213,7 @@ impl<K: Knowledge> Scheduler<K> {
     pub fn accept(&mut self, seed: SeedId) {
         self.state.seeds.offer(seed);
         self.state.seeds.entry = Some(seed);
+        self.trimming.begin_entry(self.state.seeds.size(seed).0);
     }
 
     /// The fuzzer has done all that comes before havoc for its entry, and need not again.
@@ -250,15 +257,19 @@ impl<K: Knowledge> Scheduler<K> {
             (true, false) => Duration::ZERO,
         };
         self.state.seeds.charge(seed, charge);
+        self.timetable.spend(time, self.state.config.mechanisms.has(Mechanism::Yields));
         let active = self.timetable.active.as_mut();
         let Some(active) = active.filter(|active| !is_free && active.job.seed == seed) else {
             return;
         };
         active.outcome.mutants += 1;
         active.outcome.time += time;
-        active.outcome.is_complete = active.job.budget.is_spent(active.outcome);
+        let is_prolonged = std::mem::take(&mut active.is_prolonged);
+        active.outcome.is_complete = !is_prolonged && active.job.budget.is_spent(active.outcome);
         if active.outcome.is_complete {
-            self.state.seeds.mark_fuzzed(seed);
+            if active.job.objective != Objective::Survey {
+                self.state.seeds.mark_fuzzed(seed);
+            }
             self.timetable.end_job(&mut self.state);
         }
     }
@@ -289,9 +300,40 @@ impl<K: Knowledge> Scheduler<K> {
         wanted.count() > 0
     }
 
+    /// The fuzzer has run an input in a stage of its own, before havoc.
+    pub(crate) fn ran_own_stage(&mut self, length: usize, time: Duration) {
+        self.trimming.ran(length, time);
+    }
+
+    /// The execution that is told next does not end the job.
+    pub(crate) fn prolong_job(&mut self) {
+        self.timetable.active.iter_mut().for_each(|active| active.is_prolonged = true);
+    }
+
+    /// Whether some strategy wants the input with these readings kept.
+    pub(crate) fn wants_closer(&self, readings: &[Gauged]) -> bool {
+        self.timetable.strategies().any(|strategy| strategy.wants(readings))
+    }
+
+    pub(crate) fn needs(&self, seed: SeedId) -> bool {
+        self.timetable.strategies().any(|strategy| strategy.needs(seed))
+    }
+
+    /// The closest input to each bound that has one.
+    pub(crate) fn approaches(&mut self) -> impl Iterator<Item = Approach> {
+        self.timetable.find::<Closing>().into_iter().flat_map(|closing| closing.approaches())
+    }
+
     /// A strategy has a job, or is between two of one round.
     fn has_work(&self) -> bool {
         self.job().is_some() || self.timetable.strategies().any(Strategy::is_in_round)
+    }
+
+    /// The limit grows with the campaign, so the entry's turn may still come.
+    fn is_slow_to_trim(&self, seed: SeedId) -> bool {
+        let (length, run_time) = self.state.seeds.size(seed);
+        self.state.config.mechanisms.has(Mechanism::Charges)
+            && self.trimming.expected(length, run_time) > self.state.lengths.longest_trimming
     }
 
     fn has_fresh_seeds(&self) -> bool {

@@ -27,6 +27,9 @@ struct Seed {
     finds: u32,
     /// What its speed multiplies its promise by.
     pace: f32,
+    /// As it was measured.
+    length: usize,
+    run_time: Duration,
 }
 
 fn keep_cheaper(best: &mut Option<(u64, SeedId)>, offer: (u64, SeedId)) {
@@ -124,6 +127,15 @@ impl Seeds {
         is_new
     }
 
+    pub fn set_size(&mut self, id: SeedId, length: usize, run_time: Duration) {
+        (self.all[id.index()].length, self.all[id.index()].run_time) = (length, run_time);
+    }
+
+    /// Its length and its run time.
+    pub fn size(&self, id: SeedId) -> (usize, Duration) {
+        (self.all[id.index()].length, self.all[id.index()].run_time)
+    }
+
     pub fn charge(&mut self, id: SeedId, time: Duration) {
         self.all[id.index()].spent += time;
     }
@@ -140,9 +152,10 @@ impl Seeds {
         pace * (1.0 + finds as f32).sqrt() / (spent.as_secs_f64() + HEAD_START) as f32
     }
 
-    pub fn forget(&mut self, id: SeedId) {
+    /// Says whether it had been measured.
+    pub fn forget(&mut self, id: SeedId) -> bool {
         self.mark_fuzzed(id);
-        self.all[id.index()].cost = None;
+        self.all[id.index()].cost.take().is_some()
     }
 
     pub fn mark_fuzzed(&mut self, id: SeedId) {
@@ -229,7 +242,7 @@ mod tests {
             unfuzzed.push((cost, id));
             while unfuzzed.len() > random.usize(..20) {
                 let (_, id) = unfuzzed.swap_remove(random.usize(..unfuzzed.len()));
-                if random.bool() { seeds.mark_fuzzed(id) } else { seeds.forget(id) }
+                if random.bool() { seeds.mark_fuzzed(id) } else { _ = seeds.forget(id) }
             }
             // Nothing asks in the second half, as in a campaign that only exploits.
             if step < 2_500 && random.bool() {

@@ -1,18 +1,22 @@
 //! Divides the plugin's time between the strategies: first by stage, as in the paper's
-//! Algorithm 2, and then equally between those of a stage.
+//! Algorithm 2, and then between those of a stage by what each has found lately.
 
 use super::{
-    NegativeFeedback, SeedId, Stage,
+    Find, NegativeFeedback, SeedId, Stage, Yields,
     context::Context,
     job::{Job, Outcome},
     stage::{Timeline, Work},
-    strategy::{Event, MeasuredSeed, Offer, Strategy},
+    strategy::{ALL, Event, MeasuredSeed, Offer, Strategy},
 };
 use std::{any::Any, time::Duration};
 
+/// Yields move a strategy's share by at most this factor.
+const MOST_TILT: f64 = 4.0;
+
 struct Entry {
     strategy: Box<dyn Strategy>,
-    /// By its jobs, since its stage began.
+    share: f64,
+    /// The time of its jobs since its stage began, divided by its share.
     spent: Duration,
 }
 
@@ -20,11 +24,16 @@ pub(super) struct ActiveJob {
     pub job: Job,
     /// So far.
     pub outcome: Outcome,
+    /// Its next mutant does not end it, as a search is under way.
+    pub is_prolonged: bool,
     giver: usize,
 }
 
 pub(super) struct Timetable {
     entries: Vec<Entry>,
+    yields: Yields<{ ALL.len() }>,
+    /// Whose job ran last. A find is known only after its run, which may have ended the job.
+    last_giver: usize,
     pub timeline: Timeline,
     pub active: Option<ActiveJob>,
     /// Some strategy does not follow FishFuzz's stages.
@@ -33,9 +42,17 @@ pub(super) struct Timetable {
 
 impl Timetable {
     pub fn new(strategies: impl Iterator<Item = Box<dyn Strategy>>, now: Duration) -> Self {
-        let entries = strategies.map(|strategy| Entry { strategy, spent: Duration::ZERO });
+        let entries =
+            strategies.map(|strategy| Entry { strategy, share: 1.0, spent: Duration::ZERO });
         let timeline = Timeline::new(now);
-        Self { entries: entries.collect(), timeline, active: None, is_on_demand: false }
+        Self {
+            entries: entries.collect(),
+            yields: Yields::default(),
+            last_giver: 0,
+            timeline,
+            active: None,
+            is_on_demand: false,
+        }
     }
 
     pub fn strategies(&self) -> impl Iterator<Item = &dyn Strategy> {
@@ -75,10 +92,26 @@ impl Timetable {
         }
     }
 
+    /// The job under way has taken so much longer.
+    pub fn spend(&mut self, time: Duration, follows_yields: bool) {
+        let Some(ActiveJob { giver, .. }) = self.active else { return };
+        self.last_giver = giver;
+        let entry = &mut self.entries[giver];
+        entry.spent += time.div_f64(entry.share);
+        if let Some(merits) = self.yields.spend(giver, time).filter(|_| follows_yields) {
+            for (entry, merit) in self.entries.iter_mut().zip(merits) {
+                entry.share = merit.powi(2).clamp(1.0 / MOST_TILT, MOST_TILT);
+            }
+        }
+    }
+
+    pub fn credit(&mut self, find: Find) {
+        self.yields.credit(self.last_giver, find);
+    }
+
     /// The job under way comes back to its strategy.
     pub fn end_job(&mut self, context: &mut Context) {
-        if let Some(ActiveJob { job, outcome, giver }) = self.active.take() {
-            self.entries[giver].spent += outcome.time;
+        if let Some(ActiveJob { job, outcome, giver, .. }) = self.active.take() {
             self.entries[giver].strategy.on_outcome(&job, &outcome, context);
         }
     }
@@ -147,7 +180,12 @@ impl Timetable {
         for giver in order {
             match self.entries[giver].strategy.next(context) {
                 Offer::Job(job) => {
-                    return Ok(ActiveJob { job, outcome: Outcome::default(), giver });
+                    return Ok(ActiveJob {
+                        job,
+                        outcome: Outcome::default(),
+                        is_prolonged: false,
+                        giver,
+                    });
                 }
                 Offer::Wait => work = Work::Ongoing,
                 Offer::Dry => {}

@@ -2,6 +2,7 @@
 
 mod board;
 mod child;
+mod gauges;
 mod membership;
 mod probe_map;
 mod progress;
@@ -11,6 +12,7 @@ mod words;
 pub use board::{Board, Shape};
 pub use child::end_with_parent;
 pub(crate) use child::limit_memory;
+pub(crate) use gauges::{Allowance, Gauges, Switch};
 pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};
 pub use progress::SiteProgress;

@@ -1,7 +1,10 @@
 //! The memory in which a target says what it ran and where it crashed. The target can write
 //! anything here, so nothing that is read back is used as an offset or a length.
 
-use super::words::{WORD, Words};
+use super::{
+    Gauges,
+    words::{WORD, Words},
+};
 use crate::{
     error::{IoContext, Result},
     layout,
@@ -31,10 +34,11 @@ pub struct ProbeMap {
     file: File,
     words: Words,
     /// The header and slots as the run-time must find them. The probes follow, then the
-    /// branches' switches, their comparisons, and the table of known sites.
+    /// branches' switches, their comparisons, the table of known sites, and the gauges.
     directory: Vec<u64>,
-    /// In words.
+    /// These two are in words.
     switches: Range<usize>,
+    known: usize,
 }
 
 impl ProbeMap {
@@ -70,7 +74,9 @@ impl ProbeMap {
                 "bayzzer-probes",
                 MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
             )?);
-            file.set_len((comparison_at(branch_count) + layout::KNOWN_COUNT * WORD) as u64)?;
+            let known_end = comparison_at(branch_count) + layout::KNOWN_COUNT * WORD;
+            let gauges_offset = known_end.next_multiple_of(layout::GAUGE_SPACE);
+            file.set_len((gauges_offset + layout::GAUGE_SPACE) as u64)?;
             // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
             fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
             let words = Words::sealed(&file)?;
@@ -78,7 +84,8 @@ impl ProbeMap {
         };
         let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
         let switches = switches_offset / WORD..comparisons_offset / WORD;
-        let map = Self { file, words, directory, switches };
+        let known = comparison_at(branch_count) / WORD;
+        let map = Self { file, words, directory, switches, known };
         map.restore_directory();
         Ok(map)
     }
@@ -119,7 +126,7 @@ impl ProbeMap {
 
     /// From now on, a failed check at the site aborts without ASan's report.
     pub fn mark_known(&self, site: SiteId, program: &Program) {
-        let table = &self.words[self.words.len() - layout::KNOWN_COUNT..];
+        let table = &self.words[self.known..];
         for (unit, access) in program.accesses_of(site) {
             let key = unit.wrapping_add(access.into());
             table[(key % layout::KNOWN_COUNT as u64) as usize].store(key, Relaxed);
@@ -169,7 +176,12 @@ impl ProbeMap {
         Some(Crash { site: site.filter(|_| outcome == layout::CRASH_AT_SITE), kind })
     }
 
+    pub(crate) fn gauges(&self) -> Gauges<'_> {
+        Gauges(&self.words[self.words.len() - layout::GAUGE_SPACE / WORD..])
+    }
+
     fn restore_directory(&self) {
+        self.gauges().announce();
         for (word, &value) in self.words.iter().zip(&self.directory) {
             word.store(value, Relaxed);
         }

@@ -7,6 +7,7 @@ mod folder;
 mod history;
 mod notes;
 mod records;
+mod site_work;
 mod yield_stats;
 
 pub(crate) use afl_folder::{AflFolder, Saved};
@@ -17,6 +18,7 @@ pub use folder::InstanceFolder;
 pub use history::Moment;
 pub use notes::Notes;
 pub use records::{CarriedOver, Counters, Invocation, Progress, Replay, Trigger};
+pub(crate) use site_work::{ClosestInput, SiteTask, SiteWork};
 pub use yield_stats::{YieldBreakdown, YieldStats};
 
 pub use crate::deprecated::store::*;

@@ -91,6 +91,7 @@ on! { debian, debian:
     lineage => |each| _ = crate::steering::lineage(each, "bayes");
     lifting => crate::steering::lifts_a_sibling;
     retrying => crate::steering::retries_a_failed_target;
+    solving => crate::headroom::solves_for_bounds;
     resuming => crate::campaigns::resumes;
     built_in_flows => |each| crate::analysis::finds_the_flows(each, "builtin");
     svf_flows => |each| crate::analysis::finds_the_flows(each, "svf");

@@ -15,6 +15,7 @@ mod explaining;
 mod faults;
 mod finding_files;
 mod gate;
+mod headroom;
 mod inference;
 mod installation;
 mod libraries;

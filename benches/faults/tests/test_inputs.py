@@ -25,7 +25,10 @@ def test_the_halves_stay_as_they_were_fixed():
         return " ".join(subject.name for subject in subjects)
 
     assert names(read_subjects("tuning")) == "blosc libucl ncurses proj wabt wren zstd"
-    assert names(read_subjects("reporting")) == "dr-libs freetype libsass pcre stb-image stb-vorbis wasm3 yara"
+    assert (
+        names(read_subjects("reporting"))
+        == "dr-libs freetype libsass pcre stb-image stb-vorbis wasm3 yara"
+    )
     assert names(s for s in read_subjects("planted") if s.tuning) == "lua oniguruma"
 
 

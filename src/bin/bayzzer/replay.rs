@@ -27,7 +27,7 @@ impl Options {
         let inputs = Inputs::of_files(&self.program, &self.usage, &self.paths)?;
         let (program, ran_in) = inputs.program().unwrap_or((self.program.as_ref(), ".".as_ref()));
         let checkout = Checkout::of_program(program, ran_in, self.write_up.source.as_deref())?;
-        let page = |crashes: &Crashes| Page::of_faults(program, crashes, &checkout);
+        let page = |crashes: &Crashes| Page::of_faults(program, crashes, &checkout).render();
         self.write_up.run(&inputs, program, &checkout, known.as_ref(), page)
     }
 }

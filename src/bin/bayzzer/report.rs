@@ -2,7 +2,7 @@ use crate::write_up::WriteUp;
 use bayzzer::{
     campaign::CampaignView,
     error::Result,
-    report::html::Page,
+    report::{NearMiss, html::Page},
     triage::{Checkout, Crashes, Inputs},
 };
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl Options {
                     "The faults are those of {count} campaigns. All else is of the first."
                 ));
             }
-            page
+            page.render_with(NearMiss::list(&views[0]), &checkout)
         };
         let inputs = Inputs::of_campaigns(&views)?;
         write_up.run(&inputs, views[0].program_path(), &checkout, known.as_ref(), page)

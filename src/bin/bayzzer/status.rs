@@ -13,7 +13,7 @@ pub struct Options {
     /// Keep a live view on the terminal, until q is pressed
     #[arg(long, conflicts_with = "json")]
     watch: bool,
-    /// Also show where the time went, and what that brought
+    /// Also show the near misses, and where the time went
     #[arg(short = 'v', long, visible_alias = "verbose", conflicts_with = "watch")]
     details: bool,
     #[command(flatten)]

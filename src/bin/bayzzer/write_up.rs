@@ -3,7 +3,7 @@
 use crate::{gate::Gate, output::Output};
 use bayzzer::{
     error::{IoContext, Result, printable},
-    report::{html::Page, sarif},
+    report::sarif,
     triage::{Checkout, Crashes, Inputs, KnownFaults, Triage},
 };
 use serde::Serialize;
@@ -51,7 +51,7 @@ impl WriteUp {
         program: &Path,
         checkout: &Checkout,
         known: Option<&KnownFaults>,
-        page: impl FnOnce(&Crashes) -> Page,
+        page: impl FnOnce(&Crashes) -> String,
     ) -> Result<()> {
         let mut request = self.gate.request(checkout, known);
         request.timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
@@ -62,7 +62,7 @@ impl WriteUp {
         let write = |path: &PathBuf, text: String| {
             fs::write(path, text).cannot("write", path).map(|()| path.display().to_string())
         };
-        let html = self.html.as_ref().map(|path| write(path, page(&all).render()));
+        let html = self.html.as_ref().map(|path| write(path, page(&all)));
         let sarif =
             self.sarif.as_ref().map(|path| write(path, sarif::render_for(program, &all, checkout)));
         let (html, sarif) = (html.transpose()?, sarif.transpose()?);

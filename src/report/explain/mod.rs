@@ -10,6 +10,7 @@ use crate::{
     campaign::CampaignView,
     error::Result,
     program::SiteId,
+    report::NearMiss,
     schedule::SeedId,
     store::Notes,
     triage::Checkout,
@@ -28,6 +29,8 @@ pub struct Explanation {
     site_count: usize,
     /// The likeliest first.
     sites: Vec<ExplainedSite>,
+    /// The nearest that any of them has come to a bound.
+    near_miss: Option<NearMiss>,
 }
 
 #[derive(Serialize)]
@@ -121,7 +124,8 @@ impl Explanation {
         let sites = explained.collect();
         let first = program.site(ids[0]);
         let Step { file, line, source } = sources.at(first.file, first.line);
-        Ok(Self { file, line, source, site_count: program.site_count(), sites })
+        let near_miss = NearMiss::all(&view).into_iter().find(|miss| ids.contains(&miss.site));
+        Ok(Self { file, line, source, site_count: program.site_count(), sites, near_miss })
     }
 }
 

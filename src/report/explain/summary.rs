@@ -22,6 +22,9 @@ impl Explanation {
             false => "was never reached".into(),
         };
         writeln!(out, "\nThis line {state}.")?;
+        if let Some(miss) = &self.near_miss {
+            writeln!(out, "It has come {}, with {}", miss.description, printable(&miss.input))?;
+        }
         let ExplainedSite { operation, rank, probability, .. } = best;
         let which = match self.sites.len() {
             1 => format!("Its {operation}"),

@@ -4,6 +4,8 @@ mod page;
 
 pub use page::{Figures, FindingRow, Page, SiteRow, SiteState, SourceFile};
 
+use super::NearMiss;
+use crate::triage::Checkout;
 use minijinja::{Environment, context, value::Serde};
 use std::collections::HashMap;
 
@@ -19,6 +21,15 @@ const SCRIPTS: [&str; 5] = [
 
 impl Page {
     pub fn render(&self) -> String {
+        self.render_page(&[])
+    }
+
+    pub fn render_with(&self, mut near_misses: Vec<NearMiss>, checkout: &Checkout) -> String {
+        near_misses.iter_mut().for_each(|miss| miss.file = checkout.relative(&miss.file));
+        self.render_page(&near_misses)
+    }
+
+    fn render_page(&self, near_misses: &[NearMiss]) -> String {
         let mut names = Names::default();
         let sites = self.sites.iter().map(|site| {
             let [file, function, operation] =
@@ -29,6 +40,7 @@ impl Page {
         let sites: Vec<_> = sites.collect();
         let values = context! {
             page => Serde(self),
+            near_misses => Serde(near_misses),
             sites => Serde(&sites),
             names => Serde(&names.all),
             style => STYLE,

@@ -104,6 +104,16 @@ function gapTable(lines, sources) {
   });
 }
 
+function nearMissTable(misses, sources) {
+  if (!misses.length) return empty('None has been measured.');
+  return pagedTable(misses, 10, [
+    ['Line', 'wide', ({file, line}) => sources.link(file, line)],
+    ['Function', 'wide', (miss) => html('span.function', miss.function)],
+    ['Came', 'wide', (miss) => miss.description],
+    ['With the input', 'wide', (miss) => html('code', miss.input)],
+  ]);
+}
+
 function findingTable(findings, sources) {
   if (!findings.length) return empty('None were given. Add them with bayzzer analyze --findings.');
   return searchableTable({
@@ -155,6 +165,7 @@ function main() {
     figures: figureTiles({...page, findings}, sites),
     progress: [progressPlot(page.history)],
     faults: [faultList(page.crashes, sources), setAsideList(setAside, sources)],
+    near: [nearMissTable(dataOf('near-data'), sources)],
     unreached: [gapTable(lines, sources)],
     findings: [findingTable(findings, sources)],
     ranking: [rankingTable(lines, sources)],
@@ -163,7 +174,7 @@ function main() {
   for (const [id, parts] of Object.entries(sections)) document.getElementById(id).append(...parts);
   if (page.out || sites.length) return;
   // Inputs that were replayed without a campaign.
-  for (const id of ['progress', 'unreached', 'findings', 'ranking']) {
+  for (const id of ['progress', 'near', 'unreached', 'findings', 'ranking']) {
     document.querySelectorAll(`#${id}, nav a[href="#${id}"]`).forEach((part) => part.remove());
   }
 }

@@ -1,4 +1,4 @@
-//! The status, with the faults that belong to no site.
+//! The status, with the faults that belong to no site, and the near misses.
 
 use super::Status;
 use crate::{
@@ -6,11 +6,12 @@ use crate::{
     campaign::CampaignView,
     error::Result,
     replay::StoredRun,
-    store::{Category, FaultList, FaultRecord},
+    report::NearMiss,
+    store::{Category, FaultList, FaultRecord, SiteTask, SiteWork, YieldStats},
     triage::Place,
 };
 use serde::Serialize;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 /// With `{:#}`, its text also says where the time went.
 #[derive(Serialize)]
@@ -20,6 +21,8 @@ pub struct Overview {
     pub(super) value_flow: BackEnd,
     #[serde(flatten)]
     pub(in crate::report) others: OtherFaults,
+    pub(in crate::report) near_misses: Vec<NearMiss>,
+    pub(super) by_task: BTreeMap<SiteTask, YieldStats>,
 }
 
 #[derive(Default, Serialize)]
@@ -52,7 +55,13 @@ impl Overview {
 
     pub(in crate::report) fn from_view(view: &CampaignView) -> Self {
         let (status, others) = (Status::from_view(view), OtherFaults::of(view));
-        Self { status, value_flow: view.analysis.back_end, others }
+        let mut by_task = BTreeMap::<_, YieldStats>::new();
+        for instance in &view.instances {
+            let yields = SiteWork::of(&instance.folder, view.analysis.fingerprint).yields;
+            yields.into_iter().for_each(|(task, more)| *by_task.entry(task).or_default() += more);
+        }
+        let near_misses = NearMiss::list(view);
+        Self { status, value_flow: view.analysis.back_end, others, near_misses, by_task }
     }
 }
 

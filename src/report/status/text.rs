@@ -7,13 +7,16 @@ use super::{
 };
 use crate::{
     error::printable,
-    report::faults::{counted, headline},
+    report::{
+        NearMiss,
+        faults::{counted, headline},
+    },
     schedule::policy::sastfuzz::Activity,
-    store::{Counters, Replay},
+    store::{Counters, Replay, SiteTask, YieldStats},
     triage::Place,
 };
 use indicatif::HumanCount;
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -50,14 +53,21 @@ fn write_list(
 
 impl fmt::Display for Status {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write(out, &OtherFaults::default())
+        self.write(out, &OtherFaults::default(), &BTreeMap::new())
     }
 }
 
 impl fmt::Display for Overview {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.status.write(out, &self.others)?;
+        self.status.write(out, &self.others, &self.by_task)?;
         if out.alternate() {
+            if !self.near_misses.is_empty() {
+                writeln!(out, "\nNear misses, each with the input that came closest:")?;
+            }
+            for NearMiss { file, line, description, input, .. } in &self.near_misses {
+                let (file, input) = (printable(file), printable(input));
+                writeln!(out, "  {file}:{line}, {description}\n    {input}")?;
+            }
             writeln!(out, "\nThe ranking rests on the {} value flow.", self.value_flow)?;
         }
         Ok(())
@@ -65,11 +75,16 @@ impl fmt::Display for Overview {
 }
 
 impl Status {
-    fn write(&self, out: &mut fmt::Formatter, others: &OtherFaults) -> fmt::Result {
+    fn write(
+        &self,
+        out: &mut fmt::Formatter,
+        others: &OtherFaults,
+        by_task: &BTreeMap<SiteTask, YieldStats>,
+    ) -> fmt::Result {
         self.write_faults(out, others)?;
         self.write_progress(out)?;
         if out.alternate() {
-            write!(out, "{}", YieldTable(&self.harvests))?;
+            write!(out, "{}", YieldTable(&self.harvests, by_task))?;
         }
         if !self.converged {
             writeln!(out, "\nThe last inference did not converge, so the ranking is approximate.")?;

@@ -1,9 +1,9 @@
 //! Where a campaign's time went, as a table.
 
-use crate::store::{YieldBreakdown, YieldStats};
-use std::fmt;
+use crate::store::{SiteTask, YieldBreakdown, YieldStats};
+use std::{collections::BTreeMap, fmt};
 
-pub(super) struct YieldTable<'a>(pub &'a YieldBreakdown);
+pub(super) struct YieldTable<'a>(pub &'a YieldBreakdown, pub &'a BTreeMap<SiteTask, YieldStats>);
 
 impl fmt::Display for YieldTable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -12,7 +12,12 @@ impl fmt::Display for YieldTable<'_> {
         let spenders: Vec<_> =
             by_spender.iter().map(|(way, each)| (way.to_string(), each)).collect();
         let tactics: Vec<_> = by_tactic.iter().map(|(way, each)| (way.to_string(), each)).collect();
-        for (title, rows) in [("Seeds chosen by", spenders), ("Bayzzer's, mutated by", tactics)] {
+        let tasks: Vec<_> = self.1.iter().map(|(way, each)| (way.to_string(), each)).collect();
+        for (title, rows) in [
+            ("Seeds chosen by", spenders),
+            ("Bayzzer's, mutated by", tactics),
+            ("Work on single sites", tasks),
+        ] {
             if !rows.is_empty() {
                 writeln!(out, "\n{title:<22}  time  queue entries  new crash sites")?;
             }

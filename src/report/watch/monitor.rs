@@ -4,7 +4,7 @@ use super::ranks::Ranks;
 use crate::{
     campaign::CampaignView,
     error::{Error, Result},
-    report::{Overview, Status, status::OtherFaults},
+    report::{NearMiss, Overview, Status, status::OtherFaults},
 };
 use rustix::stdio::dup2_stderr;
 use std::{
@@ -23,6 +23,7 @@ pub(super) struct Monitor {
     /// None until the campaign has started.
     pub status: Option<Status>,
     pub others: OtherFaults,
+    pub near_misses: Vec<NearMiss>,
     pub ranks: Ranks,
     /// Executions a second between readings, newest first.
     pub speeds: VecDeque<u64>,
@@ -34,8 +35,17 @@ pub(super) struct Monitor {
 
 impl Monitor {
     pub fn new(out: &Path) -> Self {
-        let (others, ranks, speeds) = Default::default();
-        Self { out: out.to_owned(), status: None, others, ranks, speeds, failure: None, view: None }
+        let (others, near_misses, ranks, speeds) = Default::default();
+        Self {
+            out: out.to_owned(),
+            status: None,
+            others,
+            near_misses,
+            ranks,
+            speeds,
+            failure: None,
+            view: None,
+        }
     }
 
     pub fn read(&mut self) {
@@ -47,10 +57,10 @@ impl Monitor {
             Some(view) => view.refresh().map(|()| view)?,
             none => none.insert(CampaignView::open(&self.out)?),
         };
-        let Overview { status, others, .. } = Overview::from_view(view);
+        let Overview { status, others, near_misses, .. } = Overview::from_view(view);
         self.ranks.update(view, status.seconds);
         self.note_speed(&status);
-        (self.status, self.others) = (Some(status), others);
+        (self.status, self.others, self.near_misses) = (Some(status), others, near_misses);
         Ok(())
     }
 

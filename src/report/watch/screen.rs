@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     error::printable,
-    report::{Status, status::duration},
+    report::{NearMiss, Status, status::duration},
     triage::Place,
 };
 use indicatif::HumanCount;
@@ -125,6 +125,10 @@ fn draw_panels(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monitor
     let [faults, rest] =
         Layout::vertical([Length(rows.max(LEAST_PANEL_ROWS)), Fill(1)]).areas(area);
     draw_triggered(frame, faults, status, monitor);
+    let has_misses = !monitor.near_misses.is_empty() && rest.height >= 3 * LEAST_PANEL_ROWS;
+    let [rest, misses] =
+        Layout::vertical([Fill(1), Length(u16::from(has_misses) * (rest.height / 3))]).areas(rest);
+    draw_near_misses(frame, misses, &monitor.near_misses);
     let halves = [Fill(1), Fill(1)];
     let [targets, moves] = match (is_wide, rest.height / LEAST_PANEL_ROWS) {
         (_, 0) => return,
@@ -161,6 +165,13 @@ fn draw_targets(frame: &mut Frame, area: Rect, targets: &[Target]) {
     let columns = ["rank", "probability"];
     let texts = ("Top targets", "No reached site is waiting to be tried.");
     draw_table(frame, area, texts, &columns, rows);
+}
+
+fn draw_near_misses(frame: &mut Frame, area: Rect, misses: &[NearMiss]) {
+    let rows = misses.iter().map(|miss| {
+        row([miss.description.clone().yellow()], &miss.file, miss.line, &miss.function)
+    });
+    draw_table(frame, area, ("Near misses", ""), &["came"], rows);
 }
 
 fn draw_moves<'a>(frame: &mut Frame, area: Rect, moves: impl Iterator<Item = &'a Move>) {

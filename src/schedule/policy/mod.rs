@@ -45,6 +45,11 @@ pub enum PolicyName {
 }
 
 impl PolicyName {
+    /// Whether it chooses among the sites.
+    pub(super) fn has_targets(self) -> bool {
+        !matches!(self, Self::Newest | Self::SastFuzz)
+    }
+
     /// None for SASTFuzz, which has no rounds: see [`sastfuzz::Director`].
     pub(super) fn build(self) -> Option<Box<dyn Policy>> {
         match self {

@@ -2,11 +2,13 @@
 //! `build` function, and name that in [`ALL`].
 
 mod approach;
+pub(super) mod closing;
 mod fastest;
 mod fresh;
 mod owed;
 mod prioritize;
 mod ranked;
+mod relatives;
 pub(super) mod sastfuzz;
 
 use super::{
@@ -16,7 +18,7 @@ use super::{
 };
 use crate::{
     findings::FlagId,
-    program::{BlockId, BranchId, SiteId},
+    program::{BlockId, BranchId, Gauged, SiteId},
 };
 use std::{any::Any, time::Duration};
 
@@ -32,10 +34,13 @@ pub(super) const ALL: &[Builder] = &[
     ranked::build,
     fastest::build,
     sastfuzz::build,
+    // Exploiting single sites.
+    closing::build,
+    relatives::build,
 ];
 
 pub(super) trait Strategy: Any {
-    /// The stage in which it is asked for jobs. Strategies of one stage share its time equally.
+    /// The stage in which it is asked for jobs. Strategies of one stage share it by their yields.
     fn stage(&self) -> Stage;
 
     fn on_seed(&mut self, _seed: &MeasuredSeed, _context: &mut Context) {}
@@ -54,6 +59,16 @@ pub(super) trait Strategy: Any {
 
     /// Whether it has planned a job for the seed.
     fn favours(&self, _seed: SeedId) -> bool {
+        false
+    }
+
+    /// Whether an input with these readings should be kept for it.
+    fn wants(&self, _readings: &[Gauged]) -> bool {
+        false
+    }
+
+    /// Whether it would miss the kept input.
+    fn needs(&self, _seed: SeedId) -> bool {
         false
     }
 
@@ -101,6 +116,14 @@ pub(crate) enum Event<'a> {
     Triggered(SiteId),
     /// Its input is gone.
     Lost(SeedId),
+    /// The program has gauges, and inputs of our own may run.
+    HasGauges,
+    /// The seed has run with every gauge on.
+    Surveyed(SeedId, &'a [Gauged]),
+    /// A strategy [wanted](Strategy::wants) the input with these readings.
+    Kept(SeedId, &'a [Gauged]),
+    /// A trigger's input has become a seed.
+    Crashing(SeedId),
     /// One execution ran these flagged blocks.
     Ran(&'a [FlagId]),
     /// So many bytes of a job's seed move what a branch compares.

@@ -52,7 +52,6 @@ impl Strategy for SastFuzz {
 
     fn on_event(&mut self, event: Event, _: &mut Context) {
         match event {
-            Event::StageBegan => {}
             Event::StageEnded => self.planned.clear(),
             Event::Triggered(site) => self.director.triggered(site),
             Event::Lost(lost) => {
@@ -61,6 +60,7 @@ impl Strategy for SastFuzz {
             }
             Event::Ran(flags) => self.director.count(flags),
             Event::Moves { branch, bytes } => self.director.weigh(branch, bytes),
+            _ => {}
         }
     }
 

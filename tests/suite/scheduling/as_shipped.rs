@@ -125,6 +125,19 @@ fn afl_keeps_a_share_and_is_never_refused_for_ever() {
 }
 
 #[test]
+fn an_entry_that_is_slow_to_trim_waits_until_the_campaign_is_older() {
+    let mut simulation = with_policy(PolicyName::Bayes);
+    simulation.run_to_exploitation();
+    let slow = simulation.seed(&[0], &[0], 400_000);
+    simulation.execute();
+    assert!(!simulation.scheduler.accepts(slow) && simulation.scheduler.accepts(SeedId(1)));
+    simulation.now += HOUR;
+    simulation.run_to_exploitation();
+    (0..20_000).for_each(|_| _ = simulation.execute());
+    assert!(simulation.scheduler.accepts(slow));
+}
+
+#[test]
 fn the_first_minute_has_several_rounds_even_with_constant_progress() {
     let mut simulation = Simulation::empty(Config::default(), SECOND / 1000, ByNumber::default());
     for site in 0..SITES {

@@ -1,0 +1,138 @@
+// Finds the object around an address, from the poisoned bytes that
+// AddressSanitizer keeps on both sides of it. That works alike for the heap,
+// the stack and globals, and takes no lock.
+#include "runtime.h"
+
+#include <stddef.h>
+
+// Weak, for a program linked with -fno-sanitize=address.
+__attribute__((weak)) void __asan_get_shadow_mapping(size_t *scale,
+                                                     size_t *offset);
+
+enum {
+  GRANULE = 8,            // the bytes that one byte of shadow describes
+  STRIDE = 8 * GRANULE,   // and one word
+  REACH = 1 << 20,        // no end is looked for further away
+  WORTH_REMEMBERING = 16, // in strides
+  REMEMBERED = 8,
+};
+
+static uintptr_t shadow_offset, memory_end;
+
+// Loops come back to a few large objects, which are slow to measure.
+static struct bayzzer_object remembered[REMEMBERED];
+static unsigned next_remembered;
+
+bool __bayzzer_find_shadow(void) {
+  size_t scale = 0, offset = 0;
+  if (__asan_get_shadow_mapping)
+    __asan_get_shadow_mapping(&scale, &offset);
+  shadow_offset = offset;
+  const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
+  memory_end = (uintptr_t)2 << (63 - __builtin_clzl(stack));
+  return 1 << scale == GRANULE;
+}
+
+static const int8_t *shadow_of(uintptr_t address) {
+  return (const int8_t *)(address / GRANULE + shadow_offset);
+}
+
+// The shadow lies in the middle of the address space, and has none of its own.
+// A wild pointer must fault in the program, and not here.
+static bool has_shadow_around(uintptr_t address) {
+  const uintptr_t margin = REACH + 2 * STRIDE;
+  return (address > margin && address < shadow_offset - margin) ||
+         (address > (uintptr_t)shadow_of(memory_end) + margin &&
+          address < memory_end - 2 * STRIDE);
+}
+
+// A byte of shadow is 0, or counts the good bytes, or is negative for none.
+static bool is_poisoned(uintptr_t address) {
+  const int8_t good = *shadow_of(address);
+  return good != 0 && (int8_t)(address % GRANULE) >= good;
+}
+
+static bool is_clear_stride(uintptr_t address) {
+  return address % STRIDE == 0 && *(const uint64_t *)shadow_of(address) == 0;
+}
+
+// 0 if there is none in reach.
+static uintptr_t end_after(uintptr_t address) {
+  const uintptr_t limit = address + REACH < memory_end - STRIDE
+                              ? address + REACH
+                              : memory_end - STRIDE;
+  for (uintptr_t at = address - address % GRANULE; at < limit;) {
+    const int8_t good = *shadow_of(at);
+    if (good != 0)
+      return good > 0 ? at + good : at;
+    at += is_clear_stride(at) ? STRIDE : GRANULE;
+  }
+  return 0;
+}
+
+static uintptr_t start_before(uintptr_t address) {
+  for (uintptr_t at = address - address % GRANULE; at + REACH > address;) {
+    if (*shadow_of(at - GRANULE) != 0)
+      return at;
+    at -= is_clear_stride(at - STRIDE) ? STRIDE : GRANULE;
+  }
+  return 0;
+}
+
+static enum bayzzer_region region_by(uintptr_t redzone) {
+  switch ((uint8_t)*shadow_of(redzone)) {
+  case 0xfa:
+  case 0xfc: // a container's spare capacity
+    return BAYZZER_HEAP;
+  case 0xf1:
+  case 0xf2:
+  case 0xf3:
+  case 0xca: // beside alloca
+  case 0xcb:
+    return BAYZZER_STACK;
+  case 0xf9:
+    return BAYZZER_GLOBAL;
+  default:
+    return BAYZZER_OTHER_REGION;
+  }
+}
+
+static bool still_stands(const struct bayzzer_object *object) {
+  return has_shadow_around(object->end) && is_poisoned(object->end) &&
+         !is_poisoned(object->end - 1) &&
+         (!object->has_start ||
+          (has_shadow_around(object->start) && is_poisoned(object->start - 1) &&
+           !is_poisoned(object->start)));
+}
+
+bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
+                           uint64_t *work) {
+  if (!has_shadow_around(address) || is_poisoned(address))
+    return false;
+  for (size_t index = 0; index < REMEMBERED; ++index) {
+    if (address < remembered[index].start || address >= remembered[index].end)
+      continue;
+    // A copy, since another thread may replace it.
+    *object = remembered[index];
+    if (still_stands(object))
+      return true;
+    remembered[index].end = 0;
+  }
+  const uintptr_t end = end_after(address);
+  const uintptr_t start = end ? start_before(address) : 0;
+  const uint64_t strides = (start ? end - start : REACH) / STRIDE;
+  *work += strides / WORTH_REMEMBERING;
+  if (!end)
+    return false;
+  const enum bayzzer_region region =
+      region_by((end + GRANULE - 1) / GRANULE * GRANULE);
+  const bool has_start = start && region_by(start - 1) == region;
+  // Memory that ASan does not manage may lie before one of its objects.
+  if (!has_start && (region == BAYZZER_HEAP || region == BAYZZER_STACK))
+    return false;
+  *object = (struct bayzzer_object){start ? start : address - REACH, end,
+                                    has_start, region};
+  if (strides >= WORTH_REMEMBERING)
+    remembered[next_remembered++ % REMEMBERED] = *object;
+  return true;
+}

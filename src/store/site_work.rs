@@ -1,0 +1,68 @@
+//! What an instance's work on single sites has come to: how near each came, and what was found.
+
+use super::{InstanceFolder, YieldStats};
+use crate::{
+    error::{IoContext, Result},
+    files,
+    program::{Bound, Headroom},
+    sealed::Format,
+};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, ffi::OsString, fmt};
+
+const FILE: &str = "site-work";
+const FORMAT: Format = Format {
+    name: "site work",
+    magic: *b"BAYZNEAR",
+    version: 1,
+    fix: "resume that instance, which writes it again",
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum SiteTask {
+    /// Running a seed with every gauge on.
+    Surveying,
+    Solving,
+    /// Mutating a seed with some gauges on.
+    Closing,
+    /// Mutating a trigger.
+    Relatives,
+}
+
+impl fmt::Display for SiteTask {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ClosestInput {
+    pub bound: Bound,
+    pub headroom: Headroom,
+    /// Whether inputs have left it different room.
+    pub varies: bool,
+    /// From the instance's folder.
+    pub path: OsString,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SiteWork {
+    /// The fingerprint of the program whose sites these are.
+    pub build: u64,
+    pub closest: Vec<ClosestInput>,
+    pub yields: BTreeMap<SiteTask, YieldStats>,
+}
+
+impl SiteWork {
+    /// Of that build. Empty if there is none that can be read: all in it can be learnt again.
+    pub fn of(folder: &InstanceFolder, build: u64) -> Self {
+        let stored: Self = FORMAT.load(&folder.path().join(FILE)).unwrap_or_default();
+        if stored.build == build { stored } else { Self { build, closest: Vec::new(), ..stored } }
+    }
+
+    pub fn save(&self, folder: &InstanceFolder) -> Result<()> {
+        let path = folder.path().join(FILE);
+        files::replace(&path, &FORMAT.encode(self)).map(drop).cannot("write", &path)
+    }
+}
