@@ -115,6 +115,7 @@ struct bayzzer_map {
 #define BAYZZER_GAUGE_SPACE (1 << 19)
 #define BAYZZER_GAUGE_SWITCHES (1 << 16)
 #define BAYZZER_MOST_READINGS 4096
+#define BAYZZER_MOST_ALLOWANCE 17
 
 #if defined(__x86_64__)
 #define BAYZZER_LARGEST_PAGE (1 << 12)
@@ -150,7 +151,7 @@ struct bayzzer_reading {
 
 struct bayzzer_gauges {
   // A gauge's switch is at the remainder of its unit plus its access number.
-  // While that holds n, it is on for 2 to the n of work.
+  // While that holds the allowance n, it is on for 2 to the n of work.
   uint8_t switches[BAYZZER_GAUGE_SWITCHES];
   uint64_t magic;
   uint64_t is_in_use; // by some unit

@@ -69,6 +69,8 @@ int main(void) {
   NUMBER(usize, GAUGE_SPACE);
   NUMBER(usize, GAUGE_SWITCHES);
   NUMBER(usize, MOST_READINGS);
+  NUMBER(u8, MOST_ALLOWANCE);
+  NUMBER(usize, LARGEST_PAGE);
   OFFSET(GAUGES_MAGIC_AT, bayzzer_gauges, magic);
   OFFSET(GAUGES_IS_IN_USE_AT, bayzzer_gauges, is_in_use);
   OFFSET(GAUGES_COUNT_AT, bayzzer_gauges, count);

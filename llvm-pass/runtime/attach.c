@@ -38,7 +38,7 @@ static void attach(void) {
   __bayzzer_watch_crashes(map, fits(known, BAYZZER_KNOWN_COUNT, sizeof known)
                                    ? (void *)((char *)map + known)
                                    : NULL);
-  if (map_size > BAYZZER_GAUGE_SPACE && map_size % BAYZZER_GAUGE_SPACE == 0)
+  if (map_size > BAYZZER_GAUGE_SPACE && map_size % BAYZZER_LARGEST_PAGE == 0)
     __bayzzer_use_gauges(
         (void *)((char *)map + map_size - BAYZZER_GAUGE_SPACE));
 }

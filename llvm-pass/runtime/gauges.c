@@ -90,7 +90,9 @@ void __bayzzer_gauge(const struct bayzzer_unit *unit, uint32_t operand,
   struct bayzzer_reading *reading = reading_of(id, operand);
   if (reading)
     measure(reading, address, length);
-  // So that no gauge makes a run time out.
-  if (!reading || ++reading->work >> *own % 32)
+  // So that no gauge makes a run time out, whatever was written to its switch.
+  const uint8_t allowance = *own;
+  if (!reading || allowance > BAYZZER_MOST_ALLOWANCE ||
+      ++reading->work >> allowance)
     *own = 0;
 }

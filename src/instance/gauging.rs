@@ -2,6 +2,7 @@
 //! they are off.
 
 use crate::{
+    layout,
     program::{Gauged, Program, SiteId},
     schedule::{Job, Objective},
     shared::{Allowance, Gauges, Switch},
@@ -9,7 +10,7 @@ use crate::{
 use std::collections::HashMap;
 
 /// The site that a job is for is followed through long loops, at a cost of some milliseconds.
-const OF_THE_TARGET: Allowance = 17;
+const OF_THE_TARGET: Allowance = layout::MOST_ALLOWANCE;
 const IN_A_SURVEY: Allowance = 8;
 const OF_THE_OTHERS: Allowance = 6;
 

@@ -105,7 +105,10 @@ impl Adapter {
         self.instance.settle();
         let age = self.instance.age();
         let seed = self.instance.scheduler().pick(age);
-        let seed = self.picker.pick(seed.filter(|&seed| self.entries.number_of(seed).is_some()))?;
+        // A seed that only we keep is substituted, for as many mutants, in the entry of the last job.
+        let is_queued = |&seed: &_| self.entries.number_of(seed).is_some();
+        let entry = seed.and_then(|seed| Some(seed).filter(is_queued).or(self.picker.last()));
+        let seed = self.picker.pick(entry)?;
         Some((self.entries.number_of(seed)?, self.instance.scheduler().mutants_left()))
     }
 

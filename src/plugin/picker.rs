@@ -9,6 +9,7 @@ pub(super) struct Picker {
     /// The seed whose turn AFL++'s present entry is for.
     picked: Option<SeedId>,
     awaits_havoc: bool,
+    last: Option<SeedId>,
 }
 
 impl Picker {
@@ -24,6 +25,12 @@ impl Picker {
 
     pub fn began_havoc(&mut self) {
         self.awaits_havoc = false;
+        self.last = self.picked.or(self.last);
+    }
+
+    /// The latest picked seed that AFL++ took as far as havoc.
+    pub fn last(&self) -> Option<SeedId> {
+        self.last
     }
 
     pub fn is_patched(&self) -> bool {

@@ -75,7 +75,7 @@ impl ProbeMap {
                 MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
             )?);
             let known_end = comparison_at(branch_count) + layout::KNOWN_COUNT * WORD;
-            let gauges_offset = known_end.next_multiple_of(layout::GAUGE_SPACE);
+            let gauges_offset = known_end.next_multiple_of(layout::LARGEST_PAGE);
             file.set_len((gauges_offset + layout::GAUGE_SPACE) as u64)?;
             // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
             fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;

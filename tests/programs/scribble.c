@@ -14,7 +14,8 @@ static void consume(const uint8_t *data, size_t size) {
     return;
   uint8_t *bytes =
       mmap(NULL, map.st_size, PROT_WRITE, MAP_SHARED, atoi(number), 0);
-  for (off_t index = 0; index < map.st_size; ++index)
+  // A run that spares the header does not pass for a crash, so it makes a seed.
+  for (off_t index = size % 2 ? 128 : 0; index < map.st_size; ++index)
     bytes[index] = data[index % size];
   munmap(bytes, map.st_size);
 }

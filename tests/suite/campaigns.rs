@@ -105,7 +105,9 @@ fn a_failure_to_save_is_reported_and_made_good() {
 fn a_target_that_scribbles_over_the_probe_map_does_no_harm() {
     let workspace = Workspace::new();
     workspace.build("scribble.c", "-O1 -DPERSISTENT").seed([1, 0, 0, 0, 0, 0, 0, 0]).seed([255]);
-    let status = workspace.fuzz_until("-- ./target", |status| executions(status) > 20_000);
+    let status = workspace.fuzz_until("-t 2000 -- ./target", |status| {
+        status["by_task"]["surveying"]["executions"].as_u64() > Some(0) && executions(status) > 500
+    });
     assert_eq!(triggered(&status), []);
 }
 
