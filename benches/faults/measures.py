@@ -10,10 +10,17 @@ ByArm = dict[str, list[Trial]]
 Figure = Callable[[Trial], float | None]
 """None for a trial that did not record it."""
 
+
+def _crash_functions(trial: Trial) -> int | None:
+    """One line of a macro may define many functions, and is still one cause."""
+    functions = trial.crash_functions
+    return None if functions is None else min(len(functions), len(trial.crash_lines))
+
+
 COUNTS: dict[str, Figure] = {
     "faults": lambda trial: len(trial.faults),
     "crash_lines": lambda trial: len(trial.crash_lines),
-    "crash_functions": lambda t: None if t.crash_functions is None else len(t.crash_functions),
+    "crash_functions": _crash_functions,
     "with_plugin_only": lambda trial: len(trial.faults) + len(trial.plugin_only_faults),
 }
 TITLES = {

@@ -152,3 +152,9 @@ def test_the_first_releases_trials_are_reported(tmp_path):
         "bayes": 2,
     }
     assert subject["misses"] == []
+
+
+def test_the_functions_of_one_macro_line_count_once(tmp_path):
+    functions = {f"a.c:op{number}": 1.0 for number in range(9)}
+    write(tmp_path, "any", "bayes", [2], crash_functions=functions)
+    assert summary_of(tmp_path)["subjects"]["any"]["arms"]["bayes"]["means"]["crash_functions"] == 2
