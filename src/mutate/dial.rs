@@ -82,7 +82,10 @@ impl Dial {
             (is_binary && fits).then_some(Self::Counted(field))
         };
         let counted = (0..LENGTH_TRIES).find_map(counted).filter(|_| random.bool());
-        counted.unwrap_or_else(|| Self::Copies(piece(input, random.usize(..input.len()), random)))
+        // In a long word, no piece is short enough for the last few bytes of the way.
+        let at = random.usize(..input.len());
+        let copied = if random.bool() { at..at + 1 } else { piece(input, at, random) };
+        counted.unwrap_or(Self::Copies(copied))
     }
 
     /// The number that it stands at in the input.

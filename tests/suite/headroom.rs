@@ -84,7 +84,6 @@ fn a_near_miss_is_shown_with_its_input_and_outlasts_a_resume() {
     let mut browser = Browser::open(&workspace.path("page.html"));
     assert_contains(&browser.texts("#near td").join("\n"), &[WORDS, input]);
 
-    let mut resume = workspace.afl_fuzz("-V 1 -t 2000 -- ./target");
-    workspace.start(resume.env("AFL_AUTORESUME", "1")).stop_when(|_| true);
+    workspace.afl_fuzz("-V 1 -t 2000 -- ./target").env("AFL_AUTORESUME", "1").succeeds();
     assert_eq!(miss_in(&workspace.status()), Some(miss));
 }
