@@ -11,6 +11,8 @@ fn triggers(workspace: &Workspace, label: &str, without: &str) -> Value {
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
     // AFL++ sees no coverage in the parsers, and would trim the seeds to nonsense.
     command.env("AFL_DISABLE_TRIM", "1").env("BAYZZER_WITHOUT", without);
+    // The parsers are hidden from the ranking too, which may then never choose a site behind one.
+    command.env("BAYZZER_POLICY", "random");
     workspace.start(&mut command).stop_when(|status| {
         let found = triggered(status);
         marks("bounds.c", label).iter().all(|(line, _)| found.iter().any(|(each, _)| each == line))
