@@ -109,10 +109,11 @@ struct bayzzer_map {
   char crash_kind[BAYZZER_KIND_SIZE];
 };
 
-// Gauges are an addition that either side may lack: they fill the last
-// BAYZZER_GAUGE_SPACE bytes of the map if their magic word is there.
+// Gauges and the log of comparisons are an addition that either side may lack:
+// they fill the last BAYZZER_GAUGE_SPACE bytes of the map if their magic word
+// is there.
 #define BAYZZER_GAUGE_MAGIC 0x315541475a594142ull // "BAYZGAU1"
-#define BAYZZER_GAUGE_SPACE (1 << 19)
+#define BAYZZER_GAUGE_SPACE (1 << 20)
 #define BAYZZER_GAUGE_SWITCHES (1 << 16)
 #define BAYZZER_MOST_READINGS 4096
 #define BAYZZER_MOST_ALLOWANCE 17
@@ -149,6 +150,56 @@ struct bayzzer_reading {
   struct bayzzer_headroom to_end, to_start;
 };
 
+// In a branch's switch. With any other value but 0, nothing is logged.
+#define BAYZZER_LOG_NEW_STRINGS 2
+#define BAYZZER_LOG_ALL 3
+
+#define BAYZZER_MOST_LOGGED 1024
+#define BAYZZER_OPERAND_SIZE 48
+#define BAYZZER_SEEN_BITS (1 << 14)
+
+enum bayzzer_operands {
+  BAYZZER_NUMBERS,
+  BAYZZER_NUMBER_AND_CONSTANT,
+  BAYZZER_NUMBER_AND_CASES, // a switch's value, and a table
+  BAYZZER_BYTES,
+  BAYZZER_STRINGS,
+};
+
+// A condition with "and" or "or" is logged as its parts, and then its end.
+enum bayzzer_role { BAYZZER_WHOLE, BAYZZER_PART, BAYZZER_END };
+
+// Of the left operand to the right. A condition may be the opposite.
+enum bayzzer_relation {
+  BAYZZER_EQUAL,
+  BAYZZER_BELOW,
+  BAYZZER_ABOVE,
+  BAYZZER_LESS, // these two are signed
+  BAYZZER_GREATER,
+};
+
+// What the pass knows of a comparison. It is passed as one word.
+struct bayzzer_form {
+  uint8_t operands, role, relation;
+  uint8_t bits; // of each number
+  uint32_t line;
+};
+
+struct bayzzer_logged {
+  uint64_t place; // of the branch's switch in the map
+  struct bayzzer_form form;
+  uint64_t holds; // for a switch: whether it took the wanted way
+  uint64_t left_size, right_size;
+  uint8_t left[BAYZZER_OPERAND_SIZE], right[BAYZZER_OPERAND_SIZE];
+};
+
+struct bayzzer_log {
+  uint64_t way; // which way of a switch is wanted; 0 is its default
+  uint64_t most, count;
+  uint8_t seen[BAYZZER_SEEN_BITS / 8]; // by a hash of each pair of strings
+  struct bayzzer_logged entries[BAYZZER_MOST_LOGGED];
+};
+
 struct bayzzer_gauges {
   // A gauge's switch is at the remainder of its unit plus its access number.
   // While that holds the allowance n, it is on for 2 to the n of work.
@@ -157,6 +208,7 @@ struct bayzzer_gauges {
   uint64_t is_in_use; // by some unit
   uint64_t count;
   struct bayzzer_reading readings[BAYZZER_MOST_READINGS];
+  struct bayzzer_log log;
 };
 
 #endif

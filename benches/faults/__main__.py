@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from .ablation import ablation_arms
+from .ablation import ablation_arms, site_ablation_arms
 from .aiming import run_aimed
 from .arms import DEFAULT, STANDARD_ARMS, Arm, parse_arm
 from .builds import Builds
@@ -17,11 +17,12 @@ from .comparison import compare, render_comparison
 from .errors import BenchmarkError
 from .known import add_known
 from .measures import ByArm, all_trials, group_trials, peers_among
+from .model import render_model
 from .options import parser
 from .processes import CORES
 from .races import slow_lines
 from .report import write_report
-from .results import read_trials
+from .results import Trial, read_trials
 from .runner import Experiment, run_experiment
 from .subject import read_subjects
 from .toolchain import toolchain
@@ -42,6 +43,7 @@ def _subjects(options: Namespace) -> list[Builds]:
 
 def _arms(options: Namespace, cores: int) -> list[Arm]:
     arms = ablation_arms() if options.ablation else []
+    arms += site_ablation_arms() if options.site_ablation else []
     arms += map(parse_arm, options.arm or [])
     return arms or [arm for arm in STANDARD_ARMS.values() if arm.instances <= cores]
 
@@ -128,15 +130,22 @@ def _compare(options: Namespace) -> None:
         print(f"{render_comparison(comparison)}\nThe trials are in {experiment.results}")
 
 
-def _learn(options: Namespace) -> None:
+def _tried_subjects(options: Namespace) -> list[tuple[Builds, list[Trial]]]:
     finished = _finished(options)
     subjects = [builds for builds in _subjects(options) if builds.label in finished]
     if not subjects:
         raise BenchmarkError(
             f"{_results(options)} holds no trial of those subjects", "correct --results"
         )
-    for builds in subjects:
-        trials = all_trials(finished[builds.label])
+    return [(builds, all_trials(finished[builds.label])) for builds in subjects]
+
+
+def _model(options: Namespace) -> None:
+    print(render_model(_tried_subjects(options)))
+
+
+def _learn(options: Namespace) -> None:
+    for builds, trials in _tried_subjects(options):
         lines = [line for trial in trials for line in trial.crash_lines]
         kept = [fault for trial in trials for fault in trial.plugin_only_faults]
         lines += [fault.removeprefix("own ") for fault in kept if fault.startswith("own ")]
@@ -150,6 +159,7 @@ _COMMANDS = {
     "aim": _aim,
     "compare": _compare,
     "learn": _learn,
+    "model": _model,
     "report": _report,
 }
 

@@ -6,7 +6,7 @@ of the small parts off, in a fractional factorial design, and every trial tells 
 
 import math
 import random
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 
 import numpy
@@ -31,9 +31,15 @@ _SMALL_PARTS = (
     "boundaries",
     "brevity",
 )
-_MIXES = 16
-# Those with an odd number of bits come first: no two of them together look like a third.
-_COLUMNS = sorted(range(1, _MIXES), key=lambda column: 1 - column.bit_count() % 2)
+_SITE_PARTS = (
+    "closest",
+    "solving",
+    "copying",
+    "relatives",
+    "reaching",
+    "gauge-evidence",
+    "propagation",
+)
 
 
 @dataclass(frozen=True)
@@ -45,24 +51,38 @@ class Effect:
     most: float
 
 
-def _mix(row: int) -> Arm:
-    columns = zip(_SMALL_PARTS, _COLUMNS, strict=False)
-    off = [part for part, column in columns if (row & column).bit_count() % 2]
-    return Arm(f"mix{row:02}", {WITHOUT: ",".join(off)})
+def _mixes(name: str, parts: Sequence[str], count: int) -> list[Arm]:
+    """`count` is a power of two, and takes in `bayes` itself."""
+    # Those with an odd number of bits come first: no two of them together look like a third.
+    columns = sorted(range(1, count), key=lambda column: 1 - column.bit_count() % 2)
+
+    def off(row: int) -> str:
+        pairs = zip(parts, columns, strict=False)
+        return ",".join(part for part, column in pairs if (row & column).bit_count() % 2)
+
+    return [Arm(f"{name}{row:02}", {WITHOUT: off(row)}) for row in range(1, count)]
+
+
+def _with_default(arms: Iterable[Arm]) -> list[Arm]:
+    shuffled = [STANDARD_ARMS[DEFAULT], *arms]
+    # In their own order, a part would be off on one core only, or only late in the run.
+    random.Random(1).shuffle(shuffled)
+    return shuffled
 
 
 def ablation_arms() -> list[Arm]:
     """A large change has two arms, since no other arm tells of it."""
-    mixes = map(_mix, range(1, _MIXES))
     alone = (
         Arm(name + copy, settings)
         for name, settings in _LARGE_CHANGES.items()
         for copy in ("", ".2")
     )
-    arms = [STANDARD_ARMS[DEFAULT], *mixes, *alone]
-    # In their own order, a part would be off on one core only, or only late in the run.
-    random.Random(1).shuffle(arms)
-    return arms
+    return _with_default([*_mixes("mix", _SMALL_PARTS, 16), *alone])
+
+
+def site_ablation_arms() -> list[Arm]:
+    alone = [Arm("no-headroom", {WITHOUT: "headroom"}), STANDARD_ARMS["random"]]
+    return _with_default([*_mixes("sites", _SITE_PARTS, 8), *alone])
 
 
 def _changes(trial: Trial) -> set[str]:

@@ -96,11 +96,14 @@ class _Afl:
         )
 
     def _timed(self, name: str) -> dict[Path, float]:
-        """An import has no time, but its original is there too."""
+        """An import has no time, but its original is there too.
+
+        The triggers that the plugin adds to AFL++'s own crashes are counted apart.
+        """
         return {
             file: round(int(time[1]) / 1000, 1)
             for file in sorted(self.folder.glob(f"out/*/{name}/id:*"))
-            if (time := re.search(r",time:(\d+)", file.name))
+            if (time := re.search(r",time:(\d+)", file.name)) and not file.name.endswith(",trigger")
         }
 
 

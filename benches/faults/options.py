@@ -77,6 +77,7 @@ def parser() -> argparse.ArgumentParser:
     aim = add("aim", help="time the way to single lines, and report")
     compare = add("compare", help="run two builds or settings side by side")
     learn = add("learn", help="add finished trials' crash lines to the subjects' known faults")
+    model = add("model", help="measure what each part of the model adds to the ranking")
     report = add("report", help="report the finished trials")
 
     for command in (build, run):
@@ -84,6 +85,11 @@ def parser() -> argparse.ArgumentParser:
         _add_arms(command, "all")
         command.add_argument(
             "--ablation", action="store_true", help="take the arms that measure each part"
+        )
+        command.add_argument(
+            "--site-ablation",
+            action="store_true",
+            help="likewise, for the parts that work on single sites and branches",
         )
     _add_subjects(aim, "real")
     _add_arms(aim, DEFAULT)
@@ -104,10 +110,11 @@ def parser() -> argparse.ArgumentParser:
     compare.add_argument("change", help="likewise; BUILD=REVISION or BUILD=PREFIX is another build")
     _add_subjects(compare, "tuning")
     _add_subjects(learn, "all")
+    _add_subjects(model, "real")
     for command in (run, aim):
         _add_trials(command, trials=5, seconds=300)
     _add_trials(compare, trials=2, seconds=75)
-    for command in (run, aim, learn, report):
+    for command in (run, aim, learn, model, report):
         _add_results(command)
     _add_results(compare, "comparisons/KEY, which changes with the builds")
     for command in (run, aim, compare, report):

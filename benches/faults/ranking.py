@@ -11,7 +11,7 @@ from .toolchain import Toolchain
 _MODELS = {"default": (), "paper": ("--model", "paper")}
 
 
-def _sites(
+def sites_of(
     tools: Toolchain, build: Build, *arguments: str | Path
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     for site in tools.ask("rank", *arguments):
@@ -24,7 +24,7 @@ def priors_of(tools: Toolchain, build: Build) -> Priors:
     priors: Priors = {}
     for model, options in _MODELS.items():
         lines = priors[model] = {}
-        for line, site in _sites(tools, build, build.program, *options):
+        for line, site in sites_of(tools, build, build.program, *options):
             lines[line] = max(lines.get(line, 0.0), site["probability"])
     return priors
 
@@ -32,7 +32,7 @@ def priors_of(tools: Toolchain, build: Build) -> Priors:
 def executions_by_line(tools: Toolchain, build: Build, out: Path) -> dict[str, int]:
     """Of the reached lines: the plugin's estimate for the site that ran most."""
     executions: dict[str, int] = {}
-    for line, site in _sites(tools, build, out):
+    for line, site in sites_of(tools, build, out):
         if site["reached"]:
             executions[line] = max(executions.get(line, 0), site["executions"])
     return executions

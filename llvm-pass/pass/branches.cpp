@@ -1,12 +1,16 @@
 // Probes that the plugin switches on at run time, one for each branch. While
 // one is off, it costs a compare and a jump that is never taken.
+#include "../ir.h"
 #include "../layout.h"
 #include "unit.h"
 
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+#include <cstring>
 
 using namespace llvm;
 
@@ -14,29 +18,171 @@ namespace bayzzer {
 namespace {
 
 // How many "and"s and "or"s deep a condition is searched for comparisons.
-constexpr int ConditionDepth = 2;
+constexpr int ConditionDepth = 4;
 
-// The difference of what a condition compares; of several, the sum.
-Value *differenceOf(Value *Condition, IRBuilder<> &Builder, int Depth) {
+// The run-time's arguments for one comparison.
+struct Compared {
+  Value *Left, *Right;
+  bayzzer_form Form{};
+  Value *Count = nullptr; // of bytes or cases
+};
+
+void collectParts(Value *Condition, int Depth, SmallVectorImpl<Value *> &All) {
   using namespace PatternMatch;
-  Type *Word = Builder.getInt64Ty();
   Value *Left, *Right;
   if (Depth > 0 && Condition->getType()->isIntegerTy(1) &&
       (match(Condition, m_LogicalAnd(m_Value(Left), m_Value(Right))) ||
-       match(Condition, m_LogicalOr(m_Value(Left), m_Value(Right)))))
-    return Builder.CreateAdd(differenceOf(Left, Builder, Depth - 1),
-                             differenceOf(Right, Builder, Depth - 1));
-  if (const auto *Comparison = dyn_cast<ICmpInst>(Condition)) {
-    Left = Comparison->getOperand(0), Right = Comparison->getOperand(1);
-    if (Left->getType()->isIntegerTy())
-      return Builder.CreateSExtOrTrunc(Builder.CreateSub(Left, Right), Word);
-    // An address alone differs from run to run.
-    if (!isa<Constant>(Right))
-      return Builder.CreateSub(Builder.CreatePtrToInt(Left, Word),
-                               Builder.CreatePtrToInt(Right, Word));
+       match(Condition, m_LogicalOr(m_Value(Left), m_Value(Right))))) {
+    collectParts(Left, Depth - 1, All);
+    collectParts(Right, Depth - 1, All);
+  } else {
+    All.push_back(Condition);
   }
-  return Builder.CreateZExtOrTrunc(Condition, Word);
 }
+
+bayzzer_relation relationOf(const ICmpInst &Comparison) {
+  switch (Comparison.getUnsignedPredicate()) {
+  case ICmpInst::ICMP_ULT:
+  case ICmpInst::ICMP_UGE:
+    return Comparison.isSigned() ? BAYZZER_LESS : BAYZZER_BELOW;
+  case ICmpInst::ICMP_UGT:
+  case ICmpInst::ICMP_ULE:
+    return Comparison.isSigned() ? BAYZZER_GREATER : BAYZZER_ABOVE;
+  default:
+    return BAYZZER_EQUAL;
+  }
+}
+
+// No call between the two can have freed what the first one read.
+bool comesJustBefore(const Instruction &Call, const Instruction &Probe) {
+  for (const Instruction *At = &Probe; (At = At->getPrevNode());) {
+    if (At == &Call)
+      return true;
+    const auto *Other = dyn_cast<CallBase>(At);
+    if (Other && !isa<IntrinsicInst>(Other) && !Other->isInlineAsm())
+      return false;
+  }
+  return false;
+}
+
+class BranchProbe {
+public:
+  // `Before` ends the fast path that leads to the builder's block.
+  BranchProbe(IRBuilder<> &Builder, const Instruction &Before, unsigned Branch,
+              Function *Observer)
+      : Builder(Builder), Before(Before), Branch(Branch), Observer(Observer) {}
+
+  void observeSwitch(SwitchInst &Switch) {
+    std::vector<uint64_t> Cases;
+    for (const auto &Case : Switch.cases())
+      Cases.push_back(Case.getCaseValue()->getValue().getLimitedValue());
+    Constant *Data = ConstantDataArray::get(Builder.getContext(), Cases);
+    auto *Table = new GlobalVariable(
+        *Switch.getModule(), Data->getType(), /*isConstant=*/true,
+        GlobalValue::PrivateLinkage, Data, "bayzzer.cases");
+    Compared Seen = numbers(Switch.getCondition(), Table, BAYZZER_EQUAL);
+    Seen.Form.operands = BAYZZER_NUMBER_AND_CASES;
+    Seen.Count = Builder.getInt64(Cases.size());
+    observe(Seen, Builder.getFalse(), BAYZZER_WHOLE, Switch.getDebugLoc());
+  }
+
+  void observeCondition(Value *Condition, const DebugLoc &Location) {
+    SmallVector<Value *> Parts;
+    collectParts(Condition, ConditionDepth, Parts);
+    if (Parts.size() == 1)
+      return observe(comparedBy(Condition), Condition, BAYZZER_WHOLE, Location);
+    // The program may never look at a later part, which may then be poison.
+    for (Value *Part : Parts)
+      observe(comparedBy(Part), Builder.CreateFreeze(Part), BAYZZER_PART,
+              Location);
+    observe(truth(Builder.getFalse()), Condition, BAYZZER_END, Location);
+  }
+
+private:
+  static Compared numbers(Value *Left, Value *Right,
+                          bayzzer_relation Relation) {
+    Compared Seen{Left, Right};
+    Seen.Form.operands =
+        isa<Constant>(Right) ? BAYZZER_NUMBER_AND_CONSTANT : BAYZZER_NUMBERS;
+    Seen.Form.relation = Relation;
+    Seen.Form.bits = std::min(Left->getType()->getIntegerBitWidth(), 64u);
+    return Seen;
+  }
+
+  Compared truth(Value *Condition) {
+    return numbers(Condition, Builder.getFalse(), BAYZZER_EQUAL);
+  }
+
+  // Says whether Result is that of a call such as strcmp.
+  bool findBuffers(Value *Result, Compared &Seen) {
+    auto *Call = dyn_cast<CallInst>(Result);
+    const Function *Callee = Call ? directCallee(*Call) : nullptr;
+    const StringRef Name = Callee ? Callee->getName() : "";
+    const bool HasBytes = Name == "memcmp" || Name == "bcmp";
+    const bool HasCount =
+        HasBytes || Name == "strncmp" || Name == "strncasecmp";
+    if (!(HasCount || is_contained({"strcmp", "strcasecmp", "strstr"}, Name)) ||
+        Call->arg_size() != 2u + HasCount || !comesJustBefore(*Call, Before))
+      return false;
+    Seen = {Call->getArgOperand(0), Call->getArgOperand(1)};
+    Seen.Form.operands = HasBytes ? BAYZZER_BYTES : BAYZZER_STRINGS;
+    Seen.Count = HasCount ? Call->getArgOperand(2)
+                          : Builder.getInt64(BAYZZER_OPERAND_SIZE);
+    return Seen.Left->getType()->isPointerTy() &&
+           Seen.Right->getType()->isPointerTy() &&
+           Seen.Count->getType()->isIntegerTy();
+  }
+
+  Compared comparedBy(Value *Condition) {
+    using namespace PatternMatch;
+    if (Value *Inner = nullptr; match(Condition, m_Not(m_Value(Inner))))
+      Condition = Inner;
+    const auto *Comparison = dyn_cast<ICmpInst>(Condition);
+    if (!Comparison)
+      return truth(Condition);
+    Value *Left = Comparison->getOperand(0), *Right = Comparison->getOperand(1);
+    if (Compared Seen{}; isa<Constant>(Right) && findBuffers(Left, Seen))
+      return Seen;
+    const bayzzer_relation Relation = relationOf(*Comparison);
+    if (Left->getType()->isIntegerTy())
+      return numbers(Left, Right, Relation);
+    // An address alone differs from run to run.
+    if (isa<Constant>(Right))
+      return truth(Condition);
+    return numbers(Builder.CreateSub(word(Left), word(Right)),
+                   Builder.getInt64(0),
+                   Relation == BAYZZER_BELOW   ? BAYZZER_LESS
+                   : Relation == BAYZZER_ABOVE ? BAYZZER_GREATER
+                                               : Relation);
+  }
+
+  Value *word(Value *Operand) {
+    return Operand->getType()->isPointerTy()
+               ? Builder.CreatePtrToInt(Operand, Builder.getInt64Ty())
+               : Builder.CreateZExtOrTrunc(Operand, Builder.getInt64Ty());
+  }
+
+  void observe(Compared Seen, Value *Holds, bayzzer_role Role,
+               const DebugLoc &Location) {
+    Seen.Form.role = Role;
+    Seen.Form.line = Location ? Location.getLine() : 0;
+    uint64_t Form;
+    static_assert(sizeof Form == sizeof Seen.Form);
+    std::memcpy(&Form, &Seen.Form, sizeof Form);
+    Value *Event = Builder.CreateOr(word(Holds), 2 * Branch);
+    if (Seen.Count)
+      Event = Builder.CreateOr(Builder.CreateShl(word(Seen.Count), 32), Event);
+    Builder
+        .CreateCall(Observer, {Event, word(Seen.Left), word(Seen.Right),
+                               Builder.getInt64(Form)})
+        ->setCallingConv(CallingConv::PreserveMost);
+  }
+
+  IRBuilder<> &Builder;
+  const Instruction &Before;
+  unsigned Branch;
+  Function *Observer;
+};
 
 void addBranchProbe(const Block &Block, GlobalVariable *Descriptor,
                     Function *Observer) {
@@ -44,28 +190,24 @@ void addBranchProbe(const Block &Block, GlobalVariable *Descriptor,
   // Before the comparison if that comes last, so that it still fuses with its
   // jump. The slow path then makes the comparison for itself.
   auto *Last = dyn_cast<CmpInst>(Condition);
-  if (Last && Last->getNextNonDebugInstruction() != Block.Terminator)
+  if (Last && (Last->getNextNonDebugInstruction() != Block.Terminator ||
+               isa<SwitchInst>(Block.Terminator)))
     Last = nullptr;
   Instruction *Before = Last ? Last : Block.Terminator;
 
   IRBuilder<> Builder(Before);
-  Value *Switch = Builder.CreateLoad(Builder.getInt8Ty(),
-                                     byteOf(Builder, Descriptor,
-                                            offsetof(bayzzer_unit, switches),
-                                            Block.Branch));
+  Instruction *Switch = Builder.CreateLoad(
+      Builder.getInt8Ty(),
+      byteOf(Builder, Descriptor, offsetof(bayzzer_unit, switches),
+             Block.Branch));
   Builder.SetInsertPoint(SplitBlockAndInsertIfThen(
       Builder.CreateIsNotNull(Switch), Before, /*Unreachable=*/false,
       MDBuilder(Builder.getContext()).createBranchWeights(1, 1 << 20)));
-  if (Last)
-    Condition = Builder.Insert(Last->clone());
-  Value *Event = Builder.getInt32(2 * Block.Branch);
-  if (isa<BranchInst>(Block.Terminator))
-    Event = Builder.CreateOr(
-        Builder.CreateZExt(Condition, Builder.getInt32Ty()), Event);
-  Builder
-      .CreateCall(Observer,
-                  {Event, differenceOf(Condition, Builder, ConditionDepth)})
-      ->setCallingConv(CallingConv::PreserveMost);
+  BranchProbe Probe(Builder, *Switch, Block.Branch, Observer);
+  if (auto *Cases = dyn_cast<SwitchInst>(Block.Terminator))
+    return Probe.observeSwitch(*Cases);
+  Probe.observeCondition(Last ? Builder.Insert(Last->clone()) : Condition,
+                         Block.Terminator->getDebugLoc());
 }
 
 } // namespace
@@ -81,10 +223,9 @@ void addBranchProbes(const Unit &Unit, Module &Module,
                      GlobalVariable *Descriptor) {
   if (Unit.BranchCount == 0)
     return;
-  IRBuilder<> Builder(Module.getContext());
-  Function *Observer =
-      addObserver(Module, "__bayzzer_branch", Descriptor,
-                  {Builder.getInt32Ty(), Builder.getInt64Ty()});
+  Type *Word = Type::getInt64Ty(Module.getContext());
+  Function *Observer = addObserver(Module, "__bayzzer_compare", Descriptor,
+                                   {Word, Word, Word, Word});
   for (const Body &Body : Unit.Bodies)
     for (const Block &Block : Body.Blocks)
       if (Block.Branch >= 0)

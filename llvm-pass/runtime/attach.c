@@ -38,9 +38,14 @@ static void attach(void) {
   __bayzzer_watch_crashes(map, fits(known, BAYZZER_KNOWN_COUNT, sizeof known)
                                    ? (void *)((char *)map + known)
                                    : NULL);
-  if (map_size > BAYZZER_GAUGE_SPACE && map_size % BAYZZER_LARGEST_PAGE == 0)
-    __bayzzer_use_gauges(
-        (void *)((char *)map + map_size - BAYZZER_GAUGE_SPACE));
+  if (map_size <= BAYZZER_GAUGE_SPACE || map_size % BAYZZER_LARGEST_PAGE != 0)
+    return;
+  struct bayzzer_gauges *gauges =
+      (void *)((char *)map + map_size - BAYZZER_GAUGE_SPACE);
+  if (gauges->magic == BAYZZER_GAUGE_MAGIC) {
+    __bayzzer_use_gauges(gauges);
+    __bayzzer_use_log(&gauges->log, map);
+  }
 }
 
 // A library's constructors run before the program's, so the first unit to

@@ -15,7 +15,7 @@ static struct bayzzer_gauges *gauges;
 static uint16_t places[PLACES];
 
 void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {
-  if (shared->magic == BAYZZER_GAUGE_MAGIC && __bayzzer_find_shadow())
+  if (__bayzzer_find_shadow())
     gauges = shared;
 }
 

@@ -19,8 +19,12 @@ BAYZZER_INTERNAL void __bayzzer_abort_if_repeat(void);
 BAYZZER_INTERNAL void __bayzzer_add_unit(struct bayzzer_unit *unit);
 BAYZZER_INTERNAL void __bayzzer_drop_unit(const struct bayzzer_unit *unit);
 
-// From now on, gauges write their readings there, if it is a place for them.
+// From now on, gauges write their readings there.
 BAYZZER_INTERNAL void __bayzzer_use_gauges(struct bayzzer_gauges *shared);
+
+// From now on, branches can log what they compare.
+BAYZZER_INTERNAL void __bayzzer_use_log(struct bayzzer_log *log,
+                                        const struct bayzzer_map *map);
 
 // Makes the switches of a binary or library show the plugin's.
 BAYZZER_INTERNAL void __bayzzer_share_switches(uint8_t *switches);

@@ -1,10 +1,12 @@
 //! Keeps a binary's analysis beside it, and notices when that is stale.
 
-use super::{Analysis, BackEnd, PendingSvf, Request, ValueFlow, value_flow::may_try_svf};
+use super::{
+    Analysis, BackEnd, PendingSvf, Request, ValueFlow, suspicion, value_flow::may_try_svf,
+};
 use crate::{
     error::{IoContext, Result, notify, printable},
     files,
-    findings::Findings,
+    findings::{Findings, Placement},
     program::{Binary, Executable},
     toolchain::cache_folder,
 };
@@ -76,6 +78,18 @@ pub(crate) fn analysis_at_once(
         note,
     });
     Ok((analysed, pending))
+}
+
+/// Gives the binary's analysis the request's findings, if it has any. As at a campaign's start, an
+/// analysis is made only if there is no current one, and SVF is not waited for.
+pub fn aim(path: &Path, request: &Request) -> Result<Analysis> {
+    let (Analysed { mut analysis, .. }, _) = analysis_at_once(path, request)?;
+    let Some(findings) = request.findings.clone() else { return Ok(analysis) };
+    analysis.placement = Placement::new(findings, &analysis.program);
+    analysis.placement.check()?;
+    analysis.suspicions = suspicion::derive(&analysis.placement.flags, &analysis.program.flow);
+    Place::lock(path)?.store(&analysis.to_bytes())?;
+    Ok(analysis)
 }
 
 /// Whatever is stored for the binary, if it can be read.

@@ -1,6 +1,6 @@
 //! Ranks the sites: puts findings, evidence and effort on the network, and infers.
 
-use super::{Analysis, DerivationGraph, Effort, Rules, Suspicion};
+use super::{Analysis, DerivationGraph, Effort, Rules, Sign, Suspicion};
 use crate::bayes::{self, Engine, Likelihood, Network, NodeId};
 
 /// What is known of a site: triggered, tried in vain, or nothing.
@@ -43,6 +43,8 @@ struct Sites {
     is_failure_soft: bool,
     /// The sites that findings raise, and the logarithm of the factor.
     hints: Vec<(usize, f64)>,
+    /// By site. It may be empty.
+    signs: Vec<Sign>,
 }
 
 impl SiteNetwork {
@@ -67,8 +69,23 @@ impl SiteNetwork {
             first_node: graph.taints.len(),
             is_failure_soft: rules.is_failure_soft,
             hints: hints.collect(),
+            signs: Vec::new(),
         };
         Self { network: rules.network(graph), sites }
+    }
+
+    pub(crate) fn with_signs(mut self, signs: Vec<Sign>) -> Self {
+        self.sites.signs = signs;
+        self
+    }
+
+    /// Each site keeps its probability, but evidence on it bears on no other.
+    pub(crate) fn without_links(self) -> Self {
+        let mut network = Network::default();
+        for &prior in &bayes::infer_until(&self.network, &[], &[], || false).probabilities {
+            network.add_node(prior, []);
+        }
+        Self { network, ..self }
     }
 
     /// `evidence` has one entry for each site. For `cancelled`, see [`bayes::infer_until`].
@@ -106,7 +123,7 @@ impl Sites {
         }
     }
 
-    /// A finding counts for less with each of its site's failed attempts, for good.
+    /// A finding counts for less with each of its site's failures, for good.
     fn likelihoods(
         &self,
         evidence: &[Evidence],
@@ -115,8 +132,9 @@ impl Sites {
         let mut hints = self.hints.iter().peekable();
         evidence.iter().enumerate().map(move |(site, evidence)| {
             let effort = effort(site);
-            let faded = |&(_, weight): &_| f64::exp(weight / (1.0 + f64::from(effort.attempts)));
-            let hint = hints.next_if(|(hinted, _)| *hinted == site).map_or(1.0, faded);
+            let faded = |&(_, weight): &_| f64::exp(weight / (1.0 + f64::from(effort.failures())));
+            let hint = hints.next_if(|(hinted, _)| *hinted == site).map_or(1.0, faded)
+                * self.signs.get(site).map_or(1.0, |sign| sign.likelihood());
             let likelihood = match (evidence, self.is_failure_soft) {
                 (Some(true), _) => f64::INFINITY,
                 (Some(false), false) => 0.0,
@@ -138,6 +156,10 @@ pub struct LiveNetwork {
 impl LiveNetwork {
     pub fn new(SiteNetwork { network, sites }: SiteNetwork) -> Self {
         Self { engine: Engine::new(&network), sites }
+    }
+
+    pub(crate) fn set_signs(&mut self, signs: Vec<Sign>) {
+        self.sites.signs = signs;
     }
 
     pub fn rank(

@@ -23,12 +23,19 @@ impl Drop for OnDuty<'_> {
     }
 }
 
-pub(super) fn start(network: SiteNetwork, state: &Arc<SharedState>) -> Result<Worker> {
-    let mut network = LiveNetwork::new(network);
+pub(super) fn start(
+    network: SiteNetwork,
+    propagates: bool,
+    state: &Arc<SharedState>,
+) -> Result<Worker> {
+    let live = move |network: SiteNetwork| {
+        LiveNetwork::new(if propagates { network } else { network.without_links() })
+    };
+    let mut network = live(network);
     Worker::start("bayzzer-infer", Load::Computes, state, move |state, is_stopping| {
         let board = state.board();
         if let Some(better) = state.better_network.lock().take() {
-            network = LiveNetwork::new(better);
+            network = live(better);
             board.ask();
         }
         if board.open_request().is_some() && state.membership.take(Duty::Inference) {
@@ -51,6 +58,7 @@ fn answer(
     let board = state.board();
     let sites: Vec<_> = board.progress().take(board.shape().sites).collect();
     let evidence = sites.iter().map(|site| site.evidence()).collect();
+    network.set_signs(board.signs());
     let ranking = network.rank(evidence, |site| sites[site].effort(), is_stopping);
     if !is_stopping() {
         board.publish(&ranking, request);

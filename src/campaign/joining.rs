@@ -15,7 +15,7 @@ use crate::{
     replay::{RunRecord, StoredRun},
     schedule::{Stage, policy::PolicyName},
     shared::{Membership, Shape},
-    store::{FaultList, InstanceFolder, Ledger, Progress},
+    store::{FaultList, InstanceFolder, Ledger, Progress, SiteWork},
 };
 use std::sync::Arc;
 use xxhash_rust::xxh64::xxh64;
@@ -29,6 +29,8 @@ pub(crate) struct Arrival {
     pub policy: PolicyName,
     /// These come before all others, whatever the ranking learns.
     pub first_sites: Vec<SiteId>,
+    /// Whether evidence on a site bears on others.
+    pub propagates: bool,
     pub cores: Option<Cores>,
 }
 
@@ -50,7 +52,7 @@ pub(crate) struct Joined {
 /// This starts threads, so the environment must not be changed by us afterwards.
 pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> {
     let Arrival { analysed: Analysed { analysis, opened, .. }, record, policy, .. } = arrival;
-    if StoredRun::is_newer(folder) || FaultList::is_newer(folder) {
+    if StoredRun::is_newer(folder) || FaultList::is_newer(folder) || SiteWork::is_newer(folder) {
         let cause = format!("{} was written by a newer Bayzzer", folder.path().display());
         return Err(Error::new(cause, "upgrade Bayzzer"));
     }
@@ -109,7 +111,7 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
     // The engine is about to be built, which is when memory peaks.
     drop(derivations);
     let svf = arrival.pending_svf.map(|pending| refinement::start(pending, folder.clone(), &state));
-    let inference = inference::start(network, &state)?;
+    let inference = inference::start(network, arrival.propagates, &state)?;
     let knowledge =
         SharedKnowledge::new(Arc::clone(&state), inference.thread().clone(), arrival.first_sites);
     let importer = Importer::new(folder.out(), build, keys);

@@ -3,7 +3,7 @@
 
 use super::Cores;
 use crate::{
-    analysis::{Evidence, SiteNetwork},
+    analysis::{Evidence, Sign, SiteNetwork},
     error::Error,
     program::SiteId,
     schedule::{Knowledge, SiteEvent, Team},
@@ -112,6 +112,10 @@ impl Knowledge for SharedKnowledge {
             progress.attempts = progress.attempts.saturating_add(attempts);
             progress
         });
+    }
+
+    fn take_sign(&mut self, site: SiteId, sign: Sign) {
+        self.has_news |= self.state.board().set_sign(site.index(), sign);
     }
 
     /// Once in each cycle is enough: if every instance cleared, the top targets would be all that

@@ -1,6 +1,9 @@
 //! Puts findings on the program's basic blocks, and scores the blocks.
 
-use super::{Finding, Findings, LIST_TOOL, paths::match_files};
+use super::{
+    CHANGES_TOOL, Finding, Findings, LIST_TOOL, SANITIZER_TOOL, generated::Origins,
+    paths::match_files,
+};
 use crate::{
     error::{Error, Result},
     program::{BlockId, FileId, LineCode, Program, SiteId, index_type},
@@ -13,6 +16,10 @@ use std::{
 
 /// A finding on a line without code moves at most this many lines, and never out of its function.
 const FARTHEST_MOVE: u32 = 10;
+/// The score of a line that only lies on the way to a fault.
+const GUIDING: f64 = 0.05;
+/// Their lines are the user's own word, and no vote.
+const CERTAIN_TOOLS: [&str; 2] = [LIST_TOOL, SANITIZER_TOOL];
 
 index_type!(FlagId);
 
@@ -136,7 +143,7 @@ impl Placement {
         }
         let placer = Placer::new(program);
         let files = match_files(findings.list.iter(), &program.lines);
-        let mut flag_of_block = HashMap::new();
+        let (mut flag_of_block, mut origins) = (HashMap::new(), Origins::default());
         let mut voters: BTreeMap<(FileId, u32), BTreeSet<&str>> = BTreeMap::new();
         let mut functions = BTreeSet::new();
         for finding in &findings.list {
@@ -146,21 +153,27 @@ impl Placement {
                 place: None,
                 flag: None,
             };
-            match files[&(finding.tool.as_str(), finding.file.as_str())] {
+            let origin =
+                |file| origins.of(file, finding.line, &program.lines).ok_or(Outcome::Unmatched);
+            match files[&(finding.tool.as_str(), finding.file.as_str())].and_then(origin) {
                 Err(outcome) => placed.outcome = outcome,
-                Ok(file) => {
-                    let code = placer.nearest_code(file, finding.line);
+                Ok((file, line)) => {
+                    let code = placer.nearest_code(file, line);
                     if let Some(code) = code {
                         (placed.outcome, placed.place) =
                             (Outcome::Unreachable, Some((file, code[0].line)));
                     }
                     if let Some(spot) = code.and_then(|code| placer.spot(file, code)) {
-                        let is_moved = spot.line != finding.line;
+                        let is_moved = spot.line != line;
                         placed.outcome = if is_moved { Outcome::Moved } else { Outcome::Matched };
                         let function = (file, spot.function_start);
                         let flag = placement.add(file, spot, &mut flag_of_block);
-                        voters.entry(function).or_default().insert(&finding.tool);
-                        functions.insert((flag, function));
+                        if finding.is_guide() {
+                            placement.flags[flag.index()].score = GUIDING;
+                        } else {
+                            voters.entry(function).or_default().insert(&finding.tool);
+                            functions.insert((flag, function));
+                        }
                         placed.flag = Some(flag);
                     }
                 }
@@ -198,12 +211,11 @@ impl Placement {
         id
     }
 
-    /// A typed list is the user's own word, and no vote.
     fn consensus(&self, voters: &BTreeSet<&str>) -> f64 {
-        if voters.contains(LIST_TOOL) {
+        if CERTAIN_TOOLS.iter().any(|tool| voters.contains(tool)) {
             return 1.0;
         }
-        let ran = self.tools.iter().filter(|tool| *tool != LIST_TOOL).count();
+        let ran = self.tools.iter().filter(|tool| !CERTAIN_TOOLS.contains(&tool.as_str())).count();
         voters.len() as f64 / ran.max(voters.len()) as f64
     }
 
@@ -223,9 +235,30 @@ impl Placement {
         counts.join(", ")
     }
 
-    /// Findings of which none can be used are a mistake; tools that found nothing are not.
+    /// Why there is nothing to aim at, if that is so.
+    pub fn why_empty(&self) -> Option<&'static str> {
+        self.flags.is_empty().then(|| match self.tools.iter().eq([CHANGES_TOOL]) {
+            true if self.unreachable_count() > 0 => {
+                "The change touches only code that no call leads to."
+            }
+            true => "The change touches nothing in the program.",
+            false => "No finding is in the program's code.",
+        })
+    }
+
+    /// Of lines.
+    pub fn unreachable_count(&self) -> usize {
+        let unreachable =
+            self.findings.iter().filter(|placed| placed.outcome == Outcome::Unreachable);
+        BTreeSet::from_iter(unreachable.map(|placed| placed.place)).len()
+    }
+
+    /// Findings of which none can be used are a mistake. Tools that found nothing are not, and nor
+    /// is a change to other code.
     pub fn check(&self) -> Result<()> {
-        let Some(first) = self.findings.first().filter(|_| self.flags.is_empty()) else {
+        let mut reported =
+            self.findings.iter().filter(|placed| placed.finding.tool != CHANGES_TOOL);
+        let Some(first) = reported.next().filter(|_| self.flags.is_empty()) else {
             return Ok(());
         };
         let Placed { finding: Finding { file, line, .. }, outcome, .. } = first;

@@ -8,6 +8,7 @@ mod credit;
 mod gauging;
 mod inspector;
 mod kept;
+mod keywords;
 mod mutator;
 mod own_seeds;
 mod probes;
@@ -17,6 +18,7 @@ mod seed_files;
 mod solver;
 mod switches;
 mod triggers;
+mod turner;
 
 pub(crate) use assembly::Setup;
 pub(crate) use run_loop::{Instance, RunKind};

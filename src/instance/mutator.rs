@@ -3,7 +3,9 @@
 
 use super::{
     aimer::{Aimed, Aimer},
+    keywords::Keywords,
     solver::Solver,
+    turner::Turner,
 };
 use crate::{
     mutate::{Tactic, Tactics, difference, replace},
@@ -25,6 +27,8 @@ pub(super) struct Mutator {
     pub tactics: Tactics,
     pub aimer: Aimer,
     pub solver: Solver,
+    pub turner: Turner,
+    pub keywords: Keywords,
     pub may_edit: bool,
     mechanisms: Mechanisms,
     /// The bytes in which each seed differs from its parent, and which so made it new.
@@ -42,6 +46,8 @@ impl Mutator {
         Self {
             tactics: Tactics::new(mechanisms.has(Mechanism::Boundaries), random.fork()),
             solver: Solver::new(mechanisms, random.fork()),
+            turner: Turner::new(random.fork()),
+            keywords: Keywords::new(random.fork()),
             aimer: Aimer::new(random),
             may_edit,
             mechanisms,
@@ -115,13 +121,20 @@ impl Mutator {
             Objective::Turn(branches) => {
                 self.aimer.aim(job.seed, content, branches).map(Method::Aimed)
             }
-            Objective::Survey => {
+            Objective::Scout(_) if self.keywords.write(job.seed, &mut self.input) => {
+                Some(Method::Solved)
+            }
+            Objective::Survey | Objective::Scout(_) => {
                 content.clone_into(&mut self.input);
                 Some(Method::Unchanged)
             }
             &Objective::Close(bound) => self
                 .solver
                 .write(bound, job.seed, content, &mut self.input)
+                .then_some(Method::Solved),
+            &Objective::Take(exit) => self
+                .turner
+                .write(exit, job.seed, content, &mut self.input)
                 .then_some(Method::Solved),
             Objective::Cover | Objective::Trigger | Objective::Spread => None,
         }

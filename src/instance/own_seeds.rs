@@ -1,7 +1,7 @@
 //! Makes seeds of inputs that are not in the fuzzer's queue: those that reach a target, come
 //! closest to a bound, or crash.
 
-use super::{Instance, credit::Accounts, kept::KeptSeeds};
+use super::{Instance, credit::Accounts, kept::KeptSeeds, probes::Reading};
 use crate::{
     program::SiteId,
     schedule::{Event, Objective, SeedId},
@@ -13,7 +13,7 @@ use std::{cell::LazyCell, collections::HashSet, path::PathBuf};
 /// Why the last input is to be kept.
 #[derive(Clone, Copy)]
 pub(super) enum Wanted {
-    /// It reached a target that no seed does. The fuzzer's copy will do, if it makes one.
+    /// It reached a target, or took a way, that no seed does. The fuzzer's copy will do, if it makes one.
     AsSeed,
     /// The fuzzer's copy will not do, since trimming would change its room.
     AsClosest,
@@ -44,8 +44,45 @@ impl Instance {
         {
             mutator.solver.give_up();
         }
-        if is_result && scheduler.wants_closer(readings) {
+        if is_result && scheduler.wants_closer(readings, self.current.input.len()) {
             self.current.wanted = Some(Wanted::AsClosest);
+        }
+    }
+
+    /// As [`Self::take_in_gauges`], for what branches compared.
+    pub(super) fn take_in_log(&mut self, reading: Option<Reading>, may_keep: bool) {
+        let Accounts { scheduler, mutator, .. } = &mut self.accounts;
+        let input = &self.current.input;
+        let has_more = match reading {
+            Some(Reading::Exit(_)) => {
+                if let Some(way) = mutator.turner.observe(input, &self.probes.logged()) {
+                    scheduler.tell(Event::Taken(way));
+                    self.current.wanted = may_keep.then_some(Wanted::AsSeed);
+                    return scheduler.shorten_job();
+                }
+                mutator.turner.is_busy()
+            }
+            Some(Reading::Scout(seed)) => {
+                mutator.keywords.observe(seed, input, &self.probes.logged());
+                mutator.keywords.has_more()
+            }
+            _ => {
+                self.current.origin.task() == Some(SiteTask::Scouting)
+                    && mutator.keywords.has_more()
+            }
+        };
+        if has_more {
+            scheduler.prolong_job();
+        }
+    }
+
+    /// The last input has become that seed.
+    pub(super) fn note_descent(&mut self, seed: SeedId, parent: Option<SeedId>) {
+        let mutator = &mut self.accounts.mutator;
+        if parent.is_some_and(|parent| mutator.is_focused() && self.seeds.load(parent))
+            && self.seeds.content() != self.current.input
+        {
+            mutator.note_descent(seed, self.seeds.content(), &self.current.input);
         }
     }
 
@@ -83,16 +120,11 @@ impl Instance {
     }
 
     fn add_closest(&mut self, path: PathBuf) {
-        let Accounts { scheduler, mutator, .. } = &mut self.accounts;
-        let seed = scheduler.add_seed();
+        let seed = self.scheduler().add_seed();
         self.seeds.add_private(path.clone());
-        scheduler.tell(Event::Kept(seed, self.probes.gauged()));
-        let parent = self.current.origin.parent();
-        if parent.is_some_and(|parent| mutator.is_focused() && self.seeds.load(parent))
-            && self.seeds.content() != self.current.input
-        {
-            mutator.note_descent(seed, self.seeds.content(), &self.current.input);
-        }
+        let (length, readings) = (self.current.input.len(), self.probes.gauged());
+        self.accounts.scheduler.tell(Event::Kept { seed, length, readings });
+        self.note_descent(seed, self.current.origin.parent());
         self.count_as_kept(seed, path);
     }
 

@@ -1,11 +1,11 @@
 //! Clears and reads the probes, for the few executions that call for it.
 
-use super::{aimer::Aimer, gauging::Gauging, switches::Switches};
+use super::{aimer::Aimer, gauging::Gauging, mutator::Mutator, switches::Switches};
 use crate::{
     campaign::SharedKnowledge,
-    program::{Coverage, Gauged, Program, SiteId},
-    schedule::{Event, Job, Mechanism, Mechanisms, Scheduler, SeedId},
-    shared::{Crash, ProbeMap},
+    program::{BranchId, Coverage, Exit, Gauged, Logged, Program, SiteId},
+    schedule::{Event, Job, Mechanism, Mechanisms, Objective, Scheduler, SeedId},
+    shared::{Crash, Logging, ProbeMap},
 };
 use std::{
     sync::Arc,
@@ -25,6 +25,10 @@ pub(super) enum Reading {
     Sample,
     /// Only the comparisons that the aimer is probing.
     Comparisons(SeedId),
+    /// To know which of the job's branches the seed runs, and which strings it compares.
+    Scout(SeedId),
+    /// What one branch compares.
+    Exit(Exit),
 }
 
 pub(super) struct Probes {
@@ -61,15 +65,33 @@ impl Probes {
         (now >= self.next_sample).then_some(Reading::Sample)
     }
 
-    pub fn prepare(&self, reading: Reading, aimer: &Aimer) {
+    pub fn prepare(&self, reading: Reading, job: Option<&Job>, mutator: &Mutator) {
         match reading {
             Reading::Seed(_) => {
                 self.map.clear_hits();
                 self.switches.for_seed(&self.map);
             }
-            Reading::Sample => self.map.clear_hits(),
-            Reading::Comparisons(seed) => self.switches.also(&self.map, aimer.branches(seed)),
+            Reading::Sample => {
+                self.map.clear_hits();
+                self.switches.also(&self.map, []);
+            }
+            Reading::Comparisons(seed) => {
+                self.switches.also(&self.map, mutator.aimer.branches(seed));
+            }
+            Reading::Scout(_) => {
+                self.map.clear_hits();
+                let branches = scouted_by(job).iter().copied().chain(mutator.keywords.branches());
+                self.map.log_at(branches, Logging::NewStrings);
+            }
+            Reading::Exit(Exit { branch, number, .. }) => {
+                self.map.log_at([branch], Logging::All { exit: number });
+            }
         }
+    }
+
+    /// Of the last run that was read for it.
+    pub fn logged(&self) -> Vec<Logged> {
+        self.map.logged().collect()
     }
 
     pub fn has_gauges(&self) -> bool {
@@ -113,7 +135,7 @@ impl Probes {
             Reading::Sample => {
                 let started = Instant::now();
                 let coverage = self.program.coverage(self.map.hits());
-                scheduler.sampled(&coverage.sites, std::mem::take(&mut self.unsampled));
+                scheduler.count_sample(&coverage, std::mem::take(&mut self.unsampled));
                 self.next_sample =
                     started + started.elapsed().min(LONGEST_READING) * SAMPLING_PAUSE;
                 Some(coverage)
@@ -124,6 +146,15 @@ impl Probes {
                 }
                 None
             }
+            Reading::Scout(seed) => {
+                let has_run = |branch: &BranchId| self.map.comparison(*branch).count > 0;
+                let branches: Vec<_> =
+                    scouted_by(scheduler.job()).iter().copied().filter(has_run).collect();
+                let blocks = self.program.coverage(self.map.hits()).blocks;
+                scheduler.tell(Event::Scouted { seed, blocks: &blocks, branches: &branches });
+                None
+            }
+            Reading::Exit(_) => None,
         });
         if reading.is_some() {
             self.switches.as_usual(&self.map);
@@ -132,5 +163,12 @@ impl Probes {
             scheduler.tell(Event::Ran(flags));
         }
         coverage
+    }
+}
+
+fn scouted_by(job: Option<&Job>) -> &[BranchId] {
+    match job.map(|job| &job.objective) {
+        Some(Objective::Scout(branches)) => branches,
+        _ => &[],
     }
 }

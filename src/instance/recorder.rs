@@ -1,11 +1,11 @@
 //! Writes down how an instance is doing, for `bayzzer status` and for its next run.
 
-use super::seed_files::SeedFiles;
+use super::{seed_files::SeedFiles, turner::Turner};
 use crate::{
     campaign::{SharedKnowledge, SharedState},
     error::{Error, Result, notify},
     schedule::{Approach, Scheduler},
-    store::{ClosestInput, InstanceFolder, Moment, Notes, Progress, SiteWork},
+    store::{ClosestInput, InstanceFolder, Moment, Notes, Obstacle, Progress, SiteWork},
 };
 use std::{
     collections::HashSet,
@@ -63,6 +63,7 @@ impl Recorder {
         &mut self,
         scheduler: &mut Scheduler<SharedKnowledge>,
         seeds: &SeedFiles,
+        turner: &Turner,
         age: Duration,
         last: bool,
     ) -> Result<()> {
@@ -75,6 +76,7 @@ impl Recorder {
         if last || is_refined || age >= self.next_notes {
             let started = Instant::now();
             self.folder.save_notes(&self.notes(scheduler, seeds))?;
+            self.note_obstacles(scheduler, turner);
             self.save_site_work(scheduler, seeds)?;
             self.next_notes = age + (started.elapsed() * NOTES_PAUSE_FACTOR).max(SHORTEST_GAP);
         }
@@ -114,6 +116,19 @@ impl Recorder {
         }
         self.last_moment = Some(moment);
         self.folder.add_to_history(moment)
+    }
+
+    /// An earlier run's stand until this one has scouted.
+    fn note_obstacles(&mut self, scheduler: &mut Scheduler<SharedKnowledge>, turner: &Turner) {
+        let obstacle = |way| {
+            let logged = turner.obstacle(way);
+            let compared = logged.and_then(|logged| logged.operands.written());
+            Obstacle { way, line: logged.map_or(0, |logged| logged.line), compared }
+        };
+        let ways = scheduler.ways_to_flags();
+        if !ways.is_empty() {
+            self.site_work.obstacles = ways.into_iter().map(obstacle).collect();
+        }
     }
 
     /// An earlier run's closest inputs stand for as long as they are kept, or until this run has one.

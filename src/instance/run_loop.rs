@@ -160,11 +160,7 @@ impl Instance {
         }
         self.accounts.credit(*origin, Find::Entry);
         let parent = origin.parent().or(self.accounts.scheduler.entry());
-        if parent
-            .is_some_and(|parent| self.accounts.mutator.is_focused() && self.seeds.load(parent))
-        {
-            self.accounts.mutator.note_descent(seed, self.seeds.content(), &self.current.input);
-        }
+        self.note_descent(seed, parent);
     }
 
     /// Takes a job's seed, if `allows` it. The result says whether the mutant is ours, and has the
@@ -220,6 +216,15 @@ impl Instance {
                 let tactic = if let Method::Tactic(tactic) = method { Some(tactic) } else { None };
                 let (job, stage) = (self.accounts.scheduler.job(), self.accounts.scheduler.stage());
                 job.inspect(|job| self.probes.switch_gauges_on(job));
+                match (job.map(|job| &job.objective), method) {
+                    (Some(Objective::Scout(_)), Method::Unchanged) => {
+                        reading = Some(Reading::Scout(seed));
+                    }
+                    (Some(&Objective::Take(exit)), Method::Solved) => {
+                        reading = Some(Reading::Exit(exit));
+                    }
+                    _ => {}
+                }
                 let task = job.and_then(|job| task_of(job, method));
                 maker = Maker::Job { seed, stage, tactic, task };
                 edited
@@ -285,6 +290,7 @@ impl Instance {
         if self.probes.read_gauges() {
             self.take_in_gauges(crash.as_ref(), time < SLOWEST_KEPT);
         }
+        self.take_in_log(reading, crash.is_none() && time < SLOWEST_KEPT);
         let Accounts { scheduler, mutator, .. } = &mut self.accounts;
         let coverage = self.probes.read(reading, scheduler, &mut mutator.aimer);
         let current = &mut self.current;
@@ -361,7 +367,7 @@ impl Instance {
     fn start(&mut self, purpose: Purpose, reading: Option<Reading>) {
         let reading = reading.or(self.probes.sample_due(self.clock.now));
         if let Some(reading) = reading {
-            self.probes.prepare(reading, &self.accounts.mutator.aimer);
+            self.probes.prepare(reading, self.accounts.scheduler.job(), &self.accounts.mutator);
         }
         self.current.run = Some(Run { started: Instant::now(), purpose, reading });
     }
@@ -384,11 +390,11 @@ impl Instance {
             self.add_trigger_seed(site);
         }
         let Helpers { state, inspection, workers } = &self.helpers;
-        let Accounts { scheduler, recorder, .. } = &mut self.accounts;
+        let Accounts { scheduler, recorder, mutator } = &mut self.accounts;
         if last {
             scheduler.stop();
         }
-        let recorded = recorder.record(scheduler, &self.seeds, age, last);
+        let recorded = recorder.record(scheduler, &self.seeds, &mutator.turner, age, last);
         let mut threads = workers.iter().chain(inspection.iter().map(|each| &each.worker));
         let stopped = threads.any(Worker::has_failed).then(|| {
             Error::new(
@@ -409,6 +415,9 @@ fn task_of(job: &Job, method: Method) -> Option<SiteTask> {
         Objective::Survey => Some(SiteTask::Surveying),
         Objective::Close(_) if method == Method::Solved => Some(SiteTask::Solving),
         Objective::Close(_) => Some(SiteTask::Closing),
+        Objective::Scout(_) => Some(SiteTask::Scouting),
+        Objective::Take(_) if method == Method::Solved => Some(SiteTask::Turning),
+        Objective::Take(_) => Some(SiteTask::Frontier),
         Objective::Spread => Some(SiteTask::Relatives),
         Objective::Cover | Objective::Trigger | Objective::Turn(_) => None,
     }

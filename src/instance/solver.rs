@@ -10,9 +10,7 @@ use std::collections::VecDeque;
 /// Older descents are forgotten.
 const MOST_DESCENTS: usize = 256;
 /// A longer seed is only mutated.
-const LONGEST_SEED: usize = 128 << 10;
-/// The share of mutants that are probes: until each byte has had one, and after.
-const PROBING_SHARES: [f32; 2] = [0.75, 0.25];
+pub(super) const LONGEST_SEED: usize = 128 << 10;
 
 struct Work {
     bound: Bound,
@@ -45,9 +43,8 @@ impl Solver {
         }
         self.take_up(bound, seed, content);
         let Some(Work { descent, .. }) = self.works.back_mut() else { return false };
-        let share = PROBING_SHARES[usize::from(descent.has_swept())];
-        if self.mechanisms.allows(SiteMechanism::Solving) && self.random.f32() < share {
-            descent.probe(&mut self.random);
+        if self.mechanisms.allows(SiteMechanism::Solving) {
+            descent.may_probe(&mut self.random);
         }
         descent.write(input)
     }
@@ -60,7 +57,11 @@ impl Solver {
     /// Says whether it is now in the middle of solving.
     pub fn observe(&mut self, readings: &[Gauged]) -> bool {
         let Some(Work { bound, descent, .. }) = self.works.back_mut() else { return false };
-        descent.observe(readings.iter().find(|(each, _)| each == bound).map(|&(_, seen)| seen));
+        let seen = readings.iter().find(|(each, _)| each == bound).map(|&(_, seen)| seen);
+        let before = descent.room();
+        descent.observe(seen.map(|seen| seen.room.into()));
+        let copies = descent.room() != before && self.mechanisms.allows(SiteMechanism::Copying);
+        seen.filter(|_| copies).inspect(|&seen| descent.copy_from(bound.edge, seen));
         descent.is_busy()
     }
 
@@ -74,10 +75,12 @@ impl Solver {
         let is_it = |work: &Work| {
             work.bound == bound && (work.seed == seed || work.descent.base() == content)
         };
+        if self.works.back().is_some_and(|work| (work.bound, work.seed) == (bound, seed)) {
+            return;
+        }
         let earlier = self.works.iter().rposition(is_it).and_then(|place| self.works.remove(place));
-        let copies = self.mechanisms.allows(SiteMechanism::Copying);
         let descent =
-            earlier.map_or_else(|| Descent::new(content, bound.edge, copies), |work| work.descent);
+            earlier.map_or_else(|| Descent::to_bound(content, bound.edge), |work| work.descent);
         if self.works.len() >= MOST_DESCENTS {
             self.works.pop_front();
         }

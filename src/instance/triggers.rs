@@ -6,7 +6,7 @@ use super::confirmer::{Answer, Claim, Confirmer};
 use crate::{
     error::Result,
     program::{Program, SiteId},
-    store::{InstanceFolder, Replay, Trigger},
+    store::{AflFolder, InstanceFolder, Replay, Trigger},
 };
 use std::{
     collections::{BTreeMap, HashMap},
@@ -116,6 +116,10 @@ impl TriggerStore {
         for kept in self.kept.values_mut() {
             if let Some(input) = &kept.unsaved {
                 self.folder.save_trigger(&kept.trigger, input)?;
+                if kept.trigger.replay == Replay::Confirmed {
+                    let age = Duration::try_from_secs_f64(kept.trigger.seconds).unwrap_or_default();
+                    AflFolder(self.folder.afl_folder()).add_trigger(input, age)?;
+                }
                 kept.unsaved = None;
             }
         }

@@ -35,6 +35,11 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn run(&self) -> Result<()> {
+        self.run_until(None::<fn() -> bool>)
+    }
+
+    /// `is_done` is asked a few times a second, and stops all instances.
+    pub fn run_until(&self, is_done: Option<impl FnMut() -> bool + Send>) -> Result<()> {
         let member = Member::from_environment()?;
         let names = member.instance_names(self.instances)?;
         let installation = Installation::find()?;
@@ -83,7 +88,7 @@ impl Campaign {
             let log = (!leads).then(|| out.join(format!("{name}.log")));
             Ok(Instance { command, log, _scratch: scratch })
         };
-        supervise(names.iter().enumerate().map(instance).collect::<Result<_>>()?)
+        supervise(names.iter().enumerate().map(instance).collect::<Result<_>>()?, is_done)
     }
 
     /// Whether this is the one of a job's tasks that should print the campaign's results.

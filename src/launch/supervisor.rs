@@ -10,13 +10,15 @@ use signal_hook::{
         SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
     },
     iterator::Signals,
-    low_level::emulate_default_handler,
+    low_level::{emulate_default_handler, raise},
 };
 use std::{
     fs::File,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 /// Slurm warns of a job's end with USR1 or USR2. Other deadly signals reach the instances as the
@@ -24,6 +26,7 @@ use std::{
 const STOPPING: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 /// The instances are outside the terminal's process group, so these are passed on.
 const FROM_TERMINAL: [i32; 3] = [SIGTSTP, SIGCONT, SIGWINCH];
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(super) struct Instance {
     pub command: Command,
@@ -66,9 +69,31 @@ pub(super) fn hide_screen(command: &mut Command) {
 }
 
 /// One that fails does not stop the others, but is the error at the end.
-pub(super) fn supervise(instances: Vec<Instance>) -> Result<()> {
-    let mut signals = Signals::new(STOPPING.iter().chain(&FROM_TERMINAL).chain(&[SIGCHLD]))
+pub(super) fn supervise(
+    instances: Vec<Instance>,
+    is_done: Option<impl FnMut() -> bool + Send>,
+) -> Result<()> {
+    let signals = Signals::new(STOPPING.iter().chain(&FROM_TERMINAL).chain(&[SIGCHLD]))
         .cannot("handle", Path::new("signals"))?;
+    let Some(mut is_done) = is_done else { return run(instances, signals) };
+    let handle = signals.handle();
+    thread::scope(|scope| {
+        let watcher = handle.clone();
+        scope.spawn(move || {
+            while !watcher.is_closed() {
+                if is_done() {
+                    return drop(raise(SIGTERM));
+                }
+                thread::sleep(POLL_INTERVAL);
+            }
+        });
+        let outcome = run(instances, signals);
+        handle.close();
+        outcome
+    })
+}
+
+fn run(instances: Vec<Instance>, mut signals: Signals) -> Result<()> {
     let mut running = Vec::new();
     let mut outcome = instances
         .into_iter()

@@ -1,19 +1,22 @@
-//! Takes one input nearer and nearer to one bound. It finds what moves the access, solves for
-//! that, and goes on from the best input, so that the parts of a sum add up.
+//! Takes one input nearer and nearer to a bound, or to what a comparison wants. It finds what moves
+//! the room, solves for that, and goes on from the best input, so that the parts of a sum add up.
 
 use super::{
-    dial::{Dial, Field},
+    dial::{Dial, Field, Limits},
     guesses::guesses,
     search::Search,
 };
 use crate::program::{Edge, Headroom};
 use fastrand::Rng;
-use std::ops::Range;
+use std::{collections::VecDeque, ops::Range};
 
 /// A range of bytes that matters is split into so many.
 const PARTS: usize = 8;
 /// One new probe in so many makes the input longer.
 const GROWING_SHARE: u32 = 4;
+/// The share of mutants that are probes: until each byte has had one, and after.
+const PROBING_SHARES: [f32; 2] = [0.75, 0.25];
+const MOST_LEVERS: usize = 16;
 
 /// What runs next.
 enum Step {
@@ -25,33 +28,66 @@ enum Step {
 }
 
 pub(crate) struct Descent {
-    edge: Edge,
-    copies_from_input: bool,
+    limits: Limits,
     base: Vec<u8>,
     /// None until the base has run, and if it does not reach the site.
-    headroom: Option<Headroom>,
+    room: Option<u64>,
     step: Option<Step>,
     /// The next is last.
     searches: Vec<Search>,
-    unprobed: Vec<Range<usize>>,
+    unprobed: VecDeque<Range<usize>>,
     bit: u8,
     sweeps: u32,
+    /// The bytes that are known to move the room.
+    levers: Vec<usize>,
+    probes_since_lever: u32,
 }
 
 impl Descent {
     /// `input` must not be empty.
-    pub fn new(input: &[u8], edge: Edge, copies_from_input: bool) -> Self {
+    pub fn to_bound(input: &[u8], edge: Edge) -> Self {
+        Self::new(input, if edge == Edge::Start { Limits::Signed } else { Limits::Unsigned })
+    }
+
+    pub(super) fn new(input: &[u8], limits: Limits) -> Self {
         Self {
-            edge,
-            copies_from_input,
+            limits,
             base: input.to_vec(),
-            headroom: None,
+            room: None,
             step: Some(Step::Adopt(input.to_vec())),
             searches: Vec::new(),
-            unprobed: Vec::new(),
+            unprobed: VecDeque::new(),
             bit: 1,
             sweeps: 0,
+            levers: Vec::new(),
+            probes_since_lever: 0,
         }
+    }
+
+    /// What its base leaves, once that has come to the site.
+    pub fn room(&self) -> Option<u64> {
+        self.room
+    }
+
+    /// Tries first the numbers that the base has in common with its access.
+    pub fn copy_from(&mut self, edge: Edge, seen: Headroom) {
+        for (dial, gain) in guesses(&self.base, edge, seen).into_iter().rev() {
+            self.searches.push(self.search(dial, seen.room.into(), 0).assuming(gain));
+        }
+        self.go_on();
+    }
+
+    /// The one byte that its next input changes, if that is a probe of one.
+    pub(super) fn probed_byte(&self) -> Option<usize> {
+        match &self.step {
+            Some(Step::Probe(bytes)) if bytes.len() == 1 => Some(bytes.start),
+            _ => None,
+        }
+    }
+
+    /// The bytes that move the room, once the search for more of them has been in vain for a while.
+    pub(super) fn settled_levers(&self) -> &[usize] {
+        if self.probes_since_lever >= 2 * PARTS as u32 { &self.levers } else { &[] }
     }
 
     pub fn base(&self) -> &[u8] {
@@ -73,22 +109,34 @@ impl Descent {
         self.sweeps > 1
     }
 
-    /// Begins another probe, if the base reaches the site.
-    pub fn probe(&mut self, random: &mut Rng) {
-        let Some(headroom) = self.headroom.filter(|_| !self.is_busy()) else { return };
+    /// Begins another probe for a share of the calls. The other mutants are left to the tactics.
+    pub fn may_probe(&mut self, random: &mut Rng) {
+        if random.f32() < PROBING_SHARES[usize::from(self.has_swept())] {
+            self.probe(random);
+        }
+    }
+
+    /// It needs a base that reaches the site.
+    fn probe(&mut self, random: &mut Rng) {
+        let Some(room) = self.room.filter(|_| !self.is_busy()) else { return };
         if random.u32(..GROWING_SHARE) == 0 {
-            let search = self.search(Dial::any_growing(&self.base, random), headroom, 1);
+            // What moves the room may also be an item of a list that the program counts.
+            let lever = random.choice(&self.levers).filter(|_| random.bool());
+            let at = lever.copied().unwrap_or_else(|| random.usize(..self.base.len()));
+            let search = self.search(Dial::any_growing(&self.base, at, random), room, 1);
             self.searches.push(search);
             return self.go_on();
         }
         if self.unprobed.is_empty() {
-            // The lowest bit keeps a digit a digit. The others may begin fields of their own.
-            self.bit = if self.sweeps == 0 { 1 } else { 1 << random.u32(..8) };
+            // The lowest bit keeps a digit a digit, and does not step over a value that is near. The
+            // others may begin fields of their own.
+            self.bit = if self.sweeps.is_multiple_of(2) { 1 } else { 1 << random.u32(..8) };
             self.sweeps += 1;
-            self.split(0..self.base.len());
+            self.unprobed.extend(parts(0..self.base.len()));
         }
         let newest = self.unprobed.len().saturating_sub(PARTS)..self.unprobed.len();
-        let bytes = self.unprobed.swap_remove(random.usize(newest));
+        let bytes = self.unprobed.swap_remove_back(random.usize(newest)).unwrap_or_default();
+        self.probes_since_lever += 1;
         // The base may have shrunk.
         let bytes = bytes.start..bytes.end.min(self.base.len());
         self.step = (!bytes.is_empty()).then_some(Step::Probe(bytes));
@@ -109,13 +157,16 @@ impl Descent {
     }
 
     /// Takes in the run of that input; None if it did not come to the site, or crashed.
-    pub fn observe(&mut self, seen: Option<Headroom>) {
-        let room = seen.map(|seen| seen.room);
-        match (self.step.take(), self.headroom) {
-            (Some(Step::Adopt(result)), _) => self.adopt(result, seen),
-            (Some(Step::Probe(bytes)), Some(usual)) if room != Some(usual.room) => match room {
-                _ if bytes.len() > 1 => self.split(bytes),
+    pub fn observe(&mut self, room: Option<u64>) {
+        match (self.step.take(), self.room) {
+            (Some(Step::Adopt(result)), _) => self.adopt(result, room),
+            (Some(Step::Probe(bytes)), Some(usual)) if room != Some(usual) => match room {
+                Some(_) if bytes.len() > 1 => self.unprobed.extend(parts(bytes)),
                 Some(room) => self.plan_for_byte(bytes.start, usual, room),
+                // Most bytes that lose the site only lead to it, so those come last.
+                None if bytes.len() > 1 => {
+                    parts(bytes).for_each(|part| self.unprobed.push_front(part))
+                }
                 None => {}
             },
             (Some(Step::Search(mut search)), _) => {
@@ -128,7 +179,7 @@ impl Descent {
     }
 
     pub fn stop(&mut self) {
-        (self.step, self.headroom) = (None, None);
+        (self.step, self.room) = (None, None);
         self.searches.clear();
     }
 
@@ -147,27 +198,22 @@ impl Descent {
         }
     }
 
-    fn adopt(&mut self, result: Vec<u8>, seen: Option<Headroom>) {
-        let is_nearer = |seen: &Headroom| self.headroom.is_none_or(|usual| seen.room < usual.room);
-        let Some(seen) = seen.filter(is_nearer) else { return };
-        let is_first = self.headroom.replace(seen).is_none();
-        self.base = result;
-        self.searches.clear();
-        if is_first && self.copies_from_input {
-            for (dial, gain) in guesses(&self.base, self.edge, seen).into_iter().rev() {
-                self.searches.push(self.search(dial, seen, 0).assuming(gain));
+    fn adopt(&mut self, result: Vec<u8>, room: Option<u64>) {
+        if room.is_some_and(|room| self.room.is_none_or(|usual| room < usual)) {
+            if result.len() != self.base.len() {
+                self.levers.clear();
             }
+            (self.base, self.room) = (result, room);
+            self.searches.clear();
         }
     }
 
-    fn split(&mut self, bytes: Range<usize>) {
-        let length = bytes.len().div_ceil(PARTS);
-        let starts = bytes.clone().step_by(length);
-        self.unprobed.extend(starts.map(|start| start..bytes.end.min(start + length)));
-    }
-
     /// Flipping that byte left `room`. It may be a digit, or the lowest byte of any field.
-    fn plan_for_byte(&mut self, at: usize, usual: Headroom, room: u32) {
+    fn plan_for_byte(&mut self, at: usize, usual: u64, room: u64) {
+        if self.levers.len() < MOST_LEVERS && !self.levers.contains(&at) {
+            self.levers.push(at);
+            self.probes_since_lever = 0;
+        }
         let mut flipped = self.base.clone();
         flipped[at] ^= self.bit;
         let begun = |dial: Dial| {
@@ -183,39 +229,40 @@ impl Descent {
         let number = Dial::number_at(&self.base, at).filter(|_| flipped[at].is_ascii_digit());
         if let Some(number) = number {
             searches.push(begun(number));
-        } else if self.edge == Edge::Start || !searches.iter().all(Search::can_reach) {
-            let wider = [field(4, true), field(4, false), field(2, true), field(2, false)];
-            searches.extend(wider.into_iter().flatten().map(Search::into_guess));
+        } else if self.limits == Limits::Signed || !searches.iter().all(Search::can_reach) {
+            let widths = if usual > u32::MAX.into() { &[8, 4][..] } else { &[4, 2] };
+            let wider = widths.iter().flat_map(|&width| [field(width, true), field(width, false)]);
+            searches.extend(wider.flatten().map(Search::into_guess));
         }
         self.searches = searches;
     }
 
-    fn search(&self, dial: Dial, usual: Headroom, first: i128) -> Search {
-        let turns = dial.turns(&self.base, self.edge == Edge::Start);
-        Search::new(dial, turns, usual.room, first)
+    fn search(&self, dial: Dial, usual: u64, first: i128) -> Search {
+        let turns = dial.turns(&self.base, self.limits);
+        Search::new(dial, turns, usual, first)
     }
+}
+
+fn parts(bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let length = bytes.len().div_ceil(PARTS);
+    bytes.clone().step_by(length).map(move |start| start..bytes.end.min(start + length))
 }
 
 #[cfg(test)]
 mod tests {
     use super::{Rng, *};
-    use crate::program::Region;
     use proptest::prelude::*;
-
-    fn headroom(room: u32) -> Headroom {
-        Headroom { room, size: Some(1 << 20), length: 1, region: Region::Heap }
-    }
 
     /// The runs until the room is -1, for a program that refuses to go further than that.
     fn runs_to_trigger(seed: &[u8], edge: Edge, room_of: impl Fn(&[u8]) -> Option<i64>) -> usize {
-        let mut descent = Descent::new(seed, edge, true);
+        let mut descent = Descent::to_bound(seed, edge);
         let (mut random, mut input) = (Rng::with_seed(1), Vec::new());
         let triggers = |_: &usize| {
             while !descent.write(&mut input) {
                 descent.probe(&mut random);
             }
             let room = room_of(&input);
-            descent.observe(room.and_then(|room| room.try_into().ok()).map(headroom));
+            descent.observe(room.and_then(|room| room.try_into().ok()));
             room == Some(-1)
         };
         (0..5_000).find(triggers).unwrap_or(usize::MAX)
@@ -246,15 +293,15 @@ mod tests {
         #[test]
         fn whatever_a_program_reports_every_input_has_bytes(
             seed in prop::collection::vec(prop::sample::select(&b"a019,\0\x01\xff"[..]), 1..40),
-            rooms in prop::collection::vec(prop::option::of(prop_oneof![0..50u32, any::<u32>()]), 200),
-            is_end: bool,
+            rooms in prop::collection::vec(prop::option::of(prop_oneof![0..50u64, any::<u64>()]), 200),
+            limits in prop::sample::select(&[Limits::Unsigned, Limits::Signed, Limits::Wrapping][..]),
         ) {
-            let mut descent = Descent::new(&seed, if is_end { Edge::End } else { Edge::Start }, true);
+            let mut descent = Descent::new(&seed, limits);
             let (mut random, mut input) = (Rng::with_seed(1), Vec::new());
             for room in rooms {
                 descent.probe(&mut random);
                 prop_assert!(!descent.write(&mut input) || !input.is_empty());
-                descent.observe(room.map(headroom));
+                descent.observe(room);
             }
         }
     }

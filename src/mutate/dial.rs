@@ -22,6 +22,15 @@ pub(super) struct Field {
     pub is_big_endian: bool,
 }
 
+/// The values that a number may be turned to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Limits {
+    Unsigned,
+    Signed,
+    /// As that, and a wide field goes round as the program's arithmetic does.
+    Wrapping,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Dial {
     Field(Field),
@@ -29,8 +38,8 @@ pub(super) enum Dial {
     Number(Range<usize>),
     /// How often these bytes are repeated.
     Copies(Range<usize>),
-    /// Where the input is cut off.
-    Length,
+    /// Where the input is cut off, together with these lengths that count up to its end.
+    Length(Vec<Field>),
     /// A length, together with the bytes after it that it counts.
     Counted(Field),
 }
@@ -42,14 +51,27 @@ impl Field {
         (at + width <= input.len()).then_some(Self { at, width, is_big_endian })
     }
 
+    /// Every one of that form that holds the value, which must not be negative.
+    pub fn holding(
+        value: i128,
+        (width, is_big_endian): (usize, bool),
+        input: &[u8],
+    ) -> impl Iterator<Item = Self> {
+        let starts = 0..(input.len() + 1).saturating_sub(width);
+        let low = if is_big_endian { width - 1 } else { 0 };
+        let starts = starts.filter(move |at| input[at + low] == value as u8);
+        let fields = starts.map(move |at| Self { at, width, is_big_endian });
+        fields.filter(move |field| field.read(input) == value)
+    }
+
     pub fn read(self, input: &[u8]) -> i128 {
         let bytes = input[self.at..self.end()].iter();
         let append = |value, &byte| value << 8 | i128::from(byte);
         if self.is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) }
     }
 
-    fn add(self, turn: i128, input: &mut [u8]) {
-        let value = self.read(input) + turn;
+    /// Only the low bytes of the value count.
+    pub fn write(self, value: i128, input: &mut [u8]) {
         let bytes = &mut input[self.at..self.end()];
         bytes.copy_from_slice(&value.to_le_bytes()[..self.width]);
         if self.is_big_endian {
@@ -72,8 +94,18 @@ impl Dial {
         (1..=MOST_DIGITS).contains(&digits.len()).then_some(Self::Number(digits))
     }
 
-    /// One that makes the input longer.
-    pub fn any_growing(input: &[u8], random: &mut Rng) -> Self {
+    /// Every decimal number of that value.
+    pub fn numbers_of(value: i128, input: &[u8]) -> impl Iterator<Item = Self> {
+        let is_first_digit = |&at: &usize| {
+            input[at].is_ascii_digit() && (at == 0 || !input[at - 1].is_ascii_digit())
+        };
+        let starts = (0..input.len()).filter(is_first_digit);
+        let numbers = starts.filter_map(|at| Self::number_at(input, at));
+        numbers.filter(move |number| number.value(input) == value)
+    }
+
+    /// One that makes the input longer: by copies of what is at that place, or within a counted run.
+    pub fn any_growing(input: &[u8], at: usize, random: &mut Rng) -> Self {
         let counted = |_| {
             let (low, width) = (random.usize(..input.len()), 1 << random.u32(..3));
             let field = Field::around(low, width, random.bool(), input)?;
@@ -83,7 +115,6 @@ impl Dial {
         };
         let counted = (0..LENGTH_TRIES).find_map(counted).filter(|_| random.bool());
         // In a long word, no piece is short enough for the last few bytes of the way.
-        let at = random.usize(..input.len());
         let copied = if random.bool() { at..at + 1 } else { piece(input, at, random) };
         counted.unwrap_or(Self::Copies(copied))
     }
@@ -96,22 +127,27 @@ impl Dial {
                 .iter()
                 .fold(0, |value, digit| 10 * value + i128::from(digit - b'0')),
             Self::Copies(_) => 1,
-            Self::Length => input.len() as i128,
+            Self::Length(_) => input.len() as i128,
         }
     }
 
     /// How far it turns each way. No turn leaves the input empty.
-    pub fn turns(&self, input: &[u8], is_signed: bool) -> RangeInclusive<i128> {
-        let value = self.value(input);
+    pub fn turns(&self, input: &[u8], limits: Limits) -> RangeInclusive<i128> {
+        let (value, is_signed) = (self.value(input), limits != Limits::Unsigned);
         let up_to =
             |greatest: i128| -value - i128::from(is_signed) * (greatest / 2)..=greatest - value;
         match self {
+            Self::Field(field) if limits == Limits::Wrapping && field.width >= 4 => {
+                -field.greatest()..=field.greatest()
+            }
             Self::Field(field) => up_to(field.greatest()),
             Self::Number(_) => up_to(u64::MAX.into()),
             Self::Copies(span) => {
                 -i128::from(span.len() < input.len())..=MOST_GROWTH / span.len() as i128
             }
-            Self::Length => 1 - value..=0,
+            Self::Length(fields) => {
+                fields.iter().map(|field| -field.read(input)).fold(1 - value, i128::max)..=0
+            }
             Self::Counted(field) => value / 2 - value..=MOST_GROWTH.min(field.greatest() - value),
         }
     }
@@ -120,7 +156,7 @@ impl Dial {
     pub fn turn(&self, turn: i128, input: &mut Vec<u8>) {
         let value = self.value(input);
         match self {
-            Self::Field(field) => field.add(turn, input),
+            Self::Field(field) => field.write(value + turn, input),
             Self::Number(digits) => {
                 // With leading zeros, it may have to keep its width.
                 let width = if input[digits.start] == b'0' { digits.len() } else { 0 };
@@ -130,13 +166,16 @@ impl Dial {
                 let copies = input[span.clone()].repeat((value + turn) as usize);
                 replace(input, span.clone(), &copies);
             }
-            Self::Length => input.truncate((value + turn) as usize),
+            Self::Length(fields) => {
+                fields.iter().for_each(|field| field.write(field.read(input) + turn, input));
+                input.truncate((value + turn) as usize);
+            }
             Self::Counted(field) => {
                 // The middle is inside, whether or not the length counts a header too.
                 let middle = field.end() + value as usize / 2;
                 let added = vec![input[middle]; turn.max(0) as usize];
                 replace(input, middle..middle + (-turn).max(0) as usize, &added);
-                field.add(turn, input);
+                field.write(value + turn, input);
             }
         }
     }
@@ -161,7 +200,8 @@ mod tests {
         assert_eq!(turned(Dial::Number(2..4), 90, b"x=12;"), b"x=102;");
         assert_eq!(turned(Dial::Number(0..4), 5, b"0007"), b"0012");
         assert_eq!(turned(Dial::Copies(1..3), 2, b"[a,b]"), b"[a,a,a,b]");
-        assert_eq!(turned(Dial::Length, -2, b"abcde"), b"abc");
+        assert_eq!(turned(Dial::Length(vec![]), -2, b"abcde"), b"abc");
+        assert_eq!(turned(Dial::Length(vec![word(true)]), -2, b"a\0\x03xyz"), b"a\0\x01x");
         assert_eq!(turned(Dial::Counted(word(true)), 2, b"a\0\x03xyz!"), b"a\0\x05xyyyz!");
         assert_eq!(turned(Dial::Counted(word(true)), -2, b"a\0\x03xyz!"), b"a\0\x01x!");
     }
@@ -177,14 +217,15 @@ mod tests {
             let mut random = Rng::with_seed(seed);
             let at = random.usize(..input.len());
             let dials = [
-                Some(Dial::any_growing(&input, &mut random)),
-                Some(Dial::Length),
+                Some(Dial::any_growing(&input, at, &mut random)),
+                Some(Dial::Length(Vec::from_iter(Field::around(at, 2, true, &input)))),
                 Dial::number_at(&input, at),
                 Field::around(at, 4, random.bool(), &input).map(Dial::Field),
             ];
             for dial in dials.into_iter().flatten() {
                 prop_assert_eq!(&turned(dial.clone(), 0, &input), &input);
-                let (least, most) = dial.turns(&input, random.bool()).into_inner();
+                let limits = random.choice([Limits::Unsigned, Limits::Signed, Limits::Wrapping]);
+                let (least, most) = dial.turns(&input, limits.unwrap()).into_inner();
                 for turn in [least, most] {
                     let length = turned(dial.clone(), turn, &input).len();
                     prop_assert!((1..=input.len() + MOST_GROWTH as usize).contains(&length));

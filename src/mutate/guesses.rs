@@ -4,7 +4,11 @@
 use super::dial::{Dial, Field};
 use crate::program::{Edge, Headroom};
 
-const MOST_GUESSES: usize = 8;
+const MOST_GUESSES: usize = 12;
+const MOST_LENGTHS: usize = 4;
+/// A length may count so many bytes of a header before it, or begin to count so many after it.
+const MOST_COUNTED_BEFORE: usize = 16;
+const MOST_SKIPPED_AFTER: usize = 4;
 /// Smaller numbers are everywhere.
 const LEAST_TELLING: u32 = 2;
 /// A copy of the input may be so much longer, as by a terminator or padding.
@@ -16,24 +20,46 @@ const ENCODINGS: [(usize, bool); 5] = [(4, false), (4, true), (2, false), (2, tr
 pub(super) fn guesses(input: &[u8], edge: Edge, headroom: Headroom) -> Vec<(Dial, i128)> {
     let mut found = Vec::new();
     if edge == Edge::End && headroom.size.unwrap_or(0) as usize <= input.len() + MOST_PADDING {
-        found.push((Dial::Length, 1));
+        // A parser refuses a cut input, unless the lengths in it agree.
+        let lengths = lengths_to_the_end(input);
+        let mut choices = vec![Vec::new()];
+        choices.extend(lengths.iter().map(|&field| vec![field]));
+        choices.extend((lengths.len() > 1).then_some(lengths));
+        found.extend(choices.into_iter().map(|fields| (Dial::Length(fields), 1)));
     }
     let numbers = telling_numbers(edge, headroom);
     for &(number, gain) in &numbers {
-        found.extend(written(input, number).map(|dial| (dial, gain)));
+        found.extend(Dial::numbers_of(number.into(), input).next().map(|dial| (dial, gain)));
     }
-    for (width, is_big_endian) in ENCODINGS {
+    for encoding in ENCODINGS {
         for &(number, gain) in &numbers {
-            let mut fields = (0..(input.len() + 1).saturating_sub(width)).map(|at| Field {
-                at,
-                width,
-                is_big_endian,
-            });
-            let field = fields.find(|field| field.read(input) == number.into());
+            let field = Field::holding(number.into(), encoding, input).next();
             found.extend(field.map(|field| (Dial::Field(field), gain)));
         }
     }
     found.truncate(MOST_GUESSES);
+    found
+}
+
+fn lengths_to_the_end(input: &[u8]) -> Vec<Field> {
+    let mut found: Vec<Field> = Vec::new();
+    for (width, is_big_endian) in ENCODINGS {
+        // One byte holds such a number too often by chance, unless it fits exactly.
+        let (before, after) =
+            if width > 1 { (MOST_COUNTED_BEFORE, MOST_SKIPPED_AFTER) } else { (0, 0) };
+        for at in 0..input.len().saturating_sub(width) {
+            let field = Field { at, width, is_big_endian };
+            let start = input.len() as i128 - field.read(input);
+            let starts = at.saturating_sub(before) as i128
+                ..=(at + width + after).min(input.len() - 1) as i128;
+            if found.len() < MOST_LENGTHS
+                && (starts.contains(&start) || (start == 0 && width > 1))
+                && found.iter().all(|other| other.at + other.width <= at || at + width <= other.at)
+            {
+                found.push(field);
+            }
+        }
+    }
     found
 }
 
@@ -51,14 +77,6 @@ fn telling_numbers(edge: Edge, Headroom { room, size, length, .. }: Headroom) ->
     };
     let both = in_bytes.flat_map(|each| in_elements(&each).into_iter().chain([each]));
     both.filter(|&(number, _)| number >= LEAST_TELLING).collect()
-}
-
-fn written(input: &[u8], number: u32) -> Option<Dial> {
-    let is_first_digit =
-        |&at: &usize| input[at].is_ascii_digit() && (at == 0 || !input[at - 1].is_ascii_digit());
-    let mut dials =
-        (0..input.len()).filter(is_first_digit).filter_map(|at| Dial::number_at(input, at));
-    dials.find(|dial| dial.value(input) == number.into())
 }
 
 #[cfg(test)]

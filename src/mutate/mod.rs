@@ -1,21 +1,26 @@
-//! Our own mutations: tactics that seek a program's limits; a solver that takes an access past
-//! its bound; and, after WindRanger, changes to the bytes that move a comparison.
+//! Our own mutations: tactics that seek a program's limits; solvers that take an access past
+//! its bound, and a branch another way; and, after WindRanger, changes to the bytes that move a comparison.
 
 mod aim;
+mod bits;
 mod descent;
 mod dial;
 mod edits;
 mod guesses;
 mod influence;
+mod patches;
 mod search;
 mod tactics;
 mod tokens;
+mod turn;
 
 pub use aim::mutate;
 pub(crate) use descent::Descent;
 pub use edits::replace;
 pub use influence::{Influence, Lever};
+pub(crate) use patches::Patch;
 pub use tactics::{Tactic, Tactics, difference};
+pub(crate) use turn::Turn;
 
 /// What one branch compared in one execution.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,6 +1,6 @@
-//! Finds the turn of one dial that takes an access just past its bound. It extrapolates from two
-//! runs, and bisects where that loses the site. It overshoots little, since a long jump would clear
-//! the redzone.
+//! Finds the turn of one dial that takes the room to -1. It extrapolates from two runs, and
+//! bisects where that loses the site. It overshoots little, since a long jump would clear the
+//! redzone, or pass the one value that a comparison wants.
 
 use super::dial::Dial;
 use std::ops::RangeInclusive;
@@ -42,7 +42,7 @@ pub(super) struct Search {
 
 impl Search {
     /// Learns the slope from the turn `first`. Unturned, the dial leaves `room`.
-    pub fn new(dial: Dial, turns: RangeInclusive<i128>, room: u32, first: i128) -> Self {
+    pub fn new(dial: Dial, turns: RangeInclusive<i128>, room: u64, first: i128) -> Self {
         Self {
             dial,
             next: Some(first).filter(|first| turns.contains(first)),
@@ -85,7 +85,7 @@ impl Search {
     }
 
     /// The room that [`Self::next`] left, or None if it lost the site.
-    pub fn observe(&mut self, room: Option<u32>) {
+    pub fn observe(&mut self, room: Option<u64>) {
         let Some(turn) = self.next else { return };
         let near = self.near;
         self.runs += 1;
@@ -111,7 +111,8 @@ impl Search {
     }
 
     fn past_the_bound(&self, Slope { run, fall }: Slope) -> i128 {
-        self.near.turn + run.signum() * (((self.near.room + 1) * run.abs() + fall - 1) / fall)
+        let rise = (self.near.room + 1).saturating_mul(run.abs()).min(i128::MAX / 2);
+        self.near.turn + run.signum() * ((rise + fall - 1) / fall)
     }
 
     fn aim(&self) -> Option<i128> {
@@ -135,8 +136,8 @@ mod tests {
 
     /// The value at which the search ends, and whether that is past the bound.
     fn solve(start: i128, step: i128, room_at: impl Fn(i128) -> Option<i128>) -> (i128, bool) {
-        let room = room_at(start).unwrap() as u32;
-        let mut search = Search::new(Dial::Length, -start..=1 << 40, room, step);
+        let room = room_at(start).unwrap() as u64;
+        let mut search = Search::new(Dial::Length(vec![]), -start..=1 << 40, room, step);
         while let Some(turn) = search.next() {
             match room_at(start + turn) {
                 Some(-16..0) => return (start + turn, true),
@@ -169,7 +170,7 @@ mod tests {
 
     #[test]
     fn a_wrong_guess_costs_two_runs() {
-        let mut search = Search::new(Dial::Length, -999..=0, 500, 0).assuming(1);
+        let mut search = Search::new(Dial::Length(vec![]), -999..=0, 500, 0).assuming(1);
         for turn in [-501, -500] {
             assert_eq!(search.next(), Some(turn));
             search.observe(Some(500));

@@ -16,7 +16,7 @@ use crate::{
     instance::{Instance, Setup},
     layout,
     replay::Runner,
-    schedule::{Mechanism, policy::PolicyName},
+    schedule::{Mechanism, SiteMechanism, policy::PolicyName},
     shared::ProbeMap,
     store::InstanceFolder,
     toolchain::{AflCommand, afl},
@@ -85,6 +85,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         record,
         policy: config.policy,
         first_sites,
+        propagates: config.mechanisms.allows(SiteMechanism::Propagation),
         cores,
     };
     let joined = join(&folder, arrival)?;

@@ -11,6 +11,7 @@ mod executable;
 mod headroom;
 mod lines;
 mod link;
+mod operands;
 mod records;
 
 pub use binary::{Binary, Unit, is_instrumented};
@@ -20,6 +21,7 @@ pub use executable::Executable;
 pub(crate) use headroom::{Bound, Edge, Gauged, Headroom, Region};
 pub use lines::{FileId, LineCode, LineTable};
 pub use link::{Linked, UnitRole, link};
+pub(crate) use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Role, Way};
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range};

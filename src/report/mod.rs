@@ -1,5 +1,6 @@
 //! Presents status, rankings, explanations and faults, to people and to scripts.
 
+mod barriers;
 mod explain;
 mod faults;
 pub mod html;
@@ -7,11 +8,15 @@ mod near_misses;
 mod ranking;
 pub mod sarif;
 mod status;
+mod trigger_watch;
+mod verdicts;
 pub mod watch;
 
 pub use explain::Explanation;
-pub use near_misses::NearMiss;
+use near_misses::NearMiss;
 pub use ranking::{RankedSites, Subject};
 pub use status::{Overview, Status};
+pub use trigger_watch::TriggerWatch;
+pub use verdicts::Verdicts;
 
 pub use crate::deprecated::report::*;

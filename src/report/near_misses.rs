@@ -13,7 +13,7 @@ use std::collections::HashSet;
 const MOST_LISTED: usize = 50;
 
 #[derive(Clone, Serialize)]
-pub struct NearMiss {
+pub(super) struct NearMiss {
     #[serde(skip)]
     pub(super) site: SiteId,
     pub(super) file: String,

@@ -1,7 +1,11 @@
 //! What all strategies may see and change.
 
-use super::{Config, Knowledge, SiteEvent, Targets, job::Target, lengths::Lengths, seeds::Seeds};
+use super::{
+    Config, Knowledge, SiteEvent, Targets, job::Target, lengths::Lengths, seeds::Seeds,
+    shares::MOST_STAGE_TILT,
+};
 use crate::{
+    analysis::Effort,
     findings::Flag,
     program::{CallGraph, ControlFlow},
 };
@@ -43,6 +47,31 @@ impl Context<'_> {
 
     pub fn attempts(&self, target: Target) -> u32 {
         self.knowledge.attempts(self.targets.slot(target))
+    }
+
+    /// What findings multiply its weight by. They fade only with work that came to it.
+    pub fn emphasis(&self, target: Target) -> f64 {
+        self.targets.weight(target, self.failures(target))
+    }
+
+    pub fn failures(&self, target: Target) -> u32 {
+        let executions = self.targets.states()[self.targets.slot(target).index()].executions;
+        Effort { attempts: self.attempts(target), executions }.failures()
+    }
+
+    /// Whether it is flagged and reached, and has neither been triggered nor begun to fade.
+    pub fn is_fresh_finding(&self, target: Target) -> bool {
+        self.targets.is_flagged(target)
+            && self.targets.fastest_seed(target).is_some()
+            && self.knowledge.evidence(self.targets.slot(target)) != Some(true)
+            && self.failures(target) == 0
+    }
+
+    /// Exploitation is longer by the factor `tilt`, or as long as can be while a finding is fresh.
+    pub fn set_lengths(&mut self, tilt: f64) {
+        let is_urgent = self.targets.flagged().any(|target| self.is_fresh_finding(target));
+        let tilt = if is_urgent { MOST_STAGE_TILT } else { tilt };
+        self.lengths = self.config.lengths.at(self.now, tilt);
     }
 
     /// Whether no evidence rules it out.

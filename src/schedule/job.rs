@@ -3,12 +3,18 @@
 use super::SeedId;
 use crate::{
     findings::FlagId,
-    program::{Bound, BranchId, SiteId},
+    program::{Bound, BranchId, Exit, SiteId},
 };
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 /// As many as AFL++'s havoc stage gives an average entry.
 pub(super) const USUAL_MUTANTS: u32 = 256;
+
+/// For a job that a solver may prolong.
+pub(super) const SOLVING_TURN: Budget =
+    Budget { fewest_mutants: 8, most_mutants: 64, time: Duration::from_millis(20) };
+/// For a run of the seed as it is.
+pub(super) const LOOK: Budget = Budget::of(1, Duration::MAX);
 
 /// What is worked on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +39,10 @@ pub(crate) enum Objective {
     Close(Bound),
     /// To make other sites fail than the one that the seed triggers.
     Spread,
+    /// To see which of these branches the seed runs, and to try the keywords that it is compared with.
+    Scout(Arc<[BranchId]>),
+    /// To take an exit that no seed has, from a branch that this one runs.
+    Take(Exit),
 }
 
 /// A job ends after `most_mutants`, or once its mutants have run for `time`.

@@ -37,6 +37,12 @@ pub(crate) enum SiteMechanism {
     Copying,
     /// Triggers are mutated
     Relatives,
+    /// Branches that bar the way to likely or flagged sites are solved
+    Reaching,
+    /// What gauges measure is evidence in the ranking
+    GaugeEvidence,
+    /// Evidence on a site bears on its value-flow relatives
+    Propagation,
 }
 
 impl SiteMechanism {

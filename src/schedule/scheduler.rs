@@ -8,11 +8,13 @@ use super::{
     policy::{PolicyName, sastfuzz::Director},
     seeds::Seeds,
     shares::Shares,
-    strategy::{self, MeasuredSeed, Strategy, closing::Closing, sastfuzz::SastFuzz},
+    strategy::{
+        self, MeasuredSeed, Strategy, closing::Closing, reaching::Reaching, sastfuzz::SastFuzz,
+    },
     timetable::Timetable,
     trimming::Trimming,
 };
-use crate::program::{BranchId, Coverage, Gauged, SiteId};
+use crate::program::{BranchId, Coverage, Gauged, SiteId, Way};
 use std::time::Duration;
 
 /// AFL++ draws again after a refusal, and some releases would draw the same entry for ever.
@@ -140,6 +142,9 @@ impl<K: Knowledge> Scheduler<K> {
             if context.targets.reach(target, seed, cost) {
                 context.learn(target, SiteEvent::Reached);
                 (timeline.last_reached, is_first) = (now, true);
+                if context.is_fresh_finding(target) {
+                    context.set_lengths(1.0);
+                }
             }
         }
         let measured = MeasuredSeed { id: seed, cost, targets: &targets, blocks: &coverage.blocks };
@@ -267,7 +272,7 @@ impl<K: Knowledge> Scheduler<K> {
         let is_prolonged = std::mem::take(&mut active.is_prolonged);
         active.outcome.is_complete = !is_prolonged && active.job.budget.is_spent(active.outcome);
         if active.outcome.is_complete {
-            if active.job.objective != Objective::Survey {
+            if !matches!(active.job.objective, Objective::Survey | Objective::Scout(_)) {
                 self.state.seeds.mark_fuzzed(seed);
             }
             self.timetable.end_job(&mut self.state);
@@ -310,9 +315,27 @@ impl<K: Knowledge> Scheduler<K> {
         self.timetable.active.iter_mut().for_each(|active| active.is_prolonged = true);
     }
 
+    /// The execution that is told next ends the job, which has done what it was for.
+    pub(crate) fn shorten_job(&mut self) {
+        self.timetable.active.iter_mut().for_each(|active| active.job.budget.most_mutants = 0);
+    }
+
+    /// As [`Self::sampled`], for flagged blocks too.
+    pub(crate) fn count_sample(&mut self, coverage: &Coverage, executions: u64) {
+        let targets = &mut self.state.targets;
+        for target in targets.all_in(coverage) {
+            targets.count(targets.slot(target), executions);
+        }
+    }
+
+    /// The untaken ways that lead most directly to flagged blocks.
+    pub(crate) fn ways_to_flags(&mut self) -> Vec<Way> {
+        self.timetable.find::<Reaching>().map_or(Vec::new(), |reaching| reaching.ways_to_flags())
+    }
+
     /// Whether some strategy wants the input with these readings kept.
-    pub(crate) fn wants_closer(&self, readings: &[Gauged]) -> bool {
-        self.timetable.strategies().any(|strategy| strategy.wants(readings))
+    pub(crate) fn wants_closer(&self, readings: &[Gauged], length: usize) -> bool {
+        self.timetable.strategies().any(|strategy| strategy.wants(readings, length))
     }
 
     pub(crate) fn needs(&self, seed: SeedId) -> bool {

@@ -6,7 +6,7 @@ use std::{fmt, time::Duration};
 
 /// Yields move a share's odds, or a stage's length, by at most this factor.
 const MOST_TILT: f64 = 64.0;
-const MOST_STAGE_TILT: f64 = 2.0;
+pub(super) const MOST_STAGE_TILT: f64 = 2.0;
 
 /// Who chose an execution's seed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -39,7 +39,7 @@ pub struct Targets {
     flags_of_block: HashMap<BlockId, Vec<FlagId>>,
     /// The flagged blocks that hold no site, the highest score first.
     bare_flags: Vec<FlagId>,
-    /// Of flagged blocks, and of the sites in them.
+    /// Of those, and of the sites in the others.
     scores: HashMap<Target, f64>,
 }
 
@@ -53,12 +53,14 @@ impl Targets {
         let (mut bare_flags, mut scores) = (Vec::new(), HashMap::new());
         for (id, flag) in (0..).map(FlagId).zip(flags).filter(|_| favours_flags) {
             let sites = flag.blocks.iter().flat_map(|&block| &flow.block(block).sites);
-            for target in sites.copied().map(Target::Site).chain([Target::Block(id)]) {
+            let mut targets: Vec<_> = sites.copied().map(Target::Site).collect();
+            if targets.is_empty() {
+                bare_flags.push(id);
+                targets.push(Target::Block(id));
+            }
+            for target in targets {
                 let score = scores.entry(target).or_insert(flag.score);
                 *score = flag.score.max(*score);
-            }
-            if flag.blocks.iter().all(|&block| flow.block(block).sites.is_empty()) {
-                bare_flags.push(id);
             }
         }
         bare_flags.sort_by(|left, right| {
@@ -121,6 +123,15 @@ impl Targets {
     pub(super) fn weight(&self, target: Target, attempts: u32) -> f64 {
         let extra = |score: &f64| (FLAGGED_WEIGHT - 1.0) * score / (1.0 + f64::from(attempts));
         1.0 + self.scores.get(&target).map_or(0.0, extra)
+    }
+
+    pub(super) fn is_flagged(&self, target: Target) -> bool {
+        self.scores.contains_key(&target)
+    }
+
+    /// The sites in flagged blocks, and the flagged blocks that have none.
+    pub(super) fn flagged(&self) -> impl Iterator<Item = Target> {
+        self.scores.keys().copied()
     }
 
     /// Its number in tables and to [`Knowledge`], where the flagged blocks follow the sites.

@@ -97,7 +97,7 @@ impl Timetable {
         let Some(ActiveJob { giver, .. }) = self.active else { return };
         self.last_giver = giver;
         let entry = &mut self.entries[giver];
-        entry.spent += time.div_f64(entry.share);
+        entry.spent += time.div_f64(entry.share * entry.strategy.urgency());
         if let Some(merits) = self.yields.spend(giver, time).filter(|_| follows_yields) {
             for (entry, merit) in self.entries.iter_mut().zip(merits) {
                 entry.share = merit.powi(2).clamp(1.0 / MOST_TILT, MOST_TILT);
@@ -170,14 +170,19 @@ impl Timetable {
         self.timeline.stage != before
     }
 
-    /// The strategy that has had the least time is asked first.
+    /// The strategy that has had the least time is asked first. A guest does not keep a stage going.
     fn ask(&mut self, stage: Stage, context: &mut Context) -> Result<ActiveJob, Work> {
+        let strategy = |at: usize| &self.entries[at].strategy;
         let mut order: Vec<_> = (0..self.entries.len())
-            .filter(|&at| self.entries[at].strategy.stage() == stage)
+            .filter(|&at| strategy(at).stage() == stage || strategy(at).is_guest_in(stage))
             .collect();
         order.sort_by_key(|&at| self.entries[at].spent);
+        let hosts_end = order.iter().rposition(|&at| strategy(at).stage() == stage);
         let mut work = Work::Dry;
-        for giver in order {
+        for (place, giver) in order.into_iter().enumerate() {
+            if Some(place) > hosts_end && work == Work::Dry {
+                break;
+            }
             match self.entries[giver].strategy.next(context) {
                 Offer::Job(job) => {
                     return Ok(ActiveJob {
@@ -197,7 +202,7 @@ impl Timetable {
     fn enter(&mut self, stage: Stage, tilt: f64, context: &mut Context) {
         self.end_stage(context);
         if self.timeline.enter(stage, context.now) {
-            context.lengths = context.config.lengths.at(context.now, tilt);
+            context.set_lengths(tilt);
         }
         self.entries.iter_mut().for_each(|entry| entry.spent = Duration::ZERO);
         self.tell_stage(Event::StageBegan, context);

@@ -1,7 +1,7 @@
 //! The gauges' part of the probe map: their switches, and the readings of the last run. The
 //! target can write anything here.
 
-use super::words::WORD;
+use super::words::{WORD, set_byte};
 use crate::{
     layout,
     program::{Bound, Edge, Gauged, Headroom, Program, Region},
@@ -28,9 +28,7 @@ impl Gauges<'_> {
     }
 
     pub fn set(&self, Switch(place): Switch, allowance: Allowance) {
-        let mut bytes = self.word(place).load(Relaxed).to_ne_bytes();
-        bytes[place % WORD] = allowance;
-        self.word(place).store(u64::from_ne_bytes(bytes), Relaxed);
+        set_byte(self.0, place, allowance);
     }
 
     pub fn set_all(&self, allowance: Allowance) {

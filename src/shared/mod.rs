@@ -3,6 +3,7 @@
 mod board;
 mod child;
 mod gauges;
+mod log;
 mod membership;
 mod probe_map;
 mod progress;
@@ -13,6 +14,7 @@ pub use board::{Board, Shape};
 pub use child::end_with_parent;
 pub(crate) use child::limit_memory;
 pub(crate) use gauges::{Allowance, Gauges, Switch};
+pub(crate) use log::Logging;
 pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};
 pub use progress::SiteProgress;

@@ -3,13 +3,14 @@
 
 use super::{
     Gauges,
-    words::{WORD, Words},
+    log::{Log, Logging},
+    words::{WORD, Words, set_byte},
 };
 use crate::{
     error::{IoContext, Result},
     layout,
     mutate::Comparison,
-    program::{BranchId, Program, SiteId},
+    program::{BranchId, Logged, Program, SiteId},
 };
 use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use std::{
@@ -39,6 +40,7 @@ pub struct ProbeMap {
     /// These two are in words.
     switches: Range<usize>,
     known: usize,
+    branch_count: usize,
 }
 
 impl ProbeMap {
@@ -85,7 +87,7 @@ impl ProbeMap {
         let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
         let switches = switches_offset / WORD..comparisons_offset / WORD;
         let known = comparison_at(branch_count) / WORD;
-        let map = Self { file, words, directory, switches, known };
+        let map = Self { file, words, directory, switches, known, branch_count };
         map.restore_directory();
         Ok(map)
     }
@@ -139,15 +141,17 @@ impl ProbeMap {
 
     /// Switches these branches' probes on, with their comparisons cleared, and all others off.
     pub fn watch_only(&self, branches: impl IntoIterator<Item = BranchId>) {
-        let switches = &self.words[self.switches.clone()];
-        switches.iter().for_each(|word| word.store(0, Relaxed));
-        for branch in branches {
-            let word = &switches[branch.index() / WORD];
-            let mut bytes = word.load(Relaxed).to_ne_bytes();
-            bytes[branch.index() % WORD] = 1;
-            word.store(u64::from_ne_bytes(bytes), Relaxed);
-            self.comparison_words(branch).iter().for_each(|word| word.store(0, Relaxed));
-        }
+        self.words[self.switches.clone()].iter().for_each(|word| word.store(0, Relaxed));
+        self.switch_on(branches, 1);
+    }
+
+    /// Switches these on too, and has them log what they compare.
+    pub(crate) fn log_at(&self, branches: impl IntoIterator<Item = BranchId>, logging: Logging) {
+        self.switch_on(branches, self.log().begin(logging));
+    }
+
+    pub(crate) fn logged(&self) -> impl Iterator<Item = Logged> {
+        self.log().entries()
     }
 
     pub fn comparison(&self, branch: BranchId) -> Comparison {
@@ -178,6 +182,19 @@ impl ProbeMap {
 
     pub(crate) fn gauges(&self) -> Gauges<'_> {
         Gauges(&self.words[self.words.len() - layout::GAUGE_SPACE / WORD..])
+    }
+
+    fn log(&self) -> Log<'_> {
+        let start = self.switches.start * WORD;
+        let words = &self.gauges().0[layout::GAUGES_LOG_AT / WORD..];
+        Log { words, switches: start..start + self.branch_count }
+    }
+
+    fn switch_on(&self, branches: impl IntoIterator<Item = BranchId>, value: u8) {
+        for branch in branches {
+            set_byte(&self.words[self.switches.clone()], branch.index(), value);
+            self.comparison_words(branch).iter().for_each(|word| word.store(0, Relaxed));
+        }
     }
 
     fn restore_directory(&self) {

@@ -2,7 +2,11 @@
 
 use super::truncation::Guard;
 use memmap2::{MmapOptions, MmapRaw};
-use std::{fs::File, io, sync::atomic::AtomicU64};
+use std::{
+    fs::File,
+    io,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 pub(super) const WORD: usize = size_of::<u64>();
 
@@ -44,4 +48,11 @@ impl std::ops::Deref for Words {
         // `AtomicU64`, and atomics allow others to write.
         unsafe { std::slice::from_raw_parts(self.map.as_ptr().cast(), self.map.len() / WORD) }
     }
+}
+
+/// For memory that nothing else is writing at the time.
+pub(super) fn set_byte(words: &[AtomicU64], offset: usize, value: u8) {
+    let mut bytes = words[offset / WORD].load(Relaxed).to_ne_bytes();
+    bytes[offset % WORD] = value;
+    words[offset / WORD].store(u64::from_ne_bytes(bytes), Relaxed);
 }

@@ -15,6 +15,7 @@ use xxhash_rust::xxh64::xxh64;
 const FIRST_ID: usize = 900_000;
 /// Ends the name of a time-out that has not had its second run.
 const UNCHECKED: &str = ",unchecked";
+const TRIGGER: &str = ",trigger";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Saved {
@@ -89,6 +90,19 @@ impl AflFolder<'_> {
     /// For a crash that AFL++ would drop, as it does a seed's.
     pub fn add_crash(self, input: &[u8], age: Duration) -> Result<()> {
         self.add(Saved::Crash, input, age, "")
+    }
+
+    /// AFL++ drops a crash on a known path, though it be at a new site. Tools look only in its folder.
+    pub fn add_trigger(self, input: &[u8], age: Duration) -> Result<()> {
+        let is_it = |path: PathBuf| {
+            path.metadata().is_ok_and(|file| file.len() == input.len() as u64)
+                && fs::read(path).is_ok_and(|saved| saved == input)
+        };
+        if self.inputs(Saved::Crash).any(is_it) {
+            Ok(())
+        } else {
+            self.add(Saved::Crash, input, age, TRIGGER)
+        }
     }
 
     pub fn add_unchecked(self, input: &[u8], age: Duration) -> Result<()> {

@@ -18,7 +18,7 @@ pub use folder::InstanceFolder;
 pub use history::Moment;
 pub use notes::Notes;
 pub use records::{CarriedOver, Counters, Invocation, Progress, Replay, Trigger};
-pub(crate) use site_work::{ClosestInput, SiteTask, SiteWork};
+pub(crate) use site_work::{ClosestInput, Obstacle, SiteTask, SiteWork};
 pub use yield_stats::{YieldBreakdown, YieldStats};
 
 pub use crate::deprecated::store::*;

@@ -1,10 +1,11 @@
-//! What an instance's work on single sites has come to: how near each came, and what was found.
+//! What an instance's work on single sites has come to: how near each came, where the way to
+//! others is barred, and what was found.
 
 use super::{InstanceFolder, YieldStats};
 use crate::{
     error::{IoContext, Result},
     files,
-    program::{Bound, Headroom},
+    program::{Bound, Headroom, Way},
     sealed::Format,
 };
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,12 @@ pub(crate) enum SiteTask {
     Closing,
     /// Mutating a trigger.
     Relatives,
+    /// Running a seed with branch probes on, and then with the keywords that it was compared with.
+    Scouting,
+    /// Solving for a way that no seed takes.
+    Turning,
+    /// Mutating a seed that turns away from one.
+    Frontier,
 }
 
 impl fmt::Display for SiteTask {
@@ -46,11 +53,22 @@ pub(crate) struct ClosestInput {
     pub path: OsString,
 }
 
+/// A way that leads towards a flagged block, and that no input has taken.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Obstacle {
+    pub way: Way,
+    /// Of the branch; 0 if it is not known.
+    pub line: u32,
+    /// Its operands, as near as they have come.
+    pub compared: Option<[String; 2]>,
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct SiteWork {
     /// The fingerprint of the program whose sites these are.
     pub build: u64,
     pub closest: Vec<ClosestInput>,
+    pub obstacles: Vec<Obstacle>,
     pub yields: BTreeMap<SiteTask, YieldStats>,
 }
 
@@ -58,7 +76,15 @@ impl SiteWork {
     /// Of that build. Empty if there is none that can be read: all in it can be learnt again.
     pub fn of(folder: &InstanceFolder, build: u64) -> Self {
         let stored: Self = FORMAT.load(&folder.path().join(FILE)).unwrap_or_default();
-        if stored.build == build { stored } else { Self { build, closest: Vec::new(), ..stored } }
+        if stored.build == build {
+            stored
+        } else {
+            Self { build, yields: stored.yields, ..Self::default() }
+        }
+    }
+
+    pub fn is_newer(folder: &InstanceFolder) -> bool {
+        FORMAT.is_newer(&folder.path().join(FILE))
     }
 
     pub fn save(&self, folder: &InstanceFolder) -> Result<()> {

@@ -77,7 +77,7 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     } else if arguments.links_program() {
         // Through -Xlinker, so that an earlier -x does not make it a source file.
         command.arg("-Xlinker").arg(installation.runtime()?);
-        for hook in ["load", "unload", "branch", "load_gauges", "gauge"] {
+        for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
         command.arg("-Wl,--wrap=__afl_manual_init");

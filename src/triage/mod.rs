@@ -30,7 +30,7 @@ pub use stack::{Frame, Place};
 pub(crate) use diagnosis::Diagnosis;
 pub(crate) use examiner::{BATCH, Examiner, Sighting, Verdict};
 pub(crate) use groups::Groups;
-pub(crate) use stack::GROUPING_FRAMES;
+pub(crate) use stack::{GROUPING_FRAMES, is_in_library};
 pub(crate) use symbolizer::Symbols;
 
 /// For an input that is expected to crash, unless the campaign's own limit calls for more.

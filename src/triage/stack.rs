@@ -97,7 +97,7 @@ impl fmt::Display for Frame {
 }
 
 /// Such as the C++ library's headers, of which the program holds inlined code.
-pub(super) fn is_in_library(place: &Place) -> bool {
+pub(crate) fn is_in_library(place: &Place) -> bool {
     Frame { place: place.clone(), ..Frame::default() }.is_runtime()
 }
 

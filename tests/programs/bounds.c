@@ -30,6 +30,11 @@ UNSEEN static long sum_of_fields(const uint8_t *data, size_t size) {
   return sum;
 }
 
+UNSEEN static long trailer(const uint8_t *data, size_t size) {
+  const long rest = __builtin_bswap32(word(data, size, 5));
+  return word(data, size, 1) == (long)size && rest + 9 == (long)size ? 1234 : 0;
+}
+
 UNSEEN static long decimal(const uint8_t *data, size_t size) {
   long value = 0;
   for (size_t at = 1; at < size && at < 12 && data[at] - 48u < 10; ++at)
@@ -112,6 +117,10 @@ static void consume(const uint8_t *data, size_t size) {
   case 'M':
     at = up_to(COPY + 1, (uint32_t)word(data, size, 3000));
     memcpy(heap, source, at); // copied: a length in the input
+    break;
+  case 'E':
+    heap = realloc(heap, size);
+    sink = heap[trailer(data, size)]; // cut: with two lengths that must agree
     break;
   case 'K':
     tumblers[open_tumblers(data, size)] = 1; // kept: many small steps

@@ -4,12 +4,20 @@ use crate::support::*;
 use serde_json::Value;
 use std::fs;
 
-/// Every field that `earlier` has, `now` has with the same value. Commands may have been corrected.
+/// Every field that `earlier` has, `now` has with the same value. Commands may have been corrected,
+/// and so has what fading findings count for.
 #[track_caller]
 fn assert_keeps(earlier: &Value, now: &Value, path: &str) {
     match earlier {
         Value::Object(fields) => {
-            for (name, value) in fields.iter().filter(|(name, _)| *name != "command") {
+            let is_explained = path.starts_with("explain");
+            for (name, value) in fields {
+                if name == "command"
+                    || (is_explained && ["rank", "probability", "influences"].contains(&&**name))
+                {
+                    assert!(!now[name].is_null(), "{path}.{name}");
+                    continue;
+                }
                 assert_keeps(value, &now[name], &format!("{path}.{name}"));
             }
         }
@@ -40,8 +48,14 @@ fn a_released_campaign_and_binary_are_opened_reported_and_resumed() {
     // As after a copy to another machine.
     fs::remove_dir_all(workspace.path("out/.bayzzer")).unwrap();
     let explain = format!("explain out armed.c:{}", line_of("armed.c", "sibling"));
-    let commands =
-        ["status out", "rank out", "rank target", "report out --sarif /dev/null", &explain];
+    // By the paper's model, since findings no longer fade as they did.
+    let commands = [
+        "status out",
+        "rank out --model paper",
+        "rank target",
+        "report out --sarif /dev/null",
+        &explain,
+    ];
     let ask = |workspace: &Workspace| {
         commands.map(|line| {
             workspace

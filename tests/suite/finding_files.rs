@@ -213,6 +213,78 @@ fn real_compilers_and_analysers_are_read_as_they_print() {
 }
 
 #[test]
+fn a_prefix_on_each_line_of_a_log_changes_nothing() {
+    let log =
+        "src/my café.c:17:3: warning: null [core.NullDereference]\n   17 | // a.c:1: warning: no\n";
+    for prefix in [
+        "[2026-01-02T03:04:05.678Z] ",
+        "2026-01-02T03:04:05.6789012Z ",
+        "03:04:05 ",
+        "C/C++: ",
+        "#8 12.34 ",
+        "build-1  | ",
+        "12>",
+        "[ 45%] ",
+        "build\tRun make\t2026-01-02T03:04:05Z ##[warning]",
+    ] {
+        let prefixed: String = log.lines().map(|line| format!("{prefix}{line}\n")).collect();
+        assert_eq!(parsed(prefixed), parsed(log), "{prefix}");
+    }
+}
+
+#[test]
+fn a_sanitizers_report_is_read_in_any_state() {
+    let report = "==7==ERROR: AddressSanitizer: heap-buffer-overflow on address 0x50
+        #0 0x4b in __asan_memcpy /src/llvm-project/compiler-rt/lib/asan/asan_interceptors.cpp:22:3
+        #1 0x4c in ns::Reader<int, char>::copy(char*, unsigned long) const src/my café.c:17:3
+        #2 0x4d in parse C:\\src\\record.c:25
+        #3 0x4e in __libc_start_main csu/../csu/libc-start.c:360:3
+        #4 0x4f in _start (/out/harness+0x41)
+        Thread T1 created by T0 here:
+        #0 0x50 in spawn src/threads.c:9:1";
+    let roles = |text: &str| {
+        Vec::from_iter(
+            parsed(text)
+                .list
+                .iter()
+                .map(|each| format!("{}:{} {}", each.file, each.line, each.rule)),
+        )
+    };
+    let expected = ["C:/src/record.c:25 caller", "src/my café.c:17 crash"];
+    assert_eq!(roles(report), expected);
+    assert_eq!(roles(report.split_once('\n').unwrap().1), expected);
+    assert_eq!(roles(&report.replace('\n', "\n12:00:01 \x1b[1m")), expected);
+    assert_eq!(roles("SUMMARY: AddressSanitizer: SEGV /src/a.c:3:9 in f"), ["/src/a.c:3 crash"]);
+    assert_eq!(
+        roles("a.c:3:9: runtime error: division by zero\n#0 0x1 in f a.c:3:9\n#1 0x2 in g a.c:8"),
+        ["a.c:3 crash", "a.c:8 caller"]
+    );
+    assert_contains(
+        &refusal("#0 0x4f (/out/harness+0x41)"),
+        &["names no source line", "llvm-symbolizer"],
+    );
+}
+
+#[test]
+fn one_odd_result_loses_no_other() {
+    let odd = json!({"physicalLocation": {"artifactLocation": {"uri": "b.c"}, "region": {"startLine": -1}}});
+    let mut failed = run_of("GNU C17", &[location("a.c", 3)]);
+    failed["invocations"] = json!([{"executionSuccessful": false}]);
+    assert_eq!(places(&parsed(sarif(&[failed, run_of("x", &[odd])]))), ["a.c:3", "b.c:0"]);
+    assert_eq!(parsed(r#"{"version": "2.1.0", "runs": null}"#), Findings::default());
+    assert_eq!(
+        places(&parsed(format!("[]\ncompilation terminated.\n{}", sample("gcc.json")))),
+        PLACES
+    );
+    let issues = json!([
+        {"bug_type": "a", "file": "a.c", "line": 1, "suppressed": false, "censored_reason": null},
+        {"bug_type": "a", "file": "a.c", "line": 2, "suppressed": true},
+        {"bug_type": "a", "file": "a.c", "line": 3, "censored_reason": "old"},
+    ]);
+    assert_eq!(places(&parsed(issues.to_string())), ["a.c:1"]);
+}
+
+#[test]
 fn a_late_warning_in_a_long_log_is_found() {
     let log = "cc -c -O2 src/other.c\n".repeat(10_000)
         + "a.c: In function 'f':\na.c:3:1: warning: too long [-Wstringop-overflow=]\n"

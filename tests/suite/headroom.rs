@@ -11,8 +11,6 @@ fn triggers(workspace: &Workspace, label: &str, without: &str) -> Value {
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
     // AFL++ sees no coverage in the parsers, and would trim the seeds to nonsense.
     command.env("AFL_DISABLE_TRIM", "1").env("BAYZZER_WITHOUT", without);
-    // The parsers are hidden from the ranking too, which may then never choose a site behind one.
-    command.env("BAYZZER_POLICY", "random");
     workspace.start(&mut command).stop_when(|status| {
         let found = triggered(status);
         marks("bounds.c", label).iter().all(|(line, _)| found.iter().any(|(each, _)| each == line))
@@ -47,6 +45,14 @@ fn a_length_is_found_in_a_long_input_without_probing() {
 }
 
 #[test]
+fn an_input_is_cut_together_with_the_lengths_that_count_it() {
+    let workspace = Workspace::new();
+    let seed = [b"E", &3009u32.to_le_bytes()[..], &3000u32.to_be_bytes(), &[7; 3000]].concat();
+    workspace.build("bounds.c", HARNESS).seed(seed);
+    assert!(triggers_of(&triggers(&workspace, "cut", "solving,reaching"), "solving") >= 1);
+}
+
+#[test]
 fn the_closest_inputs_climb_where_nothing_can_be_solved() {
     let workspace = Workspace::new();
     workspace.build("bounds.c", HARNESS).seed([b'K'; 25]);
@@ -72,7 +78,14 @@ fn a_near_miss_is_shown_with_its_input_and_outlasts_a_resume() {
     workspace.build("bounds.c", HARNESS).seed("N\x09\0\0\0");
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
     let fuzzer = workspace.start(command.env("AFL_DISABLE_TRIM", "1"));
-    let miss = miss_in(&fuzzer.stop_when(|status| miss_in(status).is_some())).unwrap();
+    let is_evidence = || {
+        let explained =
+            workspace.command(&format!("bayzzer explain out bounds.c:{line} --json")).json();
+        items(&explained["sites"][0]["influences"]).iter().any(|each| each["kind"] == "headroom")
+    };
+    let status = fuzzer.stop_when(|status| miss_in(status).is_some() && is_evidence());
+    let miss = miss_in(&status).unwrap();
+    crate::watching::assert_shows(&workspace, &["Near misses", WORDS]);
     let facts = ["room", "edge", "size", "region"].map(|field| &miss[field]);
     assert_eq!(json!(facts), json!([3, "end", 4096, "heap"]));
     let input = text(&miss["input"]);

@@ -2,6 +2,7 @@
 //! that they share one installation.
 
 mod afl_options;
+mod aiming;
 mod analysers;
 mod analysis;
 mod bad_input;
@@ -9,6 +10,7 @@ mod beside_the_fuzzer;
 mod builds;
 mod campaigns;
 mod clusters;
+mod commits;
 mod compatibility;
 mod durability;
 mod explaining;

@@ -105,6 +105,30 @@ fn files_of_one_name_are_never_guessed_between() {
 }
 
 #[test]
+fn paths_match_whatever_their_accents_prefixes_and_number() {
+    let workspace = Workspace::new();
+    workspace.write("café.c", "int main(int n, char **v) {\n  return v[n][0];\n}\n");
+    workspace.shell("bayzzer-cc café.c -o target").succeeds();
+    workspace.write(
+        "log",
+        "worker three cafe\u{301}.c:2:1: warning: odd [a-b]\nother.c(7): warning C4996: old\n",
+    );
+    assert_eq!(analyze(&workspace, "--findings log")["findings"][0]["outcome"], "matched");
+    let noted = stderr_of(
+        &mut workspace.command("bayzzer analyze target --findings log --value-flow builtin"),
+    );
+    assert_contains(&noted, &["1 warning(s) are in no known form", "line 2"]);
+
+    let namesakes: String = (0..20_000).map(|number| format!("d{number}/café.c:2\n")).collect();
+    workspace.write("list", format!("{namesakes}{}:2", workspace.path("café.c").display()));
+    let summary = analyze(&workspace, "--findings list");
+    assert_eq!(
+        items(&summary["findings"]).iter().filter(|each| each["outcome"] == "matched").count(),
+        1
+    );
+}
+
+#[test]
 fn the_score_is_the_share_of_tools_that_ran_and_flagged_the_function() {
     let workspace = flagged();
     workspace.write("found/a.sarif", sarif("a", "flagged.c", &[line("first"), line("stranger")]));

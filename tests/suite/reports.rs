@@ -98,6 +98,22 @@ fn each_memory_error_is_one_fault_even_while_the_campaign_runs() {
         assert!(rules.iter().any(|rule| rule["id"] == result["ruleId"]));
         assert_eq!(result["stacks"][0]["frames"][0]["location"], result["locations"][0]);
     }
+    // What GitHub reads.
+    assert_eq!(run["automationDetails"]["id"], "bayzzer/target/");
+    let result =
+        items(&run["results"]).iter().find(|each| each["ruleId"] == "heap-use-after-free").unwrap();
+    assert!(text(&result["partialFingerprints"]["primaryLocationLineHash"]).ends_with(":1"));
+    let region = &result["locations"][0]["physicalLocation"]["region"];
+    assert!(
+        region["endLine"] == fault["line"]
+            && region["endColumn"].as_u64() > region["startColumn"].as_u64()
+    );
+    let steps = items(&result["codeFlows"][0]["threadFlows"][0]["locations"]).iter();
+    let events = steps
+        .map(|step| text(&step["location"]["message"]["text"]))
+        .filter(|step| step.ends_with("here"));
+    assert_eq!(Vec::from_iter(events), ["Allocated here", "Freed here", "Crashed here"]);
+    assert_eq!(items(&result["relatedLocations"]).len(), 2);
 }
 
 #[test]

@@ -79,15 +79,15 @@ fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
 }
 
 #[test]
-fn a_finding_that_is_put_first_does_not_fade() {
-    let [first, fading] = ["first", "evidence"].map(|role| {
+fn a_finding_outweighs_a_riskier_site_after_it_has_survived_a_round() {
+    let [first, evidence] = ["first", "evidence"].map(|role| {
         let workspace = Workspace::new();
         workspace.build("rivals.c", HARNESS);
         workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "plain")));
         workspace.command("bayzzer analyze target --findings list").succeeds();
-        shares(workspace, b'R'..=b'R', b'P', ("BAYZZER_FINDINGS", role), 2).0[0]
+        shares(workspace, b'R'..=b'R', b'P', ("BAYZZER_FINDINGS", role), 1).0[0]
     });
-    assert!(first > 0.7 && fading < 0.5, "{first} {fading}");
+    assert!(first > 0.7 && evidence > 0.5, "{first} {evidence}");
 }
 
 #[test]

@@ -65,6 +65,10 @@ impl Drop for Terminal<'_> {
     }
 }
 
+pub fn assert_shows(workspace: &Workspace, parts: &[&str]) {
+    Terminal::watch(workspace).wait_for(parts);
+}
+
 #[test]
 fn the_view_follows_a_campaign_from_before_its_start_to_after_its_end() {
     let workspace = Workspace::new();

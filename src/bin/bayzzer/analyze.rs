@@ -1,17 +1,12 @@
-use crate::output::Output;
+use crate::{aims::Aims, output::Output};
 use bayzzer::{
     analysis::{Analysed, BackEnd, Request, ValueFlow, analyze},
     error::{Result, printable},
-    findings::{self, Finding, Findings, Outcome},
+    findings::{Finding, Findings, Outcome},
     plugin::Settings,
 };
 use serde::Serialize;
-use std::{
-    collections::BTreeSet,
-    fmt,
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::{collections::BTreeSet, fmt, path::PathBuf, time::Instant};
 
 /// Analyse a program built by bayzzer-cc, and write BINARY.bayzzer
 #[derive(clap::Args)]
@@ -24,14 +19,8 @@ pub struct Options {
     /// A library that the program opens with dlopen; may be repeated
     #[arg(long = "library", value_name = "FILE")]
     libraries: Vec<PathBuf>,
-    /// A file or folder of analysers' findings, or a list of FILE:LINE; may be repeated. They
-    /// replace earlier findings
-    #[arg(long, value_name = "PATH")]
-    findings: Vec<PathBuf>,
-    /// Also flag the lines changed since this git revision, in the repository of the current folder,
-    /// or else of the program
-    #[arg(long, value_name = "REV")]
-    since: Option<String>,
+    #[command(flatten)]
+    aims: Aims,
     /// Drop earlier findings, which are otherwise kept
     #[arg(long, conflicts_with_all = ["findings", "since"])]
     no_findings: bool,
@@ -64,6 +53,8 @@ struct Summary<'a> {
     findings: Vec<FindingRow<'a>>,
     #[serde(skip)]
     account: String,
+    #[serde(skip)]
+    why_empty: Option<&'a str>,
     analysis: String,
     seconds: f64,
 }
@@ -72,8 +63,9 @@ impl Options {
     pub fn run(self) -> Result<()> {
         let started = Instant::now();
         let settings = Settings::from_environment()?.analysis;
+        let findings = self.aims.read(&self.binary, &self.libraries)?;
         let request = Request {
-            findings: self.read_findings()?,
+            findings: findings.or(self.no_findings.then(Findings::default)),
             value_flow: self.value_flow.unwrap_or(settings.value_flow),
             libraries: self.libraries,
             emit_facts: self.emit_facts,
@@ -97,26 +89,10 @@ impl Options {
             flagged_blocks: placement.flags.len(),
             findings: rows.collect(),
             account: placement.account(),
+            why_empty: placement.why_empty(),
             analysis: file.to_string_lossy().into_owned(),
             seconds: started.elapsed().as_secs_f64(),
         })
-    }
-
-    fn read_findings(&self) -> Result<Option<Findings>> {
-        if self.findings.is_empty() && self.since.is_none() {
-            return Ok(self.no_findings.then(Findings::default));
-        }
-        let mut findings = findings::read(&self.findings)?;
-        if let Some(revision) = &self.since {
-            let beside = |error| {
-                let folder = self.binary.parent().filter(|folder| *folder != Path::new(""));
-                folder
-                    .and_then(|folder| findings::changed_since(revision, folder).ok())
-                    .ok_or(error)
-            };
-            findings.merge(findings::changed_since(revision, Path::new(".")).or_else(beside)?);
-        }
-        Ok(Some(findings))
     }
 }
 
@@ -132,6 +108,7 @@ impl fmt::Display for Summary<'_> {
                 printable(&Vec::from_iter(self.tools.iter().map(String::as_str)).join(", "));
             writeln!(out, "{} findings from {tools}: {}", self.findings.len(), self.account)?;
             writeln!(out, "{} flagged blocks; --json shows each finding", self.flagged_blocks)?;
+            self.why_empty.iter().try_for_each(|why| writeln!(out, "{why}"))?;
         }
         writeln!(out, "wrote {}", printable(&self.analysis))
     }

@@ -1,9 +1,16 @@
-use crate::{gate::Gate, output::Output};
+use crate::{
+    aims::{Aims, ReachGate},
+    gate::Gate,
+    output::Output,
+};
 use bayzzer::{
+    analysis::{Request, aim},
     campaign::CampaignView,
-    error::{Result, notify},
+    error::{Error, Result, notify},
     launch::Campaign,
-    report::Overview,
+    plugin::Settings,
+    report::{Overview, TriggerWatch},
+    toolchain::find_program,
     triage::{Checkout, Inputs, KnownFaults, Triage},
 };
 use std::{ffi::OsString, path::PathBuf};
@@ -27,7 +34,14 @@ pub struct Options {
     #[arg(long = "afl", value_name = "ARG", allow_hyphen_values = true)]
     afl_options: Vec<OsString>,
     #[command(flatten)]
+    aims: Aims,
+    /// Stop as soon as a flagged line is triggered
+    #[arg(long)]
+    until_triggered: bool,
+    #[command(flatten)]
     gate: Gate,
+    #[command(flatten)]
+    reach_gate: ReachGate,
     /// The program and its arguments; @@ stands for the input file
     #[arg(value_name = "BINARY [ARGS]", required = true, last = true)]
     target: Vec<OsString>,
@@ -35,13 +49,18 @@ pub struct Options {
 
 impl Options {
     pub fn run(self) -> Result<()> {
-        let Self { seeds, out, instances, seconds, afl_options, gate, target: mut arguments } =
-            self;
         // A mistake in this file must not cost a campaign.
-        let known = gate.read_known()?;
+        let known = self.gate.read_known()?;
+        if !self.take_aim()? {
+            return Ok(());
+        }
+        let Self {
+            seeds, out, instances, seconds, afl_options, gate, target: mut arguments, ..
+        } = self;
         let target = arguments.remove(0);
         let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
-        let outcome = campaign.run();
+        let mut watch = self.until_triggered.then(|| TriggerWatch::new(&campaign.out));
+        let outcome = campaign.run_until(watch.as_mut().map(|watch| || watch.is_triggered()));
         if !campaign.speaks_for_all() {
             return outcome;
         }
@@ -57,13 +76,42 @@ impl Options {
             }
             return Err(error);
         }
-        Output::default().print(&Overview::of(&campaign.out)?)?;
-        if !gate.is_on() && known.is_none() {
-            return Ok(());
+        let overview = Overview::of(&campaign.out)?;
+        Output::default().print(&overview)?;
+        if gate.is_on() || known.is_some() {
+            let triage = triage(&campaign, &gate, known.as_ref())?;
+            Output::default().print(&format!("\n{triage}"))?;
+            gate.judge(&triage)?;
         }
-        let triage = triage(&campaign, &gate, known.as_ref())?;
-        Output::default().print(&format!("\n{triage}"))?;
-        gate.judge(&triage)
+        self.reach_gate.judge(overview.verdicts.unreached_count());
+        Ok(())
+    }
+
+    /// Says whether there is to be a campaign. One that would wait for ever for nothing is spared.
+    fn take_aim(&self) -> Result<bool> {
+        if !self.aims.is_given() && !self.until_triggered {
+            return Ok(true);
+        }
+        let (program, request) =
+            (find_program(&self.target[0])?, Settings::from_environment()?.analysis);
+        let findings = self.aims.read(&program, &[])?;
+        let placement = aim(&program, &Request { findings, ..request })?.placement;
+        if placement.tools.is_empty() && !self.aims.is_given() {
+            return Err(Error::new(
+                "no line is flagged, so none can be triggered",
+                "add --findings or --since",
+            ));
+        }
+        let Some(why) = placement.why_empty() else {
+            notify(format!("{} findings: {}", placement.findings.len(), placement.account()));
+            return Ok(true);
+        };
+        Output::default().print(&format!("{why}\n"))?;
+        let is_worth_running = self.seconds.is_some() && !self.until_triggered;
+        if !is_worth_running {
+            self.reach_gate.judge(placement.unreachable_count());
+        }
+        Ok(is_worth_running)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The `bayzzer` command.
 
+mod aims;
 mod analyze;
 mod doctor;
 mod explain;

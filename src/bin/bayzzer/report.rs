@@ -1,8 +1,8 @@
-use crate::write_up::WriteUp;
+use crate::{aims::ReachGate, write_up::WriteUp};
 use bayzzer::{
     campaign::CampaignView,
     error::Result,
-    report::{NearMiss, html::Page},
+    report::{Verdicts, html::Page},
     triage::{Checkout, Crashes, Inputs},
 };
 use std::path::PathBuf;
@@ -17,11 +17,13 @@ pub struct Options {
     campaigns: Vec<PathBuf>,
     #[command(flatten)]
     write_up: WriteUp,
+    #[command(flatten)]
+    reach_gate: ReachGate,
 }
 
 impl Options {
     pub fn run(self) -> Result<()> {
-        let Self { campaigns, mut write_up } = self;
+        let Self { campaigns, mut write_up, reach_gate } = self;
         let known = write_up.gate.read_known()?;
         let views =
             campaigns.iter().map(|out| CampaignView::open(out)).collect::<Result<Vec<_>>>()?;
@@ -37,9 +39,12 @@ impl Options {
                     "The faults are those of {count} campaigns. All else is of the first."
                 ));
             }
-            page.render_with(NearMiss::list(&views[0]), &checkout)
+            page.render_with(&views[0], &checkout)
         };
         let inputs = Inputs::of_campaigns(&views)?;
-        write_up.run(&inputs, views[0].program_path(), &checkout, known.as_ref(), page)
+        write_up.verdicts = Verdicts::of(&views[0]);
+        write_up.run(&inputs, views[0].program_path(), &checkout, known.as_ref(), page)?;
+        reach_gate.judge(write_up.verdicts.unreached_count());
+        Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use crate::{gate::Gate, output::Output};
 use bayzzer::{
     error::{IoContext, Result, printable},
-    report::sarif,
+    report::{Verdicts, sarif},
     triage::{Checkout, Crashes, Inputs, KnownFaults, Triage},
 };
 use serde::Serialize;
@@ -34,12 +34,15 @@ pub struct WriteUp {
     pub gate: Gate,
     #[command(flatten)]
     output: Output,
+    #[arg(skip)]
+    pub verdicts: Verdicts,
 }
 
 #[derive(Serialize)]
 struct Summary<'a> {
     #[serde(flatten)]
     triage: &'a Triage,
+    verdicts: &'a Verdicts,
     html: Option<String>,
     sarif: Option<String>,
 }
@@ -66,14 +69,14 @@ impl WriteUp {
         let sarif =
             self.sarif.as_ref().map(|path| write(path, sarif::render_for(program, &all, checkout)));
         let (html, sarif) = (html.transpose()?, sarif.transpose()?);
-        self.output.print(&Summary { triage: &triage, html, sarif })?;
+        self.output.print(&Summary { triage: &triage, verdicts: &self.verdicts, html, sarif })?;
         self.gate.judge(&triage)
     }
 }
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}", self.triage)?;
+        write!(out, "{}{}", self.verdicts, self.triage)?;
         if self.html.is_some() || self.sarif.is_some() {
             writeln!(out)?;
         }

@@ -1,11 +1,13 @@
-//! `FILE:LINE:COLUMN: warning: MESSAGE [RULE]`, among the other lines of a log.
+//! `FILE:LINE:COLUMN: warning: MESSAGE [RULE]`, among the other lines of a log, which may hold a
+//! sanitizer's report too. Each line may have a prefix, such as the time.
 
 use super::{
     Report,
     input::{Input, KNOWN_FORMATS},
+    sanitizer::Stacks,
     text::shortened,
 };
-use crate::error::Result;
+use crate::{error::Result, findings::SANITIZER_TOOL};
 use once_cell::sync::Lazy;
 use regex::Regex;
 use std::collections::BTreeSet;
@@ -20,15 +22,25 @@ fn pattern(text: &str) -> Regex {
 /// Colours, and the links that gcc puts round a rule.
 static ESCAPE: Lazy<Regex> =
     Lazy::new(|| pattern(r"\x1b\[[0-9;]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"));
-/// A source excerpt has a bar before it, or quotes round anything that looks like a warning.
+/// The prefix, the file, the line, the level and the text.
 static WARNING: Lazy<Regex> = Lazy::new(|| {
     pattern(concat!(
-        r#"^((?:[A-Za-z]:)?[^:|"]+):([0-9]+):(?:[0-9]+:)?\s*"#,
-        r"(warning:|error:|style:|performance:|portability:|\[[0-5]\])\s*(.*)$"
+        r#"^([^"]*?)((?:[A-Za-z]:[\\/])?[^:|"\t]+):([0-9]+):(?:[0-9]+:)?\s*"#,
+        r"(warning:|(?:runtime )?error:|style:|performance:|portability:|\[[0-5]\])\s*(.*)$"
     ))
 });
+/// A source excerpt has a bar before it, or quotes round anything that looks like a warning.
+static EXCERPT: Lazy<Regex> = Lazy::new(|| pattern(r#"(?:^|\s)[0-9]+ +\||^\||""#));
+/// What is left of a prefix before the path: times, counts, and anything in brackets.
+static LEFTOVER: Lazy<Regex> =
+    Lazy::new(|| pattern(r"^(?:\s+|[^\s/\\]*[\]>]|\[[^\]]*\]|[#0-9][-+.,0-9TZ]*\s)*"));
+static TIME_OF_DAY: Lazy<Regex> = Lazy::new(|| pattern(r"(?:^|[T \[])[0-9]{1,2}$"));
+/// Up to the word, in a form that is not read.
+static OTHER_WARNING: Lazy<Regex> =
+    Lazy::new(|| pattern(r"^(.*?\.[A-Za-z+]+[:(][0-9]+).{0,24}\b(?i:warning)\b"));
 static RULE: Lazy<Regex> = Lazy::new(|| pattern(r"^(.*) \[([-A-Za-z][^\] ,]*)(?:,[^\]]*)?\]$"));
-static CLANG_SIGN: Lazy<Regex> = Lazy::new(|| pattern(r"^[0-9]+ (warning|error).* generated\.$"));
+static CLANG_SIGN: Lazy<Regex> =
+    Lazy::new(|| pattern(r"(^|\s)[0-9]+ (warning|error).* generated\.$"));
 static GCC_SIGN: Lazy<Regex> =
     Lazy::new(|| pattern(r"(^|: )(In (\w+ )*(function|constructor|destructor) |At top level:)"));
 
@@ -49,11 +61,20 @@ pub fn recognises(head: &str) -> bool {
 pub fn read(input: Input) -> Result<Report> {
     let origin = input.origin;
     let (mut warnings, mut compiler, mut first_line) = (BTreeSet::new(), None, None);
+    let (mut report, mut stacks, mut unread) = (Report::default(), Stacks::default(), Vec::new());
     input.each_line(|number, line| {
         let line = ESCAPE.replace_all(line, "");
         first_line.get_or_insert_with(|| (number, shortened(&line)));
         if let Some(warning) = parse(&line) {
-            warnings.insert(warning);
+            if warning.tool == Some(SANITIZER_TOOL) {
+                stacks.begin_at(&warning.file, warning.line, &warning.message, &mut report);
+            } else {
+                warnings.insert(warning);
+            }
+        } else if stacks.read(&line, &mut report) {
+            return Ok(());
+        } else if OTHER_WARNING.captures(&line).is_some_and(|found| !EXCERPT.is_match(&found[1])) {
+            unread.push(number);
         } else if CLANG_SIGN.is_match(&line) {
             compiler = Some("clang");
         } else if GCC_SIGN.is_match(&line) {
@@ -61,11 +82,21 @@ pub fn read(input: Input) -> Result<Report> {
         }
         Ok(())
     })?;
-    if warnings.is_empty() {
+    if warnings.is_empty() && report.findings.list.is_empty() {
         let (number, line) = first_line.unwrap_or((1, String::new()));
+        if stacks.is_seen {
+            let fix =
+                "get the report from a build with -g, with llvm-symbolizer on PATH and symbolize=1";
+            return Err(origin.fault(number, "the sanitizer's report names no source line", fix));
+        }
         return Err(origin.unexpected(number, "findings in a known format", &line, KNOWN_FORMATS));
     }
-    let mut report = Report::default();
+    if let Some(first) = unread.first() {
+        let count = unread.len();
+        report.notes.push(format!(
+            "{count} warning(s) are in no known form and are left out, the first on line {first}"
+        ));
+    }
     for Warning { file, line, tool, rule, message } in warnings {
         report.add(tool.or(compiler).unwrap_or(UNKNOWN_TOOL), &file, line, &rule, &message);
     }
@@ -73,11 +104,19 @@ pub fn read(input: Input) -> Result<Report> {
 }
 
 fn parse(line: &str) -> Option<Warning> {
-    let (_, [file, line, level, text]) = WARNING.captures(line)?.extract();
+    let (_, [prefix, file, line, level, text]) = WARNING.captures(line)?.extract();
+    if EXCERPT.is_match(prefix) || TIME_OF_DAY.is_match(file) {
+        return None;
+    }
+    let file = file.split_once(" /").map_or(file, |(before, _)| &file[before.len()..]);
+    let file = LEFTOVER.replace(file, "");
     let [message, rule] = RULE.captures(text).map_or([text, ""], |found| found.extract().1);
-    let (tool, rule) =
-        if level.starts_with('[') { (Some("flawfinder"), "") } else { attribute(rule) };
-    let (file, rule, message) = (file.to_owned(), rule.to_owned(), shortened(message));
+    let (tool, rule) = match level {
+        "runtime error:" => (Some(SANITIZER_TOOL), ""),
+        _ if level.starts_with('[') => (Some("flawfinder"), ""),
+        _ => attribute(rule),
+    };
+    let (file, rule, message) = (file.into_owned(), rule.to_owned(), shortened(message));
     Some(Warning { file, line: line.parse().ok()?, tool, rule, message })
 }
 

@@ -6,7 +6,7 @@ use super::{
     json::{self, Short},
 };
 use crate::error::Result;
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use std::path::Path;
 
 const TOOL: &str = "infer";
@@ -19,6 +19,9 @@ struct Issue {
     file: String,
     /// Negative if it is unknown.
     line: i64,
+    /// Infer keeps in its report what the user has told it to ignore.
+    suppressed: Option<bool>,
+    censored_reason: Option<IgnoredAny>,
 }
 
 /// With nothing found, Infer and gcc both write `[]`, and only the file's name can tell.
@@ -31,11 +34,18 @@ pub fn recognises(head: &str, path: &Path) -> bool {
 }
 
 pub fn read(input: Input) -> Result<Report> {
-    let mut report = Report::of(TOOL);
+    let (mut report, mut ignored) = (Report::of(TOOL), 0);
     json::each_value(input, "Infer's report", |issues: Vec<Issue>| {
-        for Issue { bug_type, qualifier, file, line } in issues {
-            report.add(TOOL, &file, line.try_into().unwrap_or(0), &bug_type, &qualifier.0);
+        for Issue { bug_type, qualifier, file, line, suppressed, censored_reason } in issues {
+            if suppressed == Some(true) || censored_reason.is_some() {
+                ignored += 1;
+            } else {
+                report.add(TOOL, &file, line.try_into().unwrap_or(0), &bug_type, &qualifier.0);
+            }
         }
     })?;
+    report
+        .notes
+        .extend((ignored > 0).then(|| format!("{ignored} suppressed issue(s) are left out")));
     Ok(report)
 }

@@ -15,7 +15,7 @@ const HEAD_BYTES: u64 = 64 << 10;
 
 pub const WRITE_AGAIN: &str = "run the analyser again, and check that its whole output is saved";
 pub const KNOWN_FORMATS: &str = "give SARIF 2.1.0, Infer's or gcc's JSON, cppcheck's XML, CodeQL's \
-    or SASTFuzz's CSV, a compiler's warnings, or lines of FILE:LINE";
+    or SASTFuzz's CSV, a compiler's warnings, a sanitizer's report, or lines of FILE:LINE";
 
 pub type Stream = BufReader<Box<dyn Read>>;
 

@@ -1,6 +1,5 @@
 //! Reads findings from files and folders. Each format has a file here, and is told by its content.
 
-mod changes;
 mod codeql_csv;
 mod compiler_text;
 mod cppcheck_xml;
@@ -12,11 +11,11 @@ mod list;
 mod names;
 mod report;
 mod rows;
+mod sanitizer;
 mod sarif;
 mod sastfuzz_csv;
 mod text;
 
-pub use changes::changed_since;
 pub(super) use names::{HEADERS, UNITS, has_extension};
 pub(super) use report::Report;
 
@@ -43,6 +42,9 @@ pub fn read(paths: &[PathBuf]) -> Result<Findings> {
                     let file = file.display();
                     notify(printable(&format!("{file}: a run of {tool} failed, and is left out")));
                 }
+                for note in &report.notes {
+                    notify(printable(&format!("{}: {note}", file.display())));
+                }
                 findings.merge(report.findings);
             }
             Err(fault) => faults.push(fault),
@@ -66,7 +68,7 @@ pub(super) fn read_file(path: &Path) -> Result<Report> {
         gcc_json::read(input)
     } else if cppcheck_xml::recognises(head) {
         cppcheck_xml::read(input)
-    } else if compiler_text::recognises(head) {
+    } else if compiler_text::recognises(head) || sanitizer::recognises(head) {
         compiler_text::read(input)
     } else if list::recognises(head) {
         list::read(input)

@@ -21,6 +21,8 @@ pub struct Report {
     pub failed: BTreeSet<String>,
     /// The sources that a tool could not parse.
     pub unparsed: BTreeSet<String>,
+    /// What else is left out, for the user to see.
+    pub notes: Vec<String>,
 }
 
 impl Report {

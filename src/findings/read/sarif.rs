@@ -19,7 +19,9 @@ const MAX_BASE_DEPTH: usize = 16;
 struct Log {
     #[serde(rename = "version")]
     _version: Option<Version>,
-    runs: Vec<Run>,
+    /// Null if the tool failed before it began any. It may not be left out.
+    #[serde(deserialize_with = "Option::deserialize")]
+    runs: Option<Vec<Run>>,
 }
 
 #[derive(Deserialize)]
@@ -124,7 +126,7 @@ struct Place {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Region {
-    start_line: Option<u32>,
+    start_line: Option<i64>,
 }
 
 /// What is kept of a result: nothing, unless it is a warning that still stands.
@@ -180,7 +182,8 @@ pub fn recognises(head: &str) -> bool {
 pub fn read(input: Input) -> Result<Report> {
     let mut report = Report::default();
     json::each_value(input, "SARIF 2.1.0", |log: Log| {
-        log.runs.into_iter().for_each(|run| run.add_to(&mut report));
+        report.failed.extend(log.runs.is_none().then(|| "its tool".to_owned()));
+        log.runs.into_iter().flatten().for_each(|run| run.add_to(&mut report));
     })?;
     Ok(report)
 }
@@ -188,8 +191,15 @@ pub fn read(input: Input) -> Result<Report> {
 impl Run {
     fn add_to(mut self, report: &mut Report) {
         let tool = names::tool(&self.tool.driver.name);
-        let has_failed =
-            self.invocations.iter().flatten().any(|each| each.execution_successful == Some(false));
+        // gcc says so too when -Werror has made an error of what it found.
+        let is_gccs_error =
+            tool == "gcc" && self.results.as_ref().is_some_and(|all| !all.is_empty());
+        let has_failed = !is_gccs_error
+            && self
+                .invocations
+                .iter()
+                .flatten()
+                .any(|each| each.execution_successful == Some(false));
         let Some(results) = self.results.take().filter(|_| !has_failed) else {
             report.failed.insert(tool);
             return;
@@ -200,7 +210,8 @@ impl Run {
             let place =
                 warning.last.as_deref().filter(|_| tool == "cppcheck").unwrap_or(&warning.first);
             let file = place.artifact_location.as_ref().and_then(|location| self.path(location));
-            let line = place.region.and_then(|region| region.start_line).unwrap_or(0);
+            let line =
+                place.region.and_then(|region| region.start_line?.try_into().ok()).unwrap_or(0);
             let rule = self.rule(&warning).unwrap_or_default();
             report.add(&tool, &file.unwrap_or_default(), line, rule, &warning.message.0);
         }

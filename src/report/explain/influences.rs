@@ -1,7 +1,7 @@
 //! Measures what each finding and piece of evidence does to a site, by inferring without it.
 
 use crate::{
-    analysis::{Effort, LiveNetwork, Model, SiteNetwork},
+    analysis::{Effort, LiveNetwork, Model, Sign, SiteNetwork},
     campaign::CampaignView,
     program::SiteId,
     progress::Steps,
@@ -21,6 +21,7 @@ pub(super) enum Kind {
     Finding,
     Trigger,
     Failure,
+    Headroom,
 }
 
 #[derive(Clone, Serialize)]
@@ -41,7 +42,7 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
         let probabilities = network.rank(evidence, |site| efforts[site], || false).probabilities;
         sites.iter().map(|site| probabilities[site.index()]).collect()
     };
-    let faded = Effort { attempts: u32::MAX, ..Effort::default() };
+    let faded = Effort { attempts: Effort::ENDLESS, ..Effort::default() };
     let prior = rank(vec![None; view.sites.len()], &vec![faded; view.sites.len()]);
     let mut without = |kind: Kind, left_out: &[SiteId]| {
         let mut evidence: Vec<_> = view.sites.iter().map(|site| site.evidence()).collect();
@@ -68,9 +69,19 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
             }
         }
     }
+    let signs = view.signs();
     for ((site, found), base) in sites.iter().zip(&mut found).zip(&base) {
         let progress = view.sites[site.index()];
-        let change = view.ranking.probabilities[site.index()] - base;
+        let sign =
+            signs.get(site.index()).copied().filter(|_| !progress.triggered).unwrap_or_default();
+        let odds = base * sign.likelihood();
+        let signed = odds / (odds + 1.0 - base);
+        found.extend(meaning(sign).map(|meaning| Influence {
+            kind: Kind::Headroom,
+            description: meaning.into(),
+            change: signed - base,
+        }));
+        let change = view.ranking.probabilities[site.index()] - signed;
         if progress.triggered {
             let description = "it was triggered".into();
             found.push(Influence { kind: Kind::Trigger, description, change: 1.0 - base });
@@ -84,6 +95,18 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
         found.sort_by(|left, right| right.change.abs().total_cmp(&left.change.abs()));
     }
     prior.into_iter().zip(found).collect()
+}
+
+fn meaning(sign: Sign) -> Option<&'static str> {
+    match sign {
+        Sign::None => None,
+        Sign::Nearing => {
+            Some("the input moves its access, and has taken that near the object's end")
+        }
+        Sign::Stopped => {
+            Some("work on its access has stopped at the last valid place, or never moved it")
+        }
+    }
 }
 
 fn has_survived(site: SiteProgress) -> bool {
@@ -103,7 +126,7 @@ fn groups(view: &CampaignView, sites: &[SiteId]) -> Vec<(Kind, Vec<SiteId>)> {
             Kind::Finding => suspected.contains(site),
             _ if sites.contains(site) => false,
             Kind::Trigger => view.sites[site.index()].triggered,
-            Kind::Failure => has_survived(view.sites[site.index()]),
+            _ => has_survived(view.sites[site.index()]),
         };
         let mut members = nearest.iter().copied().filter(has);
         groups.extend(members.by_ref().take(MOST_OF_A_KIND).map(|site| (kind, vec![site])));
@@ -119,7 +142,7 @@ fn describe(view: &CampaignView, kind: Kind, group: &[SiteId]) -> String {
         return match kind {
             Kind::Finding => format!("findings at {count} more distant sites"),
             Kind::Trigger => format!("{count} more distant sites were triggered"),
-            Kind::Failure => format!("{count} more distant sites ran without a fault"),
+            _ => format!("{count} more distant sites ran without a fault"),
         };
     };
     let site = view.analysis.program.site(id);
@@ -127,7 +150,7 @@ fn describe(view: &CampaignView, kind: Kind, group: &[SiteId]) -> String {
     let place = format!("the {} at {file}:{} (site {})", site.operation, site.line, site.name);
     match kind {
         Kind::Trigger => format!("{place} was triggered"),
-        Kind::Failure => format!("{place} ran without a fault"),
+        Kind::Failure | Kind::Headroom => format!("{place} ran without a fault"),
         Kind::Finding => {
             let suspicions = view.analysis.suspicions.iter().filter(|each| each.site == id);
             let flags: Vec<_> = suspicions.map(|each| Some(each.flag)).collect();

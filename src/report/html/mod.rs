@@ -4,8 +4,8 @@ mod page;
 
 pub use page::{Figures, FindingRow, Page, SiteRow, SiteState, SourceFile};
 
-use super::NearMiss;
-use crate::triage::Checkout;
+use super::{NearMiss, Verdicts};
+use crate::{campaign::CampaignView, triage::Checkout};
 use minijinja::{Environment, context, value::Serde};
 use std::collections::HashMap;
 
@@ -21,15 +21,17 @@ const SCRIPTS: [&str; 5] = [
 
 impl Page {
     pub fn render(&self) -> String {
-        self.render_page(&[])
+        self.render_page(&[], &Verdicts::default())
     }
 
-    pub fn render_with(&self, mut near_misses: Vec<NearMiss>, checkout: &Checkout) -> String {
+    /// With the campaign's near misses and verdicts.
+    pub fn render_with(&self, view: &CampaignView, checkout: &Checkout) -> String {
+        let mut near_misses = NearMiss::list(view);
         near_misses.iter_mut().for_each(|miss| miss.file = checkout.relative(&miss.file));
-        self.render_page(&near_misses)
+        self.render_page(&near_misses, &Verdicts::of(view).within(checkout))
     }
 
-    fn render_page(&self, near_misses: &[NearMiss]) -> String {
+    fn render_page(&self, near_misses: &[NearMiss], verdicts: &Verdicts) -> String {
         let mut names = Names::default();
         let sites = self.sites.iter().map(|site| {
             let [file, function, operation] =
@@ -41,6 +43,7 @@ impl Page {
         let values = context! {
             page => Serde(self),
             near_misses => Serde(near_misses),
+            verdicts => Serde(verdicts),
             sites => Serde(&sites),
             names => Serde(&names.all),
             style => STYLE,

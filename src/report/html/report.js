@@ -114,6 +114,18 @@ function nearMissTable(misses, sources) {
   ]);
 }
 
+function verdictTable(verdicts, sources) {
+  return pagedTable(verdicts, 10, [
+    ['Line', 'wide', ({file, line}) => sources.link(file, line)],
+    ['Verdict', 'wide', ({description, guide}) => description + (guide ? ' (on the way)' : '')],
+    ['With the input', 'wide', ({input}) => html('code', input ?? '')],
+  ]);
+}
+
+function removeSection(id) {
+  document.querySelectorAll(`#${id}, nav a[href="#${id}"]`).forEach((part) => part.remove());
+}
+
 function findingTable(findings, sources) {
   if (!findings.length) return empty('None were given. Add them with bayzzer analyze --findings.');
   return searchableTable({
@@ -161,10 +173,12 @@ function main() {
   const lines = linesOf(sites);
   const findings = distinct(page.findings, JSON.stringify);
   const sources = new Sources(page.sources, lines, findings);
+  const verdicts = dataOf('verdict-data');
   const sections = {
     figures: figureTiles({...page, findings}, sites),
     progress: [progressPlot(page.history)],
     faults: [faultList(page.crashes, sources), setAsideList(setAside, sources)],
+    verdicts: [verdictTable(verdicts, sources)],
     near: [nearMissTable(dataOf('near-data'), sources)],
     unreached: [gapTable(lines, sources)],
     findings: [findingTable(findings, sources)],
@@ -172,11 +186,10 @@ function main() {
     source: [sources.viewer(faults[0])],
   };
   for (const [id, parts] of Object.entries(sections)) document.getElementById(id).append(...parts);
+  if (!verdicts.length) removeSection('verdicts');
   if (page.out || sites.length) return;
   // Inputs that were replayed without a campaign.
-  for (const id of ['progress', 'near', 'unreached', 'findings', 'ranking']) {
-    document.querySelectorAll(`#${id}, nav a[href="#${id}"]`).forEach((part) => part.remove());
-  }
+  ['progress', 'near', 'unreached', 'findings', 'ranking'].forEach(removeSection);
 }
 
 main();

@@ -1,4 +1,4 @@
-//! The status, with the faults that belong to no site, and the near misses.
+//! The status, with the faults that belong to no site, the verdicts and the near misses.
 
 use super::Status;
 use crate::{
@@ -6,7 +6,7 @@ use crate::{
     campaign::CampaignView,
     error::Result,
     replay::StoredRun,
-    report::NearMiss,
+    report::{NearMiss, Verdicts},
     store::{Category, FaultList, FaultRecord, SiteTask, SiteWork, YieldStats},
     triage::Place,
 };
@@ -22,6 +22,7 @@ pub struct Overview {
     #[serde(flatten)]
     pub(in crate::report) others: OtherFaults,
     pub(in crate::report) near_misses: Vec<NearMiss>,
+    pub verdicts: Verdicts,
     pub(super) by_task: BTreeMap<SiteTask, YieldStats>,
 }
 
@@ -60,8 +61,8 @@ impl Overview {
             let yields = SiteWork::of(&instance.folder, view.analysis.fingerprint).yields;
             yields.into_iter().for_each(|(task, more)| *by_task.entry(task).or_default() += more);
         }
-        let near_misses = NearMiss::list(view);
-        Self { status, value_flow: view.analysis.back_end, others, near_misses, by_task }
+        let (near_misses, verdicts) = (NearMiss::list(view), Verdicts::of(view));
+        Self { status, value_flow: view.analysis.back_end, others, near_misses, verdicts, by_task }
     }
 }
 
@@ -70,7 +71,7 @@ impl OtherFaults {
         [&self.aborts, &self.hangs, &self.leaks, &self.memory].into_iter().flatten()
     }
 
-    fn of(view: &CampaignView) -> Self {
+    pub fn of(view: &CampaignView) -> Self {
         let (mut others, mut seen) = (Self::default(), Vec::<FaultRecord>::new());
         for instance in &view.instances {
             let list = FaultList::of(&instance.folder);

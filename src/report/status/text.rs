@@ -53,13 +53,16 @@ fn write_list(
 
 impl fmt::Display for Status {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write(out, &OtherFaults::default(), &BTreeMap::new())
+        self.write_faults(out, &OtherFaults::default())?;
+        self.write_rest(out, &BTreeMap::new())
     }
 }
 
 impl fmt::Display for Overview {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.status.write(out, &self.others, &self.by_task)?;
+        self.status.write_faults(out, &self.others)?;
+        self.verdicts.fmt(out)?;
+        self.status.write_rest(out, &self.by_task)?;
         if out.alternate() {
             if !self.near_misses.is_empty() {
                 writeln!(out, "\nNear misses, each with the input that came closest:")?;
@@ -75,13 +78,11 @@ impl fmt::Display for Overview {
 }
 
 impl Status {
-    fn write(
+    fn write_rest(
         &self,
         out: &mut fmt::Formatter,
-        others: &OtherFaults,
         by_task: &BTreeMap<SiteTask, YieldStats>,
     ) -> fmt::Result {
-        self.write_faults(out, others)?;
         self.write_progress(out)?;
         if out.alternate() {
             write!(out, "{}", YieldTable(&self.harvests, by_task))?;

@@ -7,15 +7,23 @@ pub struct Bayes;
 impl Policy for Bayes {
     fn prioritize(
         &mut self,
-        mut candidates: Vec<SiteId>,
+        candidates: Vec<SiteId>,
         targets: &Targets,
         knowledge: &mut dyn Knowledge,
     ) -> Option<Vec<(SiteId, f64)>> {
+        let mut weighed = self.weigh(candidates, targets, knowledge)?;
+        weighed.sort_by(|(_, left), (_, right)| right.total_cmp(left));
+        weighed.truncate(quarter(targets));
+        Some(weighed)
+    }
+
+    fn weigh(
+        &mut self,
+        candidates: Vec<SiteId>,
+        _: &Targets,
+        knowledge: &mut dyn Knowledge,
+    ) -> Option<Vec<(SiteId, f64)>> {
         let probabilities = knowledge.probabilities()?;
-        candidates.sort_by(|left, right| {
-            probabilities[right.index()].total_cmp(&probabilities[left.index()])
-        });
-        candidates.truncate(quarter(targets));
         Some(candidates.into_iter().map(|site| (site, probabilities[site.index()])).collect())
     }
 

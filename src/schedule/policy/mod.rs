@@ -19,6 +19,17 @@ pub trait Policy {
         knowledge: &mut dyn Knowledge,
     ) -> Option<Vec<(SiteId, f64)>>;
 
+    /// As [`Self::prioritize`], for work that has limits of its own: in any order, and with as many
+    /// of the candidates as it can give a weight to.
+    fn weigh(
+        &mut self,
+        candidates: Vec<SiteId>,
+        targets: &Targets,
+        knowledge: &mut dyn Knowledge,
+    ) -> Option<Vec<(SiteId, f64)>> {
+        self.prioritize(candidates, targets, knowledge)
+    }
+
     /// Whether a target that survives its budget gets negative evidence.
     fn learns_from_failure(&self) -> bool {
         false

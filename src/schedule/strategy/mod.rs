@@ -8,6 +8,7 @@ mod fresh;
 mod owed;
 mod prioritize;
 mod ranked;
+pub(super) mod reaching;
 mod relatives;
 pub(super) mod sastfuzz;
 
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     findings::FlagId,
-    program::{BlockId, BranchId, Gauged, SiteId},
+    program::{BlockId, BranchId, Gauged, SiteId, Way},
 };
 use std::{any::Any, time::Duration};
 
@@ -30,6 +31,7 @@ pub(super) const ALL: &[Builder] = &[
     // Exploring within functions: ours, and the paper's.
     fresh::build,
     owed::build,
+    reaching::build,
     // Exploiting: ours, the Bayzzer paper's, and the SASTFuzz paper's.
     ranked::build,
     fastest::build,
@@ -42,6 +44,16 @@ pub(super) const ALL: &[Builder] = &[
 pub(super) trait Strategy: Any {
     /// The stage in which it is asked for jobs. Strategies of one stage share it by their yields.
     fn stage(&self) -> Stage;
+
+    /// Whether it also takes a share of that other stage.
+    fn is_guest_in(&self, _stage: Stage) -> bool {
+        false
+    }
+
+    /// What its share is multiplied by for now.
+    fn urgency(&self) -> f64 {
+        1.0
+    }
 
     fn on_seed(&mut self, _seed: &MeasuredSeed, _context: &mut Context) {}
 
@@ -62,8 +74,8 @@ pub(super) trait Strategy: Any {
         false
     }
 
-    /// Whether an input with these readings should be kept for it.
-    fn wants(&self, _readings: &[Gauged]) -> bool {
+    /// Whether an input with these readings and of that length should be kept for it.
+    fn wants(&self, _readings: &[Gauged], _length: usize) -> bool {
         false
     }
 
@@ -116,12 +128,24 @@ pub(crate) enum Event<'a> {
     Triggered(SiteId),
     /// Its input is gone.
     Lost(SeedId),
-    /// The program has gauges, and inputs of our own may run.
+    /// The program has gauges and can log comparisons, and inputs of our own may run.
     HasGauges,
     /// The seed has run with every gauge on.
     Surveyed(SeedId, &'a [Gauged]),
     /// A strategy [wanted](Strategy::wants) the input with these readings.
-    Kept(SeedId, &'a [Gauged]),
+    Kept {
+        seed: SeedId,
+        length: usize,
+        readings: &'a [Gauged],
+    },
+    /// The seed has run these of its job's branches; and these blocks, as far as those show.
+    Scouted {
+        seed: SeedId,
+        blocks: &'a [BlockId],
+        branches: &'a [BranchId],
+    },
+    /// A mutant has taken its job's exit. It may not be fit for a seed.
+    Taken(Way),
     /// A trigger's input has become a seed.
     Crashing(SeedId),
     /// One execution ran these flagged blocks.

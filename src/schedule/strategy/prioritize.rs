@@ -42,8 +42,9 @@ impl Prioritizer {
         let blocks = context.targets.bare_candidates(&context.knowledge);
         let blocks = blocks.into_iter().take(quarter(&context.targets));
         let sites = sites.into_iter().map(|(site, weight)| (Target::Site(site), weight));
-        let blocks = blocks.map(|block| (block, best / (1.0 + f64::from(context.attempts(block)))));
-        Some(sites.chain(blocks).collect())
+        let blocks = blocks.map(|block| (block, best / (1.0 + f64::from(context.failures(block)))));
+        let emphasised = |(target, weight)| (target, weight * context.emphasis(target));
+        Some(sites.chain(blocks).map(emphasised).collect())
     }
 
     /// The target has survived its budget.

@@ -15,6 +15,8 @@ use std::{collections::HashMap, time::Duration};
 /// A target lists its first so many seeds, and ever fewer of the later ones, so that memory grows
 /// with the logarithm of the queue.
 const FULLY_LISTED: u32 = 16;
+/// Flagged targets are dealt out only if there are so many for each instance.
+const FINDINGS_FOR_EACH: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -122,12 +124,18 @@ impl Strategy for Ranked {
 }
 
 impl Ranked {
-    /// A team deals the targets out like cards, and each instance claims its own.
+    /// A team deals the targets out like cards, and each instance claims its own. A few findings
+    /// would leave most of it without any, so all instances work on those.
     fn begin_round(&mut self, mut chosen: Vec<(Target, f64)>, context: &mut Context) {
         let length = context.lengths.round;
         let size = (context.knowledge.team().size as usize).min(chosen.len()).max(1);
         let mut place = context.random.usize(..size);
+        let findings = chosen.iter().filter(|&&(target, _)| context.targets.is_flagged(target));
+        let are_findings_few = findings.count() < FINDINGS_FOR_EACH * size;
         chosen.retain(|&(target, _)| {
+            if are_findings_few && context.targets.is_flagged(target) {
+                return true;
+            }
             place += 1;
             place.is_multiple_of(size) && context.claim(target, 4 * length)
         });

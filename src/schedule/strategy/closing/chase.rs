@@ -1,12 +1,15 @@
 //! What is known of the way to one bound: the closest input, and other seeds to start from.
 
 use crate::{
+    analysis::Observed,
     program::{Edge, Headroom},
     schedule::SeedId,
 };
 use std::time::Duration;
 
-const MOST_LEADS: usize = 6;
+const MOST_LEADS: usize = 12;
+/// A bound is under pressure after so many jobs without progress.
+const PRESSING_JOBS: u32 = 8;
 /// Every bound counts as having had so many seconds already.
 const HEAD_START: f64 = 0.02;
 /// What a bound is worth while every input has left it the same room.
@@ -17,6 +20,8 @@ const IF_AT_THE_START: f64 = 0.25;
 pub(super) struct Chase {
     /// An input that we keep for it.
     pub closest: Option<(Headroom, SeedId)>,
+    /// Of that input.
+    length: usize,
     pub is_watched: bool,
     /// Whether inputs have left it different room.
     pub varies: bool,
@@ -25,6 +30,7 @@ pub(super) struct Chase {
     leads: Vec<(u32, SeedId)>,
     /// In seconds. Progress halves it.
     spent: f64,
+    jobs_without_progress: u32,
     is_lead_due: bool,
 }
 
@@ -32,11 +38,13 @@ impl Chase {
     pub fn new(room: u32) -> Self {
         Self {
             closest: None,
+            length: 0,
             is_watched: false,
             varies: false,
             least_room: room,
             leads: Vec::new(),
             spent: 0.0,
+            jobs_without_progress: 0,
             is_lead_due: true,
         }
     }
@@ -51,12 +59,22 @@ impl Chase {
         self.leads.push((room, seed));
     }
 
-    pub fn is_beaten_by(&self, seen: Headroom) -> bool {
-        self.closest.is_none_or(|(closest, _)| seen.room < closest.room)
+    /// A much shorter input is quicker to run and to probe.
+    pub fn wants(&self, seen: Headroom, length: usize) -> bool {
+        let is_better = |(closest, _): (Headroom, _)| {
+            seen.room < closest.room || (seen.room == closest.room && 4 * length < 3 * self.length)
+        };
+        self.is_watched && self.closest.is_none_or(is_better)
     }
 
     /// Returns the input that it replaces.
-    pub fn replace_closest(&mut self, seen: Headroom, seed: SeedId) -> Option<SeedId> {
+    pub fn replace_closest(
+        &mut self,
+        seen: Headroom,
+        seed: SeedId,
+        length: usize,
+    ) -> Option<SeedId> {
+        self.length = length;
         self.note(seen.room);
         self.is_lead_due = false;
         self.closest.replace((seen, seed)).map(|(_, seed)| seed)
@@ -69,6 +87,13 @@ impl Chase {
 
     pub fn charge(&mut self, time: Duration) {
         self.spent += time.as_secs_f64();
+        self.jobs_without_progress += 1;
+    }
+
+    /// None until it has been watched.
+    pub fn observed(&self) -> Option<Observed> {
+        let is_pressed = self.jobs_without_progress >= PRESSING_JOBS;
+        Some(Observed { least: self.closest?.0, varies: self.varies, is_pressed })
     }
 
     /// What its site's weight is multiplied by. 0 if it has no seed.
@@ -101,6 +126,7 @@ impl Chase {
         if room < self.least_room {
             self.least_room = room;
             self.spent /= 2.0;
+            self.jobs_without_progress = 0;
         }
     }
 }

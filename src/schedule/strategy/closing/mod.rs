@@ -9,8 +9,13 @@ use super::{
     Strategy, Target,
 };
 use crate::{
+    analysis::signs_of,
     program::{Bound, Gauged, Headroom, SiteId},
-    schedule::{Objective, SiteMechanism, job::Budget, policy::Policy},
+    schedule::{
+        Objective, SiteMechanism,
+        job::{LOOK, SOLVING_TURN},
+        policy::Policy,
+    },
 };
 use chase::Chase;
 use std::{collections::HashMap, time::Duration};
@@ -18,9 +23,6 @@ use std::{collections::HashMap, time::Duration};
 const MOST_WATCHED: usize = 64;
 /// The watched bounds are chosen again after so many jobs.
 const JOBS_IN_WATCH: u32 = 16;
-const TURN: Budget =
-    Budget { fewest_mutants: 8, most_mutants: 64, time: Duration::from_millis(20) };
-const SURVEY: Budget = Budget::of(1, Duration::MAX);
 
 /// How near a site has come, and with which input.
 pub(crate) struct Approach {
@@ -83,7 +85,7 @@ impl Strategy for Closing {
         let job = if is_survey_due { None } else { self.next_chase(context) };
         let survey = || {
             let seed = self.unsurveyed.pop()?;
-            Some(Job { seed, targets: Vec::new(), objective: Objective::Survey, budget: SURVEY })
+            Some(Job { seed, targets: Vec::new(), objective: Objective::Survey, budget: LOOK })
         };
         job.or_else(survey).into()
     }
@@ -110,7 +112,7 @@ impl Strategy for Closing {
                         .add_lead(room, seed);
                 }
             }
-            Event::Kept(seed, readings) => self.take_in(seed, readings),
+            Event::Kept { seed, length, readings } => self.take_in(seed, length, readings),
             Event::Triggered(site) => _ = self.weights.remove(&site),
             Event::Lost(seed) => {
                 self.uses.remove(&seed);
@@ -121,11 +123,9 @@ impl Strategy for Closing {
         }
     }
 
-    fn wants(&self, readings: &[Gauged]) -> bool {
-        let beats = |(bound, seen): &Gauged| {
-            self.chases
-                .get(bound)
-                .is_some_and(|chase| chase.is_watched && chase.is_beaten_by(*seen))
+    fn wants(&self, readings: &[Gauged], length: usize) -> bool {
+        let beats = |&(bound, seen): &Gauged| {
+            self.chases.get(&bound).is_some_and(|chase| chase.wants(seen, length))
         };
         self.keeps_closest && readings.iter().any(beats)
     }
@@ -155,21 +155,27 @@ impl Closing {
         let (_, bound) = ranked.filter(|&(priority, _)| priority > 0).max()?;
         let seed = self.chases.get_mut(&bound)?.take_seed()?;
         let targets = self.watched.iter().map(|bound| Target::Site(bound.site)).collect();
-        Some(Job { seed, targets, objective: Objective::Close(bound), budget: TURN })
+        Some(Job { seed, targets, objective: Objective::Close(bound), budget: SOLVING_TURN })
     }
 
     /// While inference is catching up, the last weights serve.
     fn weigh(&mut self, context: &mut Context) {
+        if context.config.mechanisms.allows(SiteMechanism::GaugeEvidence) {
+            let observed =
+                self.chases.iter().filter_map(|(&bound, chase)| Some((bound, chase.observed()?)));
+            signs_of(observed).for_each(|(site, sign)| context.knowledge.take_sign(site, sign));
+        }
         let mut sites: Vec<_> = self.chases.keys().map(|bound| bound.site).collect();
         sites.sort_unstable();
         sites.dedup();
         sites.retain(|&site| context.allows(Target::Site(site)));
         context.random.shuffle(&mut sites);
-        let weights = self.policy.prioritize(sites, &context.targets, &mut context.knowledge);
+        let weights = self.policy.weigh(sites, &context.targets, &mut context.knowledge);
         let pause = context.lengths.round / if weights.is_some() { 6 } else { 60 };
         self.next_weighing = context.now + pause;
         if let Some(weights) = weights {
-            (self.weights, self.jobs_left) = (weights.into_iter().collect(), 0);
+            let emphasised = |(site, weight)| (site, weight * context.emphasis(Target::Site(site)));
+            (self.weights, self.jobs_left) = (weights.into_iter().map(emphasised).collect(), 0);
         }
     }
 
@@ -197,15 +203,14 @@ impl Closing {
         self.weights.get(&bound.site).map_or(0.0, weighed).to_bits()
     }
 
-    fn take_in(&mut self, seed: SeedId, readings: &[Gauged]) {
+    fn take_in(&mut self, seed: SeedId, length: usize, readings: &[Gauged]) {
         for (bound, seen) in readings {
-            let chase = self.chases.get_mut(bound);
-            let Some(chase) = chase.filter(|each| each.is_watched && each.is_beaten_by(*seen))
+            let Some(chase) = self.chases.get_mut(bound).filter(|chase| chase.wants(*seen, length))
             else {
                 continue;
             };
             *self.uses.entry(seed).or_default() += 1;
-            if let Some(replaced) = chase.replace_closest(*seen, seed) {
+            if let Some(replaced) = chase.replace_closest(*seen, seed, length) {
                 self.uses.entry(replaced).and_modify(|uses| *uses -= 1);
             }
         }
