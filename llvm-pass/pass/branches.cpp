@@ -121,8 +121,10 @@ private:
     const bool HasBytes = Name == "memcmp" || Name == "bcmp";
     const bool HasCount =
         HasBytes || Name == "strncmp" || Name == "strncasecmp";
-    if (!(HasCount || is_contained({"strcmp", "strcasecmp", "strstr"}, Name)) ||
-        Call->arg_size() != 2u + HasCount || !comesJustBefore(*Call, Before))
+    const bool HasStrings =
+        Name == "strcmp" || Name == "strcasecmp" || Name == "strstr";
+    if (!(HasCount || HasStrings) || Call->arg_size() != 2u + HasCount ||
+        !comesJustBefore(*Call, Before))
       return false;
     Seen = {Call->getArgOperand(0), Call->getArgOperand(1)};
     Seen.Form.operands = HasBytes ? BAYZZER_BYTES : BAYZZER_STRINGS;

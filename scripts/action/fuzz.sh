@@ -7,7 +7,7 @@ shopt -s nullglob
 folder=$1
 out=$folder/out results=$folder/results corpus=$folder/corpus
 rm -rf "$out" "$results" "$folder/seeds"
-mkdir -p "$results/inputs" "$corpus/queue" "$corpus/faults" "$folder/seeds"
+mkdir -p "$results/inputs" "$corpus/entries" "$corpus/faults" "$folder/seeds"
 
 # A runner's own settings are not ours to change.
 export AFL_NO_UI=1 AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1
@@ -52,8 +52,8 @@ jq -r --arg root "$PWD/" --arg since "${INPUT_SINCE:-}" -f "$(dirname "$0")/summ
 
 jq -j '(.faults, .hangs, .leaks, .memory)[].input + "\u0000"' "$results/report.json" | keep "$results/inputs"
 rm -rf "$corpus"
-mkdir -p "$corpus/queue"
+mkdir -p "$corpus/entries"
 cp -r "$results/inputs" "$corpus/faults"
-find "$out"/*/queue -maxdepth 1 -type f -print0 | keep "$corpus/queue"
+find "$out"/*/queue -maxdepth 1 -type f -print0 | keep "$corpus/entries"
 echo "reported=true" >>"$GITHUB_OUTPUT"
 exit "$status"

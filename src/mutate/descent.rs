@@ -35,6 +35,8 @@ pub(crate) struct Descent {
     step: Option<Step>,
     /// The next is last.
     searches: Vec<Search>,
+    /// The least room that those before them have left, and the input.
+    best: Option<(i128, Vec<u8>)>,
     unprobed: VecDeque<Range<usize>>,
     bit: u8,
     sweeps: u32,
@@ -56,6 +58,7 @@ impl Descent {
             room: None,
             step: Some(Step::Adopt(input.to_vec())),
             searches: Vec::new(),
+            best: None,
             unprobed: VecDeque::new(),
             bit: 1,
             sweeps: 0,
@@ -104,14 +107,14 @@ impl Descent {
         matches!(self.step, Some(Step::Adopt(_)))
     }
 
-    /// Whether every byte has been probed once.
-    pub fn has_swept(&self) -> bool {
-        self.sweeps > 1
+    /// How often every byte has been probed.
+    pub(super) fn whole_sweeps(&self) -> u32 {
+        self.sweeps.saturating_sub(1)
     }
 
     /// Begins another probe for a share of the calls. The other mutants are left to the tactics.
     pub fn may_probe(&mut self, random: &mut Rng) {
-        if random.f32() < PROBING_SHARES[usize::from(self.has_swept())] {
+        if random.f32() < PROBING_SHARES[usize::from(self.whole_sweeps() > 0)] {
             self.probe(random);
         }
     }
@@ -179,22 +182,27 @@ impl Descent {
     }
 
     pub fn stop(&mut self) {
-        (self.step, self.room) = (None, None);
+        (self.step, self.room, self.best) = (None, None, None);
         self.searches.clear();
     }
 
+    /// All searches start from one base. The first that gains may only lead to a trivial case, as
+    /// an empty object is.
     fn go_on(&mut self) {
-        while self.step.is_none()
-            && let Some(search) = self.searches.pop()
-        {
-            self.step = match (search.next(), search.best()) {
-                (Some(_), _) => Some(Step::Search(Box::new(search))),
-                (None, best) => best.map(|turn| {
-                    let mut result = self.base.clone();
-                    search.dial.turn(turn, &mut result);
-                    Step::Adopt(result)
-                }),
+        while self.step.is_none() {
+            let Some(search) = self.searches.pop() else {
+                self.step = self.best.take().map(|(_, result)| Step::Adopt(result));
+                return;
             };
+            let is_better =
+                |&(room, _): &(i128, _)| self.best.as_ref().is_none_or(|best| room < best.0);
+            if search.next().is_some() {
+                self.step = Some(Step::Search(Box::new(search)));
+            } else if let Some((room, turn)) = search.best().filter(is_better) {
+                let mut result = self.base.clone();
+                search.dial.turn(turn, &mut result);
+                self.best = Some((room, result));
+            }
         }
     }
 
@@ -204,7 +212,6 @@ impl Descent {
                 self.levers.clear();
             }
             (self.base, self.room) = (result, room);
-            self.searches.clear();
         }
     }
 

@@ -74,9 +74,9 @@ impl Search {
         self.next
     }
 
-    /// The turn that left the least room, if any turn did.
-    pub fn best(&self) -> Option<i128> {
-        Some(self.near.turn).filter(|&turn| turn != 0)
+    /// The least room, and the turn that left it, if any turn did.
+    pub fn best(&self) -> Option<(i128, i128)> {
+        Some((self.near.room, self.near.turn)).filter(|_| self.near.turn != 0)
     }
 
     /// Whether the dial turns far enough, by the slope so far.
@@ -144,7 +144,7 @@ mod tests {
                 room => search.observe(room.and_then(|room| room.try_into().ok())),
             }
         }
-        (start + search.best().unwrap_or(0), false)
+        (start + search.best().map_or(0, |(_, turn)| turn), false)
     }
 
     proptest! {

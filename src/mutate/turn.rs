@@ -12,6 +12,9 @@ use fastrand::Rng;
 /// Patches are made for so many of a branch's passes, the nearest first; and so many in all.
 const MOST_PATCHED_PASSES: usize = 8;
 const MOST_PATCHES: usize = 48;
+/// It begins again after so many sweeps, and so often.
+const SWEEPS_IN_A_TRY: u32 = 3;
+const MOST_TRIES: u32 = 8;
 
 /// One pass through the branch.
 #[derive(Clone, Copy)]
@@ -64,6 +67,7 @@ pub(crate) struct Turn {
     part: usize,
     /// How many levers the last bit search had.
     levers_tried: usize,
+    tries: u32,
     /// That part: as the base leaves it, and as near as any input has come.
     usual: Option<Logged>,
     nearest: Option<Logged>,
@@ -79,6 +83,7 @@ impl Turn {
             open_count: usize::MAX,
             part: 0,
             levers_tried: 0,
+            tries: 1,
             usual: None,
             nearest: None,
         }
@@ -127,7 +132,7 @@ impl Turn {
         if let Some(count) = fewest.filter(|&count| count < self.open_count) {
             self.begin_from(input, &passes, count, random);
         } else {
-            self.go_on(input, &passes);
+            self.go_on(input, &passes, random);
         }
         false
     }
@@ -135,14 +140,14 @@ impl Turn {
     fn begin_from(&mut self, input: &[u8], passes: &[Pass], open_count: usize, random: &mut Rng) {
         let best = passes.iter().filter(|pass| pass.open_count() == open_count);
         let mut open: Vec<_> = best.flat_map(|pass| pass.open_parts()).collect();
-        *self = Self {
-            open_count,
-            part: open[random.usize(..open.len())].0,
-            ..Self::new(input, self.exit)
-        };
-        self.nearest = self.attempts(passes).min_by_key(|part| part.operands.room());
-        self.usual = self.nearest;
-        self.descent.observe(self.nearest.map(|part| part.operands.room()));
+        // After a mere new try, what came nearest before still stands.
+        let earlier = self.nearest.filter(|_| self.open_count == usize::MAX);
+        let part = open[random.usize(..open.len())].0;
+        *self = Self { open_count, part, tries: self.tries, ..Self::new(input, self.exit) };
+        let room = |part: &Logged| part.operands.room();
+        self.usual = self.attempts(passes).min_by_key(room);
+        self.nearest = earlier.into_iter().chain(self.usual).min_by_key(room);
+        self.descent.observe(self.usual.as_ref().map(room));
 
         open.sort_by_key(|(_, part)| part.operands.room());
         open.dedup_by_key(|(_, part)| part.operands);
@@ -153,7 +158,7 @@ impl Turn {
         self.step = if patches.is_empty() { Step::Descent } else { Step::Patches(patches) };
     }
 
-    fn go_on(&mut self, input: &[u8], passes: &[Pass]) {
+    fn go_on(&mut self, input: &[u8], passes: &[Pass], random: &mut Rng) {
         let attempts: Vec<_> = self.attempts(passes).collect();
         let room = |part: &Logged| part.operands.room();
         self.nearest = self.nearest.into_iter().chain(attempts.iter().copied()).min_by_key(room);
@@ -179,24 +184,33 @@ impl Turn {
                 };
                 match probed.zip(self.usual).zip(seen).map(aligned) {
                     Some(patches) if !patches.is_empty() => self.step = Step::Patches(patches),
-                    _ => self.after_descending(),
+                    _ => self.after_descending(random),
                 }
             }
         }
     }
 
-    fn after_descending(&mut self) {
+    fn after_descending(&mut self, random: &mut Rng) {
         if self.descent.is_busy() {
             return;
         }
         let levers = self.descent.settled_levers();
-        let wants_equal = self.nearest.is_some_and(|part| part.operands.unequal_bits().is_some());
+        let wants_equal = self.usual.is_some_and(|part| part.operands.unequal_bits().is_some());
         if wants_equal && levers.len() > self.levers_tried {
             self.levers_tried = levers.len();
             self.step = Step::Bits(BitSearch::new(self.descent.base(), levers));
-        } else if self.open_count > 1 && self.descent.has_swept() && levers.is_empty() {
-            // Another part may be easier.
-            (self.step, self.open_count) = (Step::Base, usize::MAX);
+        } else if self.descent.whole_sweeps() >= SWEEPS_IN_A_TRY
+            && self.tries < MOST_TRIES
+            && (self.open_count > 1 || !levers.is_empty())
+        {
+            // Another part may be easier. Or one field is at its limit, where no single step gains.
+            let mut input = self.descent.base().to_vec();
+            random.choice(levers).inspect(|&&lever| input[lever] = random.u8(..));
+            *self = Self {
+                tries: self.tries + 1,
+                nearest: self.nearest,
+                ..Self::new(&input, self.exit)
+            };
         }
     }
 
@@ -278,6 +292,15 @@ mod tests {
                 Some(vec![equal(Role::Whole, value.into(), wanted.into(), 32)])
             };
             prop_assert!(runs_to_turn(&[7; 64], log_of) < 2_500);
+        }
+
+        #[test]
+        fn a_sum_is_met_although_one_of_its_fields_hits_its_limit(wanted in 1u64 << 20..1 << 34, entropy: u8) {
+            let log_of = |input: &[u8]| {
+                let value = 7 * u64::from(word_at(input, 3)?) + u64::from(*input.get(20)?);
+                Some(vec![equal(Role::Whole, value, wanted, 64)])
+            };
+            prop_assert!(runs_to_turn(&[entropy; 48], log_of) < 5_000);
         }
 
         #[test]

@@ -49,9 +49,12 @@ impl Context<'_> {
         self.knowledge.attempts(self.targets.slot(target))
     }
 
-    /// What findings multiply its weight by. They fade only with work that came to it.
-    pub fn emphasis(&self, target: Target) -> f64 {
-        self.targets.weight(target, self.failures(target))
+    /// Its weight, as findings raise it. Until work that came to it has failed, a finding is at
+    /// least as good as the `best` site.
+    pub fn emphasised(&self, target: Target, weight: f64, best: f64) -> f64 {
+        let least =
+            if self.is_fresh_finding(target) { best * self.targets.score(target) } else { 0.0 };
+        weight.max(least) * self.targets.weight(target, self.failures(target))
     }
 
     pub fn failures(&self, target: Target) -> u32 {

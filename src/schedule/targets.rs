@@ -129,6 +129,10 @@ impl Targets {
         self.scores.contains_key(&target)
     }
 
+    pub(super) fn score(&self, target: Target) -> f64 {
+        self.scores.get(&target).copied().unwrap_or(0.0)
+    }
+
     /// The sites in flagged blocks, and the flagged blocks that have none.
     pub(super) fn flagged(&self) -> impl Iterator<Item = Target> {
         self.scores.keys().copied()

@@ -1,4 +1,5 @@
-// Lines behind conditions that blind mutants do not meet. The first byte chooses one.
+// Lines behind conditions that blind mutants do not meet. The first byte
+// chooses one.
 #include "main.h"
 
 #include <stdlib.h>

@@ -92,6 +92,7 @@ on! { debian, debian:
     lifting => crate::steering::lifts_a_sibling;
     retrying => crate::steering::retries_a_failed_target;
     solving => crate::headroom::solves_for_bounds;
+    turning => crate::aiming::solves_every_kind_of_condition;
     resuming => crate::campaigns::resumes;
     built_in_flows => |each| crate::analysis::finds_the_flows(each, "builtin");
     svf_flows => |each| crate::analysis::finds_the_flows(each, "svf");

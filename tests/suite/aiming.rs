@@ -138,7 +138,7 @@ fn a_pasted_report_leads_back_to_its_fault() {
           return 0;
         }";
     workspace.write("my code.c", source).write("crash", "reuse it!").seed("something else");
-    let paste = r#"bayzzer-cc -O1 -g -fsanitize=fuzzer 'my code.c' -o target
+    let paste = r#"bayzzer-cc -O0 -g -fsanitize=fuzzer 'my code.c' -o target
         { echo 'It crashes:'; ASAN_SYMBOLIZER_PATH=$(command -v llvm-symbolizer-19) ./target crash 2>&1 || true; } |
           sed "s|$PWD|/src/their project|g; s/^/> /; s/$/\r/" >report"#;
     workspace.shell(paste).succeeds();

@@ -14,14 +14,14 @@ struct record {
 const SOURCE: &str = r#"#include "sizes.h"
 #include <stddef.h>
 static volatile char table[SIZE];
-static volatile struct record record;
+static volatile struct record entry;
 
 __attribute__((noinline)) static void put(unsigned char at, char value) {
   if (at >= 16)
     return;
-  record.count = value;
+  entry.count = value;
   const int place = at;
-  record.count++;
+  entry.count++;
   table[place] = value;
 }
 
@@ -30,10 +30,10 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   if (size < 3)
     return 0;
   put(data[0], data[1]);
-  record.name[data[1] & 7] = 1;
+  entry.name[data[1] & 7] = 1;
   local[data[2] & 3] = 1;
 #line 2 "grammar.y"
-  record.count = data[2];
+  entry.count = data[2];
   return 0;
 }
 "#;
@@ -98,7 +98,7 @@ fn only_what_the_branch_has_done_is_a_change() {
         git checkout -q main; sed -i 's/& 3/\\& 1/' src/util.c; git commit -qam theirs; git checkout -q topic",
     );
     assert_eq!(flagged(&workspace, "main"), ["20 changed"]);
-    git(&workspace, "sed -i 's/count++;/&\\n  record.count--;/' src/util.c");
+    git(&workspace, "sed -i 's/count++;/&\\n  entry.count--;/' src/util.c");
     assert_eq!(flagged(&workspace, "main...ours"), ["21 changed"]);
 }
 

@@ -2,7 +2,6 @@
 
 use crate::support::*;
 use serde_json::Value;
-use std::fs;
 
 /// Runs the command that the status prints, and checks it against ASan's own report.
 fn assert_replays(workspace: &Workspace, fault: &Value) {
@@ -75,9 +74,10 @@ fn a_crash_that_afl_discards_is_kept() {
     assert_eq!(triggered(&status), marks("same_path.c", "fault"));
     items(&status["triggered"]).iter().for_each(|fault| assert_replays(&workspace, fault));
 
-    let saved = fs::read_dir(workspace.path("out/default/crashes")).unwrap();
-    let by_afl = saved.filter(|entry| entry.as_ref().unwrap().file_name() != "README.txt").count();
-    assert_eq!(by_afl, 1, "AFL++ should have taken the two faults for one");
+    // AFL++ takes the two faults for one, and the plugin adds the other to its folder.
+    let saved = workspace.shell("ls out/default/crashes | grep -v README").succeeds();
+    let is_added: Vec<_> = saved.lines().map(|name| name.ends_with(",trigger")).collect();
+    assert_eq!(is_added, [false, true], "{saved}");
 }
 
 #[test]

@@ -25,7 +25,9 @@ fn compared(
     figure: impl Fn(&Value, &[u64]) -> f64,
 ) -> [f64; 2] {
     ["", mechanism].map(|without| {
-        let (status, tally) = campaign(workspace, &[("BAYZZER_WITHOUT", without)]);
+        // The solvers' inputs would count too.
+        let without = format!("headroom,reaching,{without}");
+        let (status, tally) = campaign(workspace, &[("BAYZZER_WITHOUT", &without)]);
         figure(&status, &tally)
     })
 }

@@ -13,6 +13,12 @@ install_release() {
     fail "this clone lacks the commit $commit" "run git fetch --unshallow"
   mkdir -p "$1/source"
   git -C "$root" archive "$commit" | tar -x -C "$1/source"
+  # Its dependencies are mostly this checkout's, which may be built already.
+  if [[ -d $target/release ]]; then
+    mkdir "$1/source/target"
+    cp -a "$target/release" "$1/source/target"
+    rm -rf "$1"/source/target/release/.fingerprint/bayzzer-*
+  fi
   quietly env CARGO_TARGET_DIR="$1/source/target" CARGO_PROFILE_RELEASE_OPT_LEVEL=0 \
     "$1/source/scripts/install.sh" --prefix "$1/prefix" --afl bundled --svf no
   rm -rf "$1/source"

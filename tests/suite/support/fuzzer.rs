@@ -39,6 +39,7 @@ impl<'a> Fuzzer<'a> {
     pub fn wait_for(&mut self, mut done: impl FnMut(&Value) -> bool) -> Value {
         let deadline = Instant::now() + DEADLINE;
         loop {
+            let asked = Instant::now();
             let output = self.workspace.command("bayzzer status out --json").output().unwrap();
             let status: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
             if status["instances"].as_u64() > Some(0) && done(&status) {
@@ -56,7 +57,10 @@ impl<'a> Fuzzer<'a> {
                 let last: Vec<_> = last.into_iter().rev().collect();
                 panic!("gave up (exit: {ended:?}) at {status:#}\n{}", last.join("\n"));
             }
-            sleep(Duration::from_millis(100));
+            // On a busy machine, asking would take the time from the campaigns.
+            sleep(
+                (2 * asked.elapsed()).clamp(Duration::from_millis(100), Duration::from_millis(300)),
+            );
         }
     }
 

@@ -174,7 +174,9 @@ impl Closing {
         let pause = context.lengths.round / if weights.is_some() { 6 } else { 60 };
         self.next_weighing = context.now + pause;
         if let Some(weights) = weights {
-            let emphasised = |(site, weight)| (site, weight * context.emphasis(Target::Site(site)));
+            let best = weights.iter().map(|&(_, weight)| weight).fold(0.0, f64::max);
+            let emphasised =
+                |(site, weight)| (site, context.emphasised(Target::Site(site), weight, best));
             (self.weights, self.jobs_left) = (weights.into_iter().map(emphasised).collect(), 0);
         }
     }
