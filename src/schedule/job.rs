@@ -68,6 +68,8 @@ pub(crate) struct Outcome {
     pub mutants: u32,
     /// In which they ran.
     pub time: Duration,
+    /// That time, with what crashes and time-outs are charged besides.
+    pub cost: Duration,
     /// Of them, those that reached or triggered a new site.
     pub finds: u32,
     /// False if the job was given up, as when its stage ended.

@@ -250,6 +250,7 @@ impl<K: Knowledge> Scheduler<K> {
     pub fn executed(&mut self, Execution { steered, time, is_wasted, is_free }: Execution) {
         self.refusals = 0;
         self.state.run_time += time;
+        self.trimming.count(time, is_wasted);
         let stage = self.stage();
         self.shares.spend(steered.map_or(Spender::Afl, |_| stage.into()), time);
         if self.has_work() {
@@ -262,13 +263,14 @@ impl<K: Knowledge> Scheduler<K> {
             (true, false) => Duration::ZERO,
         };
         self.state.seeds.charge(seed, charge);
-        self.timetable.spend(time, self.state.config.mechanisms.has(Mechanism::Yields));
+        self.timetable.spend(time.max(charge), self.state.config.mechanisms.has(Mechanism::Yields));
         let active = self.timetable.active.as_mut();
         let Some(active) = active.filter(|active| !is_free && active.job.seed == seed) else {
             return;
         };
         active.outcome.mutants += 1;
         active.outcome.time += time;
+        active.outcome.cost += time.max(charge);
         let is_prolonged = std::mem::take(&mut active.is_prolonged);
         active.outcome.is_complete = !is_prolonged && active.job.budget.is_spent(active.outcome);
         if active.outcome.is_complete {

@@ -92,7 +92,7 @@ impl Timetable {
         }
     }
 
-    /// The job under way has taken so much longer.
+    /// The job under way has cost so much more.
     pub fn spend(&mut self, time: Duration, follows_yields: bool) {
         let Some(ActiveJob { giver, .. }) = self.active else { return };
         self.last_giver = giver;

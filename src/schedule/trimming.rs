@@ -7,6 +7,8 @@ use std::time::Duration;
 const MOST_CUTS: usize = 2048;
 /// What is left of a slow trimming's warning after each later entry.
 const FADING: f64 = 0.9;
+/// The cuts of one entry may crash so many times as often as other inputs do.
+const CROWDING: f64 = 16.0;
 
 #[derive(Debug, Default)]
 pub(super) struct Trimming {
@@ -15,6 +17,10 @@ pub(super) struct Trimming {
     /// Of the entry under way.
     length: usize,
     spent: Duration,
+    /// Of the whole campaign: all executions, those that crashed or timed out, and their time.
+    executions: f64,
+    wasted: f64,
+    wasted_time: Duration,
 }
 
 fn cuts(length: usize) -> u32 {
@@ -23,7 +29,15 @@ fn cuts(length: usize) -> u32 {
 
 impl Trimming {
     pub fn expected(&self, length: usize, run_time: Duration) -> Duration {
-        self.slowest_cut.max(run_time) * cuts(length)
+        let crashing =
+            self.wasted_time.div_f64((self.executions / CROWDING).max(self.wasted).max(1.0));
+        self.slowest_cut.max(run_time).max(crashing) * cuts(length)
+    }
+
+    pub fn count(&mut self, time: Duration, is_wasted: bool) {
+        self.executions += 1.0;
+        self.wasted += f64::from(is_wasted);
+        self.wasted_time += time * u32::from(is_wasted);
     }
 
     pub fn begin_entry(&mut self, length: usize) {
@@ -45,6 +59,17 @@ impl Trimming {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn frequent_crashes_are_a_warning_before_any_cut_has_run() {
+        let expected = |one_in: u32| {
+            let mut trimming = Trimming::default();
+            (0..1600).for_each(|run| trimming.count(Duration::from_millis(10), run % one_in == 0));
+            trimming.expected(200, Duration::ZERO).as_secs_f64()
+        };
+        let close = |seconds: f64, wanted: f64| (seconds - wanted).abs() < 1e-3;
+        assert!(close(expected(2), 1.0) && close(expected(1600), 0.01));
+    }
 
     #[test]
     fn slow_cuts_are_a_warning_that_fades() {

@@ -5,7 +5,7 @@ mod git;
 mod outline;
 
 use super::{
-    CHANGES_TOOL, Finding, Findings, closest_files,
+    CHANGES_TOOL, Finding, Findings,
     read::{HEADERS, UNITS, has_extension},
     source_text,
 };
@@ -116,15 +116,15 @@ fn program_files(
     patterns: &[String],
     lines: &LineTable,
 ) -> Result<BTreeSet<PathBuf>> {
-    let base_names: BTreeSet<_> = lines.files().map(|(_, path)| files::base_name(path)).collect();
+    let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+    for (file, built) in lines.files() {
+        namesakes.entry(files::base_name(built)).or_default().push(file);
+    }
     let mut best = BTreeMap::<_, (usize, Vec<PathBuf>)>::new();
     for name in repository.files(&["--cached", "--others", "--exclude-standard"], patterns)? {
         let path = repository.top.join(&name);
         let written = path.to_string_lossy();
-        if !base_names.contains(files::base_name(&written)) {
-            continue;
-        }
-        for file in closest_files(&written, lines) {
+        for &file in namesakes.get(files::base_name(&written)).into_iter().flatten() {
             let built = Path::new(lines.path(file));
             let alike =
                 path.iter().rev().zip(built.iter().rev()).take_while(|(ours, its)| ours == its);

@@ -179,7 +179,7 @@ impl Writer<'_> {
             let text = place
                 .file
                 .as_ref()
-                .and_then(|file| self.text(file)?.lines().nth(line as usize - 1));
+                .and_then(|file| self.text(file)?.lines().nth(line.checked_sub(1)? as usize));
             location["physicalLocation"]["region"] = region(line, text.unwrap_or_default());
         }
         if let Some(function) = &place.function {

@@ -90,6 +90,11 @@ impl Chase {
         self.jobs_without_progress += 1;
     }
 
+    /// Whether it has moved, and solving has not yet had a fair try.
+    pub fn is_fresh(&self) -> bool {
+        self.varies && self.jobs_without_progress < PRESSING_JOBS / 2
+    }
+
     /// None until it has been watched.
     pub fn observed(&self) -> Option<Observed> {
         let is_pressed = self.jobs_without_progress >= PRESSING_JOBS;

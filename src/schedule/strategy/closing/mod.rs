@@ -47,6 +47,7 @@ pub(in crate::schedule) struct Closing {
     weights: HashMap<SiteId, f64>,
     next_weighing: Duration,
     watched: Vec<Bound>,
+    has_fresh_bound: bool,
     jobs_left: u32,
 }
 
@@ -64,6 +65,7 @@ pub(super) fn build(config: Config, _: &ProgramView, _: Duration) -> Option<Box<
         weights: HashMap::new(),
         next_weighing: Duration::ZERO,
         watched: Vec::new(),
+        has_fresh_bound: false,
         jobs_left: 0,
     }))
 }
@@ -71,6 +73,11 @@ pub(super) fn build(config: Config, _: &ProgramView, _: Duration) -> Option<Box<
 impl Strategy for Closing {
     fn stage(&self) -> Stage {
         Stage::Exploit
+    }
+
+    /// The first solving at a bound pays best, so it does not wait for exploring to end.
+    fn is_guest_in(&self, _: Stage) -> bool {
+        self.has_fresh_bound || !self.unsurveyed.is_empty()
     }
 
     fn on_seed(&mut self, seed: &MeasuredSeed, _: &mut Context) {
@@ -93,7 +100,7 @@ impl Strategy for Closing {
     fn on_outcome(&mut self, job: &Job, outcome: &Outcome, _: &mut Context) {
         let seconds = outcome.time.as_secs_f64();
         if let Objective::Close(bound) = job.objective {
-            self.chases.entry(bound).and_modify(|chase| chase.charge(outcome.time));
+            self.chases.entry(bound).and_modify(|chase| chase.charge(outcome.cost));
             self.survey_lead -= seconds;
         } else {
             self.survey_lead += seconds;
@@ -190,6 +197,7 @@ impl Closing {
         self.mark_watched(false);
         self.watched = ranked.into_iter().take(MOST_WATCHED).map(|(_, bound)| bound).collect();
         self.mark_watched(true);
+        self.has_fresh_bound = self.watched.iter().any(|bound| self.chases[bound].is_fresh());
         self.jobs_left = JOBS_IN_WATCH;
     }
 

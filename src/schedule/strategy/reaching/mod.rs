@@ -130,7 +130,7 @@ impl Strategy for Reaching {
         };
         self.scouting_lead -= seconds;
         self.seconds_stuck.iter_mut().for_each(|stuck| *stuck += seconds);
-        self.attempts.entry(way).and_modify(|attempt| attempt.spent += seconds as f32);
+        self.attempts.entry(way).and_modify(|attempt| attempt.spent += outcome.cost.as_secs_f32());
         self.wait(way);
     }
 
