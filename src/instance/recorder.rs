@@ -8,7 +8,7 @@ use crate::{
     store::{ClosestInput, InstanceFolder, Moment, Notes, Obstacle, Progress, SiteWork},
 };
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     sync::{Arc, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
@@ -131,7 +131,7 @@ impl Recorder {
         }
     }
 
-    /// An earlier run's closest inputs stand for as long as they are kept, or until this run has one.
+    /// An earlier run's closest inputs stand for as long as they are kept, or until this run comes closer.
     fn save_site_work(
         &mut self,
         scheduler: &mut Scheduler<SharedKnowledge>,
@@ -141,12 +141,19 @@ impl Recorder {
             let path = seeds.path(seed).strip_prefix(self.folder.path()).ok()?.into();
             Some(ClosestInput { bound, headroom, varies, path })
         };
-        let now: Vec<_> = scheduler.approaches().filter_map(closest).collect();
-        let known: HashSet<_> = now.iter().map(|each| each.bound).collect();
-        self.site_work.closest.retain(|earlier| {
-            !known.contains(&earlier.bound) && self.folder.path().join(&earlier.path).exists()
-        });
-        self.site_work.closest.extend(now);
+        let mut all: BTreeMap<_, _> =
+            scheduler.approaches().filter_map(closest).map(|each| (each.bound, each)).collect();
+        for mut earlier in std::mem::take(&mut self.site_work.closest) {
+            let now = all.get(&earlier.bound);
+            earlier.varies |= now.is_some_and(|now| now.varies);
+            let stands = |now: &ClosestInput| {
+                now.path != earlier.path && now.headroom.room >= earlier.headroom.room
+            };
+            if now.is_none_or(stands) && self.folder.path().join(&earlier.path).exists() {
+                all.insert(earlier.bound, earlier);
+            }
+        }
+        self.site_work.closest = all.into_values().collect();
         self.site_work.save(&self.folder)
     }
 

@@ -14,8 +14,8 @@ const MOST_TURNS: usize = 256;
 pub(super) struct Turner {
     /// The one under way is last.
     turns: VecDeque<((Exit, SeedId), Turn)>,
-    /// As the latest work on each way left it.
-    nearest: HashMap<Way, Logged>,
+    /// The best of each way's [`Turn::nearest`].
+    nearest: HashMap<Way, (usize, Logged)>,
     random: fastrand::Rng,
 }
 
@@ -45,7 +45,9 @@ impl Turner {
     pub fn observe(&mut self, input: &[u8], log: &[Logged]) -> Option<Way> {
         let ((Exit { way, .. }, _), turn) = self.turns.back_mut()?;
         let is_taken = turn.observe(input, log, &mut self.random);
-        self.nearest.extend(turn.nearest().map(|nearest| (*way, nearest)));
+        let both = self.nearest.get(way).copied().into_iter().chain(turn.nearest());
+        let best = both.min_by_key(|(open_count, part)| (*open_count, part.operands.room()));
+        self.nearest.extend(best.map(|best| (*way, best)));
         is_taken.then_some(*way)
     }
 
@@ -55,6 +57,6 @@ impl Turner {
 
     /// The comparison that keeps inputs from the way.
     pub fn obstacle(&self, way: Way) -> Option<&Logged> {
-        self.nearest.get(&way)
+        self.nearest.get(&way).map(|(_, part)| part)
     }
 }

@@ -89,9 +89,9 @@ impl Turn {
         }
     }
 
-    /// The comparison that it is working on, as near as that has come.
-    pub fn nearest(&self) -> Option<Logged> {
-        self.nearest
+    /// How many parts stand in the way, and the one that it is working on, as near as that has come.
+    pub fn nearest(&self) -> Option<(usize, Logged)> {
+        Some((self.open_count, self.nearest?))
     }
 
     /// Whether it is in the middle of solving, and should not be put aside.
@@ -140,13 +140,11 @@ impl Turn {
     fn begin_from(&mut self, input: &[u8], passes: &[Pass], open_count: usize, random: &mut Rng) {
         let best = passes.iter().filter(|pass| pass.open_count() == open_count);
         let mut open: Vec<_> = best.flat_map(|pass| pass.open_parts()).collect();
-        // After a mere new try, what came nearest before still stands.
-        let earlier = self.nearest.filter(|_| self.open_count == usize::MAX);
         let part = open[random.usize(..open.len())].0;
         *self = Self { open_count, part, tries: self.tries, ..Self::new(input, self.exit) };
         let room = |part: &Logged| part.operands.room();
         self.usual = self.attempts(passes).min_by_key(room);
-        self.nearest = earlier.into_iter().chain(self.usual).min_by_key(room);
+        self.nearest = self.usual;
         self.descent.observe(self.usual.as_ref().map(room));
 
         open.sort_by_key(|(_, part)| part.operands.room());
@@ -206,11 +204,7 @@ impl Turn {
             // Another part may be easier. Or one field is at its limit, where no single step gains.
             let mut input = self.descent.base().to_vec();
             random.choice(levers).inspect(|&&lever| input[lever] = random.u8(..));
-            *self = Self {
-                tries: self.tries + 1,
-                nearest: self.nearest,
-                ..Self::new(&input, self.exit)
-            };
+            *self = Self { tries: self.tries + 1, ..Self::new(&input, self.exit) };
         }
     }
 

@@ -70,10 +70,13 @@ impl Context<'_> {
             && self.failures(target) == 0
     }
 
+    pub fn has_fresh_finding(&self) -> bool {
+        self.targets.flagged().any(|target| self.is_fresh_finding(target))
+    }
+
     /// Exploitation is longer by the factor `tilt`, or as long as can be while a finding is fresh.
     pub fn set_lengths(&mut self, tilt: f64) {
-        let is_urgent = self.targets.flagged().any(|target| self.is_fresh_finding(target));
-        let tilt = if is_urgent { MOST_STAGE_TILT } else { tilt };
+        let tilt = if self.has_fresh_finding() { MOST_STAGE_TILT } else { tilt };
         self.lengths = self.config.lengths.at(self.now, tilt);
     }
 

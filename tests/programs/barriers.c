@@ -39,6 +39,7 @@ APART void chosen(const uint8_t *data) {
     break;
   case 0x7a6b5c4d:
     slots[past] = 5; // turned: a case
+    __asm__ volatile("# so that the stores are not merged" ::: "memory");
     break;
   case 0x99887766:
     slots[inside + 1] = 6;

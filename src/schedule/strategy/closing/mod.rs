@@ -23,6 +23,7 @@ use std::{collections::HashMap, time::Duration};
 const MOST_WATCHED: usize = 64;
 /// The watched bounds are chosen again after so many jobs.
 const JOBS_IN_WATCH: u32 = 16;
+const IF_ASIDE: f64 = 0.125;
 
 /// How near a site has come, and with which input.
 pub(crate) struct Approach {
@@ -48,6 +49,9 @@ pub(in crate::schedule) struct Closing {
     next_weighing: Duration,
     watched: Vec<Bound>,
     has_fresh_bound: bool,
+    has_fresh_finding: bool,
+    /// Whether the last job was for another site than a fresh finding's.
+    is_aside: bool,
     jobs_left: u32,
 }
 
@@ -66,6 +70,8 @@ pub(super) fn build(config: Config, _: &ProgramView, _: Duration) -> Option<Box<
         next_weighing: Duration::ZERO,
         watched: Vec::new(),
         has_fresh_bound: false,
+        has_fresh_finding: false,
+        is_aside: false,
         jobs_left: 0,
     }))
 }
@@ -80,6 +86,11 @@ impl Strategy for Closing {
         self.has_fresh_bound || !self.unsurveyed.is_empty()
     }
 
+    /// A flagged line may have no room to lose, and other strategies then need the time.
+    fn urgency(&self) -> f64 {
+        if self.is_aside { IF_ASIDE } else { 1.0 }
+    }
+
     fn on_seed(&mut self, seed: &MeasuredSeed, _: &mut Context) {
         self.unsurveyed.push(seed.id);
     }
@@ -92,6 +103,7 @@ impl Strategy for Closing {
         let job = if is_survey_due { None } else { self.next_chase(context) };
         let survey = || {
             let seed = self.unsurveyed.pop()?;
+            self.is_aside = false;
             Some(Job { seed, targets: Vec::new(), objective: Objective::Survey, budget: LOOK })
         };
         job.or_else(survey).into()
@@ -161,12 +173,15 @@ impl Closing {
         let ranked = self.watched.iter().map(|&bound| (self.priority(bound), bound));
         let (_, bound) = ranked.filter(|&(priority, _)| priority > 0).max()?;
         let seed = self.chases.get_mut(&bound)?.take_seed()?;
+        self.is_aside =
+            self.has_fresh_finding && !context.is_fresh_finding(Target::Site(bound.site));
         let targets = self.watched.iter().map(|bound| Target::Site(bound.site)).collect();
         Some(Job { seed, targets, objective: Objective::Close(bound), budget: SOLVING_TURN })
     }
 
     /// While inference is catching up, the last weights serve.
     fn weigh(&mut self, context: &mut Context) {
+        self.has_fresh_finding = context.has_fresh_finding();
         if context.config.mechanisms.allows(SiteMechanism::GaugeEvidence) {
             let observed =
                 self.chases.iter().filter_map(|(&bound, chase)| Some((bound, chase.observed()?)));
