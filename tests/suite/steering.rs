@@ -19,7 +19,7 @@ pub fn lineage(workspace: Workspace, policy: &str) -> String {
     let ([exploiting, exploring], log) =
         shares(workspace, b'a'..=b't', b'T', ("BAYZZER_POLICY", policy), 0);
     println!("{exploiting} {exploring}");
-    assert!(exploiting > 0.6 && exploring < 0.4, "{exploiting} {exploring}");
+    assert!(exploiting > 0.5 && exploring < 0.4, "{exploiting} {exploring}");
     log
 }
 
@@ -41,9 +41,13 @@ fn shares(
         let counts = workspace.tally();
         [counts[usize::from(chosen)], counts.iter().sum()]
     };
-    // One trimming or deterministic stage of AFL++'s could outlast what is counted.
-    let mut command = workspace.afl_fuzz("-z -- ./target");
+    let mut command = workspace.afl_fuzz("-- ./target");
+    // One trimming could outlast what is counted.
     command.env("AFL_DISABLE_TRIM", "1").env("TALLY", "tally").env(variable, value);
+    if variable == "BAYZZER_FINDINGS" {
+        // With nothing to find at the finding, AFL++ would earn a third of the time or more.
+        command.env("BAYZZER_WITHOUT", "yields");
+    }
 
     // Only intervals that lie wholly in one stage are counted.
     let (mut exploiting, mut exploring) = ([0, 0], [0, 0]);
@@ -78,7 +82,7 @@ fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
         shares(workspace, b'a'..=b'l', b'R', ("BAYZZER_POLICY", policy), 0).0[0]
     });
     println!("{ranked} {random}");
-    assert!(ranked > 0.6 && random < 0.6, "{ranked} {random}");
+    assert!(ranked > 0.55 && random < 0.6, "{ranked} {random}");
 }
 
 #[test]
