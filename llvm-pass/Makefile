@@ -1,4 +1,4 @@
-# Builds the parts that must match one LLVM release, in the current folder:
+# Builds the parts that must match one LLVM release, from 14 to 22, in the current folder:
 #   make -f PATH/Makefile LLVM_CONFIG=llvm-config-19
 LLVM_CONFIG ?= llvm-config-19
 SOURCE := $(dir $(lastword $(MAKEFILE_LIST)))
@@ -25,7 +25,7 @@ runtime.o: $(call objects,runtime/*.c)
 extract-value-flow: $(call objects,value-flow/*.cpp)
 link-bitcode: $(call objects,link/*.cpp) $(patsubst %,value-flow/%.cpp.o,job traits values)
 extract-value-flow link-bitcode:
-	$(CXX) $^ $(shell $(LLVM_CONFIG) --ldflags --libs) \
+	$(CXX) $^ $(shell $(LLVM_CONFIG) --ldflags --libs --system-libs) \
 		-Wl,-rpath,$(shell $(LLVM_CONFIG) --libdir) -o $@
 
 $(call objects,*/*.cpp): %.o: $(SOURCE)% $(HEADERS)

@@ -3,6 +3,7 @@
 #ifndef BAYZZER_IR_H
 #define BAYZZER_IR_H
 
+#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/GlobalVariable.h"
@@ -15,6 +16,14 @@ namespace bayzzer {
 // StringRef's own method changed its name between LLVM 14 and 19.
 inline bool hasPrefix(llvm::StringRef Text, llvm::StringRef Prefix) {
   return Text.take_front(Prefix.size()) == Prefix;
+}
+
+inline llvm::PointerType *bytePointer(llvm::LLVMContext &Context) {
+#if LLVM_VERSION_MAJOR >= 17
+  return llvm::PointerType::getUnqual(Context);
+#else
+  return llvm::Type::getInt8PtrTy(Context);
+#endif
 }
 
 // The function that a call names, through casts and aliases; else null.

@@ -22,6 +22,10 @@
 // run-time then prints the stack on that exit, and on each SIGURG.
 #define BAYZZER_STACKS_VARIABLE "__BAYZZER_STACKS"
 
+// Holds the descriptor of a socket, in the process that runs a harness's own
+// mutator.
+#define BAYZZER_MUTATOR_VARIABLE "__BAYZZER_MUTATOR_FD"
+
 #define BAYZZER_RECORD_MAGIC 0x54494e555a594142ull // "BAYZUNIT"
 #define BAYZZER_MAP_MAGIC 0x424f52505a594142ull    // "BAYZPROB"
 #define BAYZZER_RECORD_ALIGNMENT 8
@@ -82,6 +86,8 @@ enum bayzzer_outcome {
 };
 
 #define BAYZZER_KIND_SIZE 48
+// The kind of a crash at an assertion, a division or one of UBSan's checks.
+#define BAYZZER_FAILED_CHECK "failed-check"
 
 // A triggered site is known by its unit plus its access number. That key is at
 // its own remainder in a table; of two that collide, one is left out.
@@ -126,6 +132,8 @@ struct bayzzer_map {
 
 // As a length: up to the zero that ends the string.
 #define BAYZZER_STRING_LENGTH UINT64_MAX
+// As a length: in place of an address comes a check's margin.
+#define BAYZZER_MARGIN (UINT64_MAX - 1)
 #define BAYZZER_UNKNOWN_ROOM UINT64_MAX
 
 enum bayzzer_region {
@@ -133,6 +141,7 @@ enum bayzzer_region {
   BAYZZER_HEAP,
   BAYZZER_STACK,
   BAYZZER_GLOBAL,
+  BAYZZER_CHECK, // no object: the room is one less than a margin
 };
 
 // The access of one run that came nearest to one end of its object.
@@ -209,6 +218,23 @@ struct bayzzer_gauges {
   uint64_t count;
   struct bayzzer_reading readings[BAYZZER_MOST_READINGS];
   struct bayzzer_log log;
+};
+
+#define BAYZZER_LONGEST_MESSAGE (1 << 20)
+
+// The first message is a result of two bytes, which say whether the harness has
+// a mutator and a cross-over. Each request then ends in a result.
+enum bayzzer_message_kind {
+  BAYZZER_RESULT,
+  BAYZZER_MUTATE,     // from either side
+  BAYZZER_CROSS_OVER, // two messages, one for each parent
+};
+
+// Between the plugin and a harness's own mutator. Its bytes follow.
+struct bayzzer_message {
+  uint32_t kind, size;
+  uint32_t most; // the greatest size of the result
+  uint32_t seed;
 };
 
 #endif

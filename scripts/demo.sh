@@ -6,15 +6,17 @@ source "$(dirname "$0")/lib/common.sh"
 # shellcheck source=scripts/lib/expat.sh
 source "$root/scripts/lib/expat.sh"
 
-usage="usage: scripts/demo.sh [--seconds N] [--compare] [--unchanged]
+usage="usage: scripts/demo.sh [--seconds N] [--llvm N] [--compare] [--unchanged]
   --seconds    how long to fuzz (default 60)
+  --llvm       the release of clang, as for install.sh
   --compare    then run plain AFL++ for as long, on a build without Bayzzer
   --unchanged  plant no faults"
 
-seconds=60 compare=false plant=true
+seconds=60 compare=false plant=true llvm=()
 while (($# > 0)); do
   case $1 in
   --seconds) seconds=${2:-} && shift ;;
+  --llvm) llvm=(--llvm "${2:-}") && shift ;;
   --compare) compare=true ;;
   --unchanged) plant=false ;;
   -h | --help) echo "$usage" && exit ;;
@@ -24,8 +26,8 @@ while (($# > 0)); do
   shift
 done
 
-demo=$target/demo
-"$root/scripts/install.sh" --prefix "$demo/prefix" --afl bundled --svf no >/dev/null
+demo=$target/demo${llvm[1]:+-llvm${llvm[1]}}
+"$root/scripts/install.sh" --prefix "$demo/prefix" --afl bundled --svf no "${llvm[@]}" >/dev/null
 export PATH=$demo/prefix/bin:$PATH
 export LD_LIBRARY_PATH=$demo/prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 # The demo changes no system setting, so AFL++ must do without its preferred ones.

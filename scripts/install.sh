@@ -8,27 +8,32 @@ source "$root/scripts/lib/afl.sh"
 # shellcheck source=scripts/lib/svf.sh
 source "$root/scripts/lib/svf.sh"
 
-usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled|patched] [--svf yes|no]
+usage="usage: scripts/install.sh [--prefix DIR] [--afl system|bundled|patched] [--llvm N] [--svf yes|no]
   --prefix  default: /usr/local if you can write there, else ~/.local
   --afl     default: the AFL++ on PATH if it is usable, else a bundled $bundled_version;
             patched is the bundled one with the patch in afl-patches
+  --llvm    the release of clang, from $oldest_llvm to $newest_llvm; default: the one behind
+            the AFL++ on PATH, and $bundled_llvm for the bundled one
   --svf     default: yes if it can be had"
 
 if [[ -w /usr/local/bin && -w /usr/local/lib ]]; then prefix=/usr/local; else prefix=$HOME/.local; fi
-afl='' svf=''
+afl='' llvm='' svf=''
 while (($# > 0)); do
   case $1 in
-  --prefix=* | --afl=* | --svf=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+  --prefix=* | --afl=* | --llvm=* | --svf=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
   -h | --help) echo "$usage" && exit ;;
-  --prefix | --afl | --svf) [[ -n ${2:-} ]] || fail "$1 needs a value" "$usage" ;;&
+  --prefix | --afl | --llvm | --svf) [[ -n ${2:-} ]] || fail "$1 needs a value" "$usage" ;;&
   --prefix) prefix=$2 ;;
   --afl) afl=$2 ;;
+  --llvm) llvm=$2 ;;
   --svf) svf=$2 ;;
   *) fail "unknown argument $1" "$usage" ;;
   esac
   shift 2
 done
 [[ $afl =~ ^(system|bundled|patched|)$ ]] || fail "--afl $afl is not a known value" "use system, bundled or patched"
+[[ -z $llvm ]] || is_supported_llvm "$llvm" ||
+  fail "--llvm $llvm is not a supported release" "use a number from $oldest_llvm to $newest_llvm"
 [[ $svf =~ ^(yes|no|)$ ]] || fail "--svf $svf is not a known value" "use yes or no"
 prefix=$(realpath -m "$prefix")
 # AFL++ splits the plugin's path at these.
@@ -46,29 +51,29 @@ chmod 755 "$draft"
 add_afl() {
   local found
   if [[ $afl == system || -z $afl ]]; then
-    if found=$(find_system_afl); then
+    if found=$(find_system_afl "$llvm"); then
       say "Using the AFL++ in $found"
       ln -s "$found" "$draft/afl"
+      llvm=$(llvm_behind "$found")
+      need_llvm "$llvm" "$(clang_folder_behind "$found")"
       return
     fi
     [[ $afl != system ]] || fail "$found" "install AFL++, or use --afl bundled"
     say "Using the bundled AFL++, because $found"
   fi
-  copy_bundled_afl "$draft/afl"
+  llvm=${llvm:-$bundled_llvm}
+  copy_bundled_afl "$draft/afl" "$llvm"
   [[ $afl != patched ]] || copy_patched_fuzzer "$draft/afl"
 }
 
 add_llvm_parts() {
-  local config build hash
-  need_llvm "$llvm"
-  config=$(command -v "llvm-config-$llvm") ||
-    fail "llvm-config-$llvm is not on PATH" "install LLVM $llvm's development files"
+  local build hash
   say "Building the pass for clang $llvm"
   build=$target/llvm-$llvm
   mkdir -p "$build"
   # Make cannot handle a space in a path, so it works in the build folder, through a link.
   ln -sfn "$root/llvm-pass" "$build/source"
-  quietly flock "$build" make -s -k -C "$build" -f source/Makefile "-j$(nproc)" "LLVM_CONFIG=$config"
+  quietly flock "$build" make -s -k -C "$build" -f source/Makefile "-j$(nproc)" "LLVM_CONFIG=$llvm_config"
   hash=$(sha256sum <"$build/pass.so" | cut -c 1-12)
   cp "$build/pass.so" "$draft/pass-llvm$llvm-$hash.so"
   cp "$build/runtime.o" "$build/extract-value-flow" "$build/link-bitcode" "$draft"
@@ -76,6 +81,12 @@ add_llvm_parts() {
 
 add_svf() {
   local obstacle
+  if ((llvm > svf_llvm)); then
+    obstacle="SVF cannot read the bitcode of clang $llvm"
+    echo "$obstacle" >"$draft/svf-obstacle"
+    say "$obstacle, so the built-in value flow will be used"
+    return
+  fi
   obstacle=$(svf_obstacle)
   if [[ -z $obstacle ]]; then
     # In the background, since a tested command would not stop at its first error.
@@ -123,7 +134,6 @@ print_exports() {
 
 need_cargo
 add_afl
-llvm=$(llvm_behind "$draft/afl/")
 add_llvm_parts
 [[ $svf == no ]] || add_svf
 say "Building the plugin and the commands"

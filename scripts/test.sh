@@ -36,8 +36,8 @@ need_packages procps
   source "$root/benches/faults/python.sh"
   need_python
   cd benches/faults
-  "$venv/bin/ruff" format --no-cache --check
-  "$venv/bin/ruff" check --no-cache
+  "$venv/bin/ruff" format --no-cache --check --config pyproject.toml . "$root/tests/programs"
+  "$venv/bin/ruff" check --no-cache --config pyproject.toml . "$root/tests/programs"
   "$venv/bin/mypy" --strict --cache-dir "$target/benchmark/mypy" .
   PATH=$target/tmp/prefix/bin:$PATH "$venv/bin/pytest" --quiet
 )

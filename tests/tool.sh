@@ -38,7 +38,7 @@ debian-afl)
   echo "$downloads/afl-debian/usr/bin"
   ;;
 build-tools)
-  need_packages ccache cmake git lld-19 zip
+  need_packages ccache cmake git lld-19 unzip zip
   echo /usr/bin
   ;;
 all)

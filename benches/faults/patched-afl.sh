@@ -8,7 +8,7 @@ source "$root/scripts/lib/afl.sh"
 
 folder=$target/benchmark/patched-afl
 {
-  copy_bundled_afl "$folder"
+  copy_bundled_afl "$folder" "$bundled_llvm"
   copy_patched_fuzzer "$folder"
 } >&2
 echo "$folder/afl-fuzz"

@@ -1,5 +1,6 @@
 // Links a job's units (see value-flow/job.h) into one module for SVF, whose
 // package has no linker. It also writes the sites' traits, which need no SVF.
+#include "../ir.h"
 #include "../value-flow/job.h"
 #include "../value-flow/traits.h"
 #include "../value-flow/values.h"
@@ -46,7 +47,7 @@ void addFeeder(Module &Program) {
       Function::Create(FunctionType::get(Type::getVoidTy(Context), false),
                        GlobalValue::ExternalLinkage, "bayzzer.feed", Program)));
   Type *Size = Builder.getInt64Ty();
-  Type *Bytes = PointerType::getUnqual(Builder.getInt8Ty());
+  Type *Bytes = bayzzer::bytePointer(Context);
   Value *Limit = Builder.getInt64(1 << 20);
   const auto Read = [&](Value *&Buffer) {
     Buffer = Builder.CreateCall(

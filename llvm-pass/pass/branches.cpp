@@ -6,9 +6,7 @@
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/PatternMatch.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 #include <cstring>
 
@@ -63,6 +61,13 @@ bool comesJustBefore(const Instruction &Call, const Instruction &Probe) {
       return false;
   }
   return false;
+}
+
+const Instruction *nextInstruction(const Instruction &I) {
+  const Instruction *Next = I.getNextNode();
+  while (isa_and_nonnull<DbgInfoIntrinsic>(Next))
+    Next = Next->getNextNode();
+  return Next;
 }
 
 class BranchProbe {
@@ -192,7 +197,7 @@ void addBranchProbe(const Block &Block, GlobalVariable *Descriptor,
   // Before the comparison if that comes last, so that it still fuses with its
   // jump. The slow path then makes the comparison for itself.
   auto *Last = dyn_cast<CmpInst>(Condition);
-  if (Last && (Last->getNextNonDebugInstruction() != Block.Terminator ||
+  if (Last && (nextInstruction(*Last) != Block.Terminator ||
                isa<SwitchInst>(Block.Terminator)))
     Last = nullptr;
   Instruction *Before = Last ? Last : Block.Terminator;
@@ -202,9 +207,7 @@ void addBranchProbe(const Block &Block, GlobalVariable *Descriptor,
       Builder.getInt8Ty(),
       byteOf(Builder, Descriptor, offsetof(bayzzer_unit, switches),
              Block.Branch));
-  Builder.SetInsertPoint(SplitBlockAndInsertIfThen(
-      Builder.CreateIsNotNull(Switch), Before, /*Unreachable=*/false,
-      MDBuilder(Builder.getContext()).createBranchWeights(1, 1 << 20)));
+  Builder.SetInsertPoint(seldomIf(Builder.CreateIsNotNull(Switch), Before));
   BranchProbe Probe(Builder, *Switch, Block.Branch, Observer);
   if (auto *Cases = dyn_cast<SwitchInst>(Block.Terminator))
     return Probe.observeSwitch(*Cases);

@@ -1,13 +1,10 @@
 // Gauges, which the plugin switches on at run time to learn how near an access
-// comes to the ends of its object. While one is off, it costs a compare and a
-// jump that is never taken.
+// comes to the ends of its object, or a check to failing. While one is off, it
+// costs a compare and a jump that is never taken.
 #include "../layout.h"
 #include "unit.h"
 
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Operator.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 using namespace llvm;
 
@@ -23,12 +20,17 @@ struct Buffers {
 };
 
 Buffers buffersOf(StringRef Function) {
-  return StringSwitch<Buffers>(Function)
-      .Cases("memcpy", "memmove", "memcmp", "bcmp", {First | Second, 2})
-      .Cases("memset", "strncpy", {First, 2})
-      .Cases("strcpy", "stpcpy", "strcat", "strncat", {First})
-      .Cases("sprintf", "vsprintf", "snprintf", "vsnprintf", {First})
-      .Default({});
+  const auto IsOneOf = [&](std::initializer_list<StringRef> Names) {
+    return is_contained(Names, Function);
+  };
+  if (IsOneOf({"memcpy", "memmove", "memcmp", "bcmp"}))
+    return {First | Second, 2};
+  if (IsOneOf({"memset", "strncpy"}))
+    return {First, 2};
+  if (IsOneOf({"strcpy", "stpcpy", "strcat", "strncat", "sprintf", "vsprintf",
+               "snprintf", "vsnprintf"}))
+    return {First};
+  return {};
 }
 
 // Newer releases keep no struct type in the address, but only in this tag.
@@ -123,6 +125,17 @@ public:
                            : Call->getArgOperand(Length));
   }
 
+  void addToCheck(const Access &Site) {
+    if (divisorOf(*Site.Original)) {
+      IRBuilder<> Builder(whenOn(Site, Site.Marker));
+      observeMargin(Builder, Site, marginOfDivision(Builder, *Site.Original));
+    }
+    for (const Decision &Each : Site.Decisions) {
+      IRBuilder<> Builder(whenOn(Site, Each.Branch));
+      observeMargin(Builder, Site, marginOf(Builder, Each));
+    }
+  }
+
 private:
   // The end of a new block that runs while the site's gauge is on.
   Instruction *whenOn(const Access &Site, Instruction *Before) {
@@ -131,9 +144,12 @@ private:
         Builder.getInt8Ty(), Builder.CreateConstInBoundsGEP2_32(
                                  Switches->getValueType(), Switches, 0,
                                  (Id + Site.Number) % BAYZZER_GAUGE_SWITCHES));
-    return SplitBlockAndInsertIfThen(
-        Builder.CreateIsNotNull(Switch), Before, /*Unreachable=*/false,
-        MDBuilder(Builder.getContext()).createBranchWeights(1, 1 << 20));
+    return seldomIf(Builder.CreateIsNotNull(Switch), Before);
+  }
+
+  void observeMargin(IRBuilder<> &Builder, const Access &Site, Value *Margin) {
+    observe(Builder, Site, 0, Builder.CreateTrunc(Margin, Builder.getInt64Ty()),
+            Builder.getInt64(BAYZZER_MARGIN));
   }
 
   void observe(IRBuilder<> &Builder, const Access &Site, unsigned Operand,
@@ -141,7 +157,7 @@ private:
     Type *Word = Builder.getInt64Ty();
     Builder
         .CreateCall(Observer, {Builder.getInt32(2 * Site.Number + Operand),
-                               Builder.CreatePtrToInt(Address, Word),
+                               Builder.CreateBitOrPointerCast(Address, Word),
                                Builder.CreateZExtOrTrunc(Length, Word)})
         ->setCallingConv(CallingConv::PreserveMost);
   }
@@ -169,7 +185,9 @@ GlobalVariable *addGauges(const Unit &Unit, Module &Module,
   Gauges Gauges(Module, Descriptor, Id);
   for (const Body &Body : Unit.Bodies)
     for (const Access &Access : Body.Accesses)
-      if (Access.isSite() && Access.Gauged)
+      if (Access.IsCheck)
+        Gauges.addToCheck(Access);
+      else if (Access.isSite() && Access.Gauged)
         Gauges.add(Access);
   return Gauges.switches();
 }

@@ -5,10 +5,13 @@
 #include "unit.h"
 
 #include "llvm/ADT/SmallString.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/Mangler.h"
 #include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 
 #include <cstddef>
@@ -20,10 +23,6 @@ namespace {
 
 // After ASan's constructors, and before AFL++'s earliest fork server (5).
 constexpr int ConstructorPriority = 2;
-
-PointerType *bytePointer(LLVMContext &Context) {
-  return PointerType::getUnqual(Type::getInt8Ty(Context));
-}
 
 GlobalVariable *addRecord(Module &Module, uint64_t Id, size_t DescriptionSize,
                           StringRef Payload) {
@@ -96,18 +95,25 @@ GlobalVariable *addDescriptor(Module &Module, GlobalVariable *Record,
                             ConstantArray::get(Type, Words), "bayzzer.unit");
 }
 
-// A function that calls Hook with the variable. Hook is weak, so that our
-// objects also link into programs that lack the run-time.
+// A function that calls Hook with the variable and its own arguments. Hook is
+// weak, so that our objects also link into programs that lack the run-time.
 Function *addHookCaller(Module &Module, StringRef Hook,
-                        GlobalVariable *Variable) {
+                        GlobalVariable *Variable,
+                        ArrayRef<Type *> Parameters = {}) {
   LLVMContext &Context = Module.getContext();
   IRBuilder<> Builder(Context);
-  Function *Callee = Function::Create(
-      FunctionType::get(Builder.getVoidTy(), {Variable->getType()}, false),
-      GlobalValue::ExternalWeakLinkage, Hook, Module);
-  Function *Caller =
-      Function::Create(FunctionType::get(Builder.getVoidTy(), false),
-                       GlobalValue::InternalLinkage, Hook + ".call", Module);
+  Function *Caller = Function::Create(
+      FunctionType::get(Builder.getVoidTy(), Parameters, false),
+      GlobalValue::InternalLinkage, Hook + ".call", Module);
+  std::vector<Type *> Types{Variable->getType()};
+  std::vector<Value *> Arguments{Variable};
+  for (Argument &Each : Caller->args()) {
+    Types.push_back(Each.getType());
+    Arguments.push_back(&Each);
+  }
+  Function *Callee =
+      Function::Create(FunctionType::get(Builder.getVoidTy(), Types, false),
+                       GlobalValue::ExternalWeakLinkage, Hook, Module);
   Caller->addFnAttr(Attribute::NoUnwind);
   auto *Entry = BasicBlock::Create(Context, "", Caller);
   auto *Present = BasicBlock::Create(Context, "", Caller);
@@ -115,7 +121,7 @@ Function *addHookCaller(Module &Module, StringRef Hook,
   Builder.SetInsertPoint(Entry);
   Builder.CreateCondBr(Builder.CreateIsNotNull(Callee), Present, Done);
   Builder.SetInsertPoint(Present);
-  Builder.CreateCall(Callee, {Variable});
+  Builder.CreateCall(Callee, Arguments);
   Builder.CreateBr(Done);
   Builder.SetInsertPoint(Done);
   Builder.CreateRetVoid();
@@ -144,11 +150,18 @@ InlineAsm *labelEmitter(const Function &Function, uint64_t Id) {
   // The empty string takes the pending source line. Otherwise the assembler
   // gives it to the label, and ASan's reports name the line before.
   std::string Text = "1:\n.ascii \"\"\n.pushsection " BAYZZER_LABEL_SECTION
-                     ",\"ao?\",%progbits,\"";
+                     ",\"ao?\",%progbits,";
+  // GNU's assembler takes no quotes here, so only a name that needs them gets
+  // them.
+  const auto IsPlain = [](char Each) {
+    return isAlnum(Each) || Each == '_' || Each == '.';
+  };
+  const std::string Quote = all_of(Symbol, IsPlain) ? "" : "\"";
+  Text += Quote;
   for (const char Character : Symbol)
     Text.append(Character == '$' ? 2 : 1, Character);
-  Text += "\"\n.long 1b - ., ${0:c}\n.quad 0x" + Twine::utohexstr(Id).str() +
-          "\n.popsection";
+  Text += Quote + "\n.long 1b - ., ${0:c}\n.quad 0x" +
+          Twine::utohexstr(Id).str() + "\n.popsection";
   LLVMContext &Context = Function.getContext();
   return InlineAsm::get(FunctionType::get(Type::getVoidTy(Context),
                                           {Type::getInt32Ty(Context)}, false),
@@ -212,6 +225,32 @@ bool addLabels(const Access &Site, InlineAsm *Emitter,
   return HasLabel;
 }
 
+Value *wouldTrap(IRBuilder<> &Builder, const Instruction &Division) {
+  Value *Divisor = divisorOf(Division), *Dividend = Division.getOperand(0);
+  Value *ByZero = Builder.CreateIsNull(Divisor);
+  if (!isSignedDivision(Division))
+    return ByZero;
+  const unsigned Bits = Divisor->getType()->getIntegerBitWidth();
+  return Builder.CreateOr(
+      ByZero,
+      Builder.CreateAnd(
+          Builder.CreateICmpEQ(Divisor,
+                               Builder.getInt(APInt::getAllOnes(Bits))),
+          Builder.CreateICmpEQ(Builder.CreateFreeze(Dividend),
+                               Builder.getInt(APInt::getSignMask(Bits)))));
+}
+
+// A check names its own site just before it fails, as UBSan's report leaves no
+// signal to catch.
+void announceFailure(const Access &Check, Function *Announcer) {
+  IRBuilder<> Builder(Check.Marker);
+  if (divisorOf(*Check.Original))
+    Builder.SetInsertPoint(
+        seldomIf(wouldTrap(Builder, *Check.Original), Check.Marker));
+  Builder.CreateCall(Announcer, Builder.getInt32(Check.Number))
+      ->setCallingConv(CallingConv::PreserveMost);
+}
+
 } // namespace
 
 Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
@@ -223,26 +262,16 @@ Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
 
 Function *addObserver(Module &Module, StringRef Hook,
                       GlobalVariable *Descriptor, ArrayRef<Type *> Parameters) {
-  IRBuilder<> Builder(Module.getContext());
-  Function *Observer = Function::Create(
-      FunctionType::get(Builder.getVoidTy(), Parameters, false),
-      GlobalValue::InternalLinkage, Hook + ".call", Module);
+  Function *Observer = addHookCaller(Module, Hook, Descriptor, Parameters);
   Observer->setCallingConv(CallingConv::PreserveMost);
-  Observer->addFnAttr(Attribute::NoUnwind);
   Observer->addFnAttr(Attribute::NoInline);
-  std::vector<Type *> Types{Descriptor->getType()};
-  std::vector<Value *> Arguments{Descriptor};
-  for (Argument &Each : Observer->args()) {
-    Types.push_back(Each.getType());
-    Arguments.push_back(&Each);
-  }
-  Builder.SetInsertPoint(BasicBlock::Create(Module.getContext(), "", Observer));
-  Builder.CreateCall(
-      Function::Create(FunctionType::get(Builder.getVoidTy(), Types, false),
-                       GlobalValue::ExternalWeakLinkage, Hook, Module),
-      Arguments);
-  Builder.CreateRetVoid();
   return Observer;
+}
+
+Instruction *seldomIf(Value *Condition, Instruction *Before) {
+  return SplitBlockAndInsertIfThen(
+      Condition, Before, /*Unreachable=*/false,
+      MDBuilder(Before->getContext()).createBranchWeights(1, 1 << 20));
 }
 
 void instrument(Unit &Unit, Module &Module, StringRef Description) {
@@ -261,16 +290,19 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
   appendToGlobalCtors(Module,
                       addHookCaller(Module, "__bayzzer_load_gauges", Switches),
                       ConstructorPriority);
+  Function *Announcer = addObserver(Module, "__bayzzer_fail", Descriptor,
+                                    Type::getInt32Ty(Module.getContext()));
 
   for (const Body &Body : Unit.Bodies) {
     InlineAsm *Emitter = labelEmitter(*Body.Function, Id);
     const Access *LastSite = nullptr;
     bool HasLabel = false;
     for (const Access &Access : Body.Accesses) {
-      if (Access.isSite()) {
+      if (Access.IsCheck)
+        announceFailure(Access, Announcer);
+      else if (Access.isSite())
         HasLabel |= addLabels(Access, Emitter, Descriptor);
-        LastSite = &Access;
-      }
+      LastSite = Access.isSite() ? &Access : LastSite;
       Access.Marker->eraseFromParent();
     }
     // The analysis knows by its labels whether the linker kept a function.

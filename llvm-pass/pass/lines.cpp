@@ -115,8 +115,9 @@ void splitTrap(IntrinsicInst &Trap) {
   const SmallVector<BasicBlock *, 8> Checks(predecessors(Shared));
   for (BasicBlock *Check : Checks) {
     auto *Own = BasicBlock::Create(Trap.getContext(), "", Shared->getParent());
-    Instruction *Copy = Trap.clone();
-    Copy->insertBefore(new UnreachableInst(Trap.getContext(), Own));
+    IRBuilder<> Builder(Own);
+    Instruction *Copy = Builder.Insert(Trap.clone());
+    Builder.CreateUnreachable();
     if (const DILocation *At = lineOf(Check->getTerminator()))
       Copy->setDebugLoc(At);
     Check->getTerminator()->replaceSuccessorWith(Shared, Own);

@@ -4,7 +4,11 @@
 #include "unit.h"
 
 #include "llvm/Passes/PassBuilder.h"
+#if LLVM_VERSION_MAJOR >= 22
+#include "llvm/Plugins/PassPlugin.h"
+#else
 #include "llvm/Passes/PassPlugin.h"
+#endif
 
 #include <memory>
 
@@ -52,8 +56,9 @@ struct AfterSanitizer : PassInfoMixin<AfterSanitizer> {
 void registerCallbacks(PassBuilder &Builder) {
   auto Unit = std::make_shared<bayzzer::Unit>();
   auto Source = std::make_shared<bayzzer::SourceAccesses>();
+  // The callbacks' other parameters differ between releases.
   Builder.registerOptimizerLastEPCallback(
-      [Unit, Source](ModulePassManager &Passes, OptimizationLevel) {
+      [Unit, Source](ModulePassManager &Passes, auto...) {
         Passes.addPass(BeforeSanitizer{{}, Unit, Source});
       });
   // Clang registers ASan after it has loaded the plugins, so a callback comes
@@ -62,7 +67,7 @@ void registerCallbacks(PassBuilder &Builder) {
       [Unit, Source, &Builder](ModulePassManager &First, OptimizationLevel) {
         First.addPass(BeforeOptimiser{{}, Source});
         Builder.registerOptimizerLastEPCallback(
-            [Unit](ModulePassManager &Passes, OptimizationLevel) {
+            [Unit](ModulePassManager &Passes, auto...) {
               Passes.addPass(AfterSanitizer{{}, Unit});
             });
       });

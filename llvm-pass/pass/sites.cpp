@@ -65,7 +65,7 @@ void findSites(Body &Body) {
       if (!Check || !isCheck(*Check))
         continue;
       Access *Access = accessBefore(*Check, Markers, Heads, Dominators);
-      if (Access && guards(*Check, *Access, Dominators))
+      if (Access && !Access->IsCheck && guards(*Check, *Access, Dominators))
         Access->Reporters.push_back(Check);
     }
 }

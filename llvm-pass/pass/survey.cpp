@@ -78,7 +78,22 @@ std::string callKind(const CallBase &Call) {
   return "";
 }
 
+// A quotient and its remainder are one instruction, and only the first of two
+// divisions by one value can be by zero.
+bool isFirstDivision(const Instruction &I) {
+  const Value *Divisor = divisorOf(I);
+  return Divisor && none_of(Divisor->users(), [&](const User *Each) {
+           const auto *Other = cast<Instruction>(Each);
+           return divisorOf(*Other) == Divisor &&
+                  Other->getParent() == I.getParent() && Other->comesBefore(&I);
+         });
+}
+
 std::string accessKind(const Instruction &I) {
+  if (const StringRef Failure = failureKind(I); !Failure.empty())
+    return Failure.str();
+  if (isFirstDivision(I))
+    return "division";
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return callKind(*Call);
   if (isa<AtomicRMWInst, AtomicCmpXchgInst>(I))
@@ -143,6 +158,29 @@ void noteCall(const CallBase &Call, Block &Block) {
     Block.Callees.push_back(Callee->getName().str());
 }
 
+bool isOnLineOf(const Value *Part, const Access &Failure) {
+  const auto *I = dyn_cast<Instruction>(Part);
+  return I && I->getDebugLoc() && Failure.Location &&
+         I->getDebugLoc().getLine() == Failure.Location.getLine();
+}
+
+// A check is reached where its condition is tested. One that has no condition
+// of its own, as in assert(0), is reached only to fail.
+void placeAtCondition(Access &Failure,
+                      const DenseMap<const BasicBlock *, unsigned> &Numbers) {
+  bool IsPlaced = false;
+  for (const Decision &Each : decisionsOf(*Failure.Original)) {
+    if (!isOnLineOf(Each.Branch, Failure) &&
+        !isOnLineOf(Each.Branch->getCondition(), Failure))
+      continue;
+    const unsigned Block = Numbers.lookup(Each.Branch->getParent());
+    Failure.Block = IsPlaced ? std::min(Failure.Block, Block) : Block;
+    IsPlaced = true;
+    if (hasMargin(Each))
+      Failure.Decisions.push_back(Each);
+  }
+}
+
 Body surveyFunction(Function &Function, unsigned &AccessCount) {
   Body Result{&Function, {}, {}};
   DenseMap<const BasicBlock *, unsigned> Numbers;
@@ -172,6 +210,12 @@ Body surveyFunction(Function &Function, unsigned &AccessCount) {
                                    {}});
     }
   }
+  for (Access &Access : Result.Accesses) {
+    const bool IsFailure = !failureKind(*Access.Original).empty();
+    Access.IsCheck = IsFailure || divisorOf(*Access.Original);
+    if (IsFailure)
+      placeAtCondition(Access, Numbers);
+  }
   return Result;
 }
 
@@ -181,9 +225,12 @@ Constant *numberOf(const Access &Access) {
 }
 
 void mark(Access &Access) {
-  Access.Gauged = movingOperands(*Access.Original, Access.Kind);
   // A call would do as a marker, but would make ASan repeat checks.
-  Access.Marker = new FreezeInst(numberOf(Access), "", Access.Original);
+  Access.Marker =
+      IRBuilder<>(Access.Original).Insert(new FreezeInst(numberOf(Access)));
+  if (Access.IsCheck)
+    return;
+  Access.Gauged = movingOperands(*Access.Original, Access.Kind);
   if (isa<MemIntrinsic>(Access.Original))
     Access.Original = nullptr;
   else if (Access.Kind != "load" && Access.Kind != "store")

@@ -3,6 +3,8 @@
 #ifndef BAYZZER_PASS_UNIT_H
 #define BAYZZER_PASS_UNIT_H
 
+#include "../checks.h"
+
 #include "llvm/IR/DebugLoc.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Instructions.h"
@@ -13,11 +15,12 @@
 
 namespace bayzzer {
 
-// An instruction that touches memory. It is a site if ASan checks it.
+// An instruction that touches memory, which is a site if ASan checks it; or
+// else one of those in checks.h, which always is.
 struct Access {
   unsigned Number;
   unsigned Block;
-  std::string Kind; // "load", "store", or the function called
+  std::string Kind; // "load", "store", a kind of check, or the function called
   llvm::DebugLoc Location;
   uint32_t Shape;              // a hash of the expressions that it uses
   llvm::Instruction *Marker;   // stands before the check that ASan may add
@@ -25,8 +28,10 @@ struct Access {
   // Calls that can end in a report: ASan's, or the intercepted call itself.
   std::vector<llvm::CallBase *> Reporters;
   unsigned Gauged = 0; // a bit for each operand that gets a gauge
+  bool IsCheck = false;
+  std::vector<Decision> Decisions{}; // those of a check that get a gauge
 
-  bool isSite() const { return !Reporters.empty(); }
+  bool isSite() const { return IsCheck || !Reporters.empty(); }
 };
 
 struct Block {
@@ -55,7 +60,7 @@ struct Unit {
   unsigned BranchCount = 0;
 };
 
-// Whether ASan may check it, and it is the program's own.
+// Whether it may be a site, and is the program's own.
 bool isAccess(const llvm::Instruction &I);
 
 // Before ASan: reads control flow and calls, takes the bitcode, leaves markers.
@@ -78,6 +83,15 @@ void addBranchProbes(const Unit &Unit, llvm::Module &Module,
 
 // Before ASan: a bit for each operand whose place in its object can vary.
 unsigned movingOperands(llvm::Instruction &Access, llvm::StringRef Kind);
+
+// Whether its condition says by degrees how near the check is to failing.
+bool hasMargin(const Decision &Decision);
+llvm::Value *marginOf(llvm::IRBuilder<> &Builder, const Decision &Decision);
+llvm::Value *marginOfDivision(llvm::IRBuilder<> &Builder,
+                              const llvm::Instruction &Division);
+
+// The end of a new block that runs before Before, and seldom.
+llvm::Instruction *seldomIf(llvm::Value *Condition, llvm::Instruction *Before);
 
 // Returns their switches.
 llvm::GlobalVariable *addGauges(const Unit &Unit, llvm::Module &Module,

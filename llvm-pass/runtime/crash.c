@@ -27,6 +27,11 @@ static struct bayzzer_map *map;
 static const uint64_t *known;
 static struct bayzzer_unit *units; // the last to be loaded is first
 
+static struct failed_check {
+  const struct bayzzer_unit *unit;
+  uint32_t access;
+} failed_check;
+
 static struct table {
   const struct bayzzer_label *begin, *end;
 } tables[MAX_OBJECTS];
@@ -48,6 +53,8 @@ void __bayzzer_add_unit(struct bayzzer_unit *unit) {
 }
 
 void __bayzzer_drop_unit(const struct bayzzer_unit *unit) {
+  if (failed_check.unit == unit)
+    failed_check.unit = NULL;
   struct bayzzer_unit **link = &units;
   while (*link && *link != unit)
     link = &(*link)->next;
@@ -116,15 +123,32 @@ static const struct bayzzer_unit *failing_unit(void) {
   return unit;
 }
 
+static void name_kind(const char *kind) {
+  for (size_t index = 0; index < BAYZZER_KIND_SIZE; ++index)
+    map->crash_kind[index] = *kind ? *kind++ : 0;
+}
+
+// It is not final: the program may catch the signal and go on.
+void __bayzzer_fail(const struct bayzzer_unit *unit, uint32_t access) {
+  if (!map)
+    return;
+  failed_check = (struct failed_check){unit, access};
+  name_kind(BAYZZER_FAILED_CHECK);
+  name_site(unit->record->unit, access);
+}
+
 static void record(const char *kind, bool is_memory_error) {
   // The first word counts: ASan follows its report with an abort. The flag is
   // private, so that a real crash overrules whatever was written to the map.
   static bool recorded;
   if (__atomic_exchange_n(&recorded, true, __ATOMIC_ACQ_REL))
     return;
+  if (failed_check.unit && starts_with(kind, "signal")) {
+    __bayzzer_fail(failed_check.unit, failed_check.access);
+    return;
+  }
   __atomic_store_n(&map->outcome, BAYZZER_CRASH_ELSEWHERE, __ATOMIC_RELEASE);
-  for (size_t index = 0; index < BAYZZER_KIND_SIZE; ++index)
-    map->crash_kind[index] = *kind ? *kind++ : 0;
+  name_kind(kind);
   if (!is_memory_error)
     return;
   const struct bayzzer_unit *unit = failing_unit();

@@ -9,14 +9,15 @@
 enum { PLACES = 4 * BAYZZER_MOST_READINGS };
 
 static struct bayzzer_gauges *gauges;
+static bool has_shadow;
 
 // Where a gauge's reading was last. It needs no clearing between runs, since
 // the reading says whose it is.
 static uint16_t places[PLACES];
 
 void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {
-  if (__bayzzer_find_shadow())
-    gauges = shared;
+  gauges = shared;
+  has_shadow = __bayzzer_find_shadow();
 }
 
 void __bayzzer_share_switches(uint8_t *switches) {
@@ -63,8 +64,13 @@ static void keep_least(struct bayzzer_headroom *least, uint64_t room,
 
 static void measure(struct bayzzer_reading *reading, uintptr_t address,
                     uint64_t length) {
-  struct bayzzer_object object;
-  if (!__bayzzer_find_object(address, &object, &reading->work))
+  struct bayzzer_object object = {.region = BAYZZER_CHECK};
+  if (length == BAYZZER_MARGIN) {
+    if (address > 0)
+      keep_least(&reading->to_end, address - 1, &object, 1);
+    return;
+  }
+  if (!has_shadow || !__bayzzer_find_object(address, &object, &reading->work))
     return;
   const uint64_t rest = object.end - address;
   if (length == BAYZZER_STRING_LENGTH) {

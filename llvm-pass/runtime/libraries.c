@@ -2,7 +2,7 @@
 // has started. So the libraries that the plugin saw the program open are opened
 // just before. Unlike AFL_PRELOAD, this lets none of their symbols interpose.
 #define _GNU_SOURCE
-#include "../layout.h"
+#include "runtime.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -31,5 +31,6 @@ __attribute__((weak)) void __real___afl_manual_init(void);
 
 void __wrap___afl_manual_init(void) {
   open_libraries();
+  __bayzzer_serve_mutators();
   __real___afl_manual_init();
 }

@@ -29,6 +29,9 @@ BAYZZER_INTERNAL void __bayzzer_use_log(struct bayzzer_log *log,
 // Makes the switches of a binary or library show the plugin's.
 BAYZZER_INTERNAL void __bayzzer_share_switches(uint8_t *switches);
 
+// Never returns if the plugin has started this process to call its mutator.
+BAYZZER_INTERNAL void __bayzzer_serve_mutators(void);
+
 // The bytes between two redzones.
 struct bayzzer_object {
   uintptr_t start, end;

@@ -1,6 +1,6 @@
 #include "traits.h"
 
-#include "../ir.h"
+#include "../checks.h"
 #include "values.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
@@ -135,8 +135,9 @@ private:
   bool isNullChecked(const Value *Base, const Instruction &Site) {
     return !isa<Constant>(Base) && anyUser(Base, [&](const User *Each) {
       const auto *Comparison = dyn_cast<ICmpInst>(Each);
-      return Comparison &&
-             isa<ConstantPointerNull>(Comparison->getOperand(1)) &&
+      const auto *Other =
+          Comparison ? dyn_cast<Constant>(Comparison->getOperand(1)) : nullptr;
+      return Other && Other->isNullValue() &&
              Dominators.dominates(Comparison, &Site);
     });
   }
@@ -192,10 +193,20 @@ private:
       }
   }
 
+  void readCheck(const Instruction &Check) {
+    for (const Value *Operand : operandsOfSite(Check))
+      if (Operand->getType()->isIntegerTy())
+        readIndex(Operand, Check);
+    if (const Value *Divisor = divisorOf(Check))
+      note(isNullChecked(Divisor, Check), "null-checked");
+  }
+
   void readSite(const Instruction &Site) {
     Found.clear();
     note(Loops.getLoopFor(Site.getParent()), "in-loop");
-    if (const auto *Call = dyn_cast<CallBase>(&Site)) {
+    if (divisorOf(Site) || !failureKind(Site).empty()) {
+      readCheck(Site);
+    } else if (const auto *Call = dyn_cast<CallBase>(&Site)) {
       readCall(*Call);
     } else {
       const auto *Store = dyn_cast<StoreInst>(&Site);

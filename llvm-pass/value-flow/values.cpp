@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "../ir.h"
+#include "../checks.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Operator.h"
@@ -24,6 +24,19 @@ void addParts(const Value *Address, std::vector<const Value *> &Parts) {
     Address = Step->getPointerOperand();
   }
   Parts.push_back(Address);
+}
+
+// The values that a condition compares, or whose overflow it tests.
+void addTested(const Value *Condition, int Depth,
+               std::vector<const Value *> &Parts) {
+  const bool IsTest =
+      isa<CmpInst, ExtractValueInst, WithOverflowInst>(Condition) ||
+      (isa<BinaryOperator, SelectInst>(Condition) &&
+       Condition->getType()->isIntegerTy(1));
+  if (!IsTest || Depth == 0)
+    return addParts(representative(Condition), Parts);
+  for (const Value *Operand : cast<User>(Condition)->operands())
+    addTested(Operand, Depth - 1, Parts);
 }
 
 } // namespace
@@ -59,7 +72,12 @@ bool isOperator(const CallBase &Call) {
 
 std::vector<const Value *> operandsOfSite(const Instruction &Site) {
   std::vector<const Value *> Parts;
-  if (const auto *Fill = dyn_cast<MemSetInst>(&Site)) {
+  if (const Value *Divisor = divisorOf(Site)) {
+    Parts.push_back(Divisor);
+  } else if (!failureKind(Site).empty()) {
+    for (const Decision &Each : decisionsOf(Site))
+      addTested(Each.Branch->getCondition(), /*Depth=*/5, Parts);
+  } else if (const auto *Fill = dyn_cast<MemSetInst>(&Site)) {
     addParts(Fill->getRawDest(), Parts);
     addParts(Fill->getLength(), Parts);
   } else if (const auto *Call = dyn_cast<CallBase>(&Site)) {

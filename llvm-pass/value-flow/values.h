@@ -22,7 +22,7 @@ bool isPlumbing(const llvm::CallBase &Call);
 bool isOperator(const llvm::CallBase &Call);
 
 // The values that decide where a site's access goes and how long it is: base
-// pointers, indices and lengths. Never empty.
+// pointers, indices and lengths. For a check, those that it tests. Never empty.
 std::vector<const llvm::Value *> operandsOfSite(const llvm::Instruction &Site);
 
 // The job's notes are put on the IR itself, where they outlive linking.

@@ -1,23 +1,25 @@
 # shellcheck shell=bash
 # Finds the user's AFL++, or builds the bundled one. Needs common.sh.
+# shellcheck source=scripts/lib/llvm.sh
+source "${root:?}/scripts/lib/llvm.sh"
 
 bundled_version=4.40c
 bundled_llvm=19
-supported_llvm=" 14 19 "
 oldest_afl=404
 
-# The packages for compiling with ASan and for building a pass, for one release of LLVM.
-need_llvm() {
-  need_packages build-essential zlib1g-dev "clang-$1" "llvm-$1" "llvm-$1-dev" "libclang-rt-$1-dev"
+# clang_says FOLDER PATTERN: that part of what the clang behind the AFL++ in FOLDER says of itself.
+clang_says() {
+  env -u AFL_CC -u AFL_CXX -u AFL_CC_COMPILER -u AFL_LLVM_INSTRUMENT \
+    "$1/afl-clang-fast" --version 2>/dev/null | sed -n "s/$2/\\1/p"
 }
 
-# The major version of the clang behind the AFL++ in a folder; empty if it does not run.
-llvm_behind() {
-  env -u AFL_CC -u AFL_CXX "$1/afl-clang-fast" --version 2>/dev/null |
-    sed -n 's/.*clang version \([0-9]*\).*/\1/p'
-}
+# Its major version; empty if it does not run.
+llvm_behind() { clang_says "$1" '.*clang version \([0-9]*\).*'; }
 
-# Prints the folder of the AFL++ on PATH if we can use it; else prints why not, and fails.
+clang_folder_behind() { clang_says "$1" '^InstalledDir: \(.*\)'; }
+
+# find_system_afl [LLVM]: prints the folder of the AFL++ on PATH if we can use it; else prints why
+# not, and fails.
 find_system_afl() {
   local fuzzer folder version llvm
   while IFS= read -r fuzzer; do
@@ -28,8 +30,12 @@ find_system_afl() {
     llvm=$(llvm_behind "$folder")
     if ((${version:-0} < oldest_afl)); then
       echo "$fuzzer is not AFL++ 4.04c or later"
-    elif [[ -z $llvm || $supported_llvm != *" $llvm "* ]]; then
-      echo "$folder/afl-clang-fast runs clang ${llvm:-(none)}, and the pass needs one of:${supported_llvm% }"
+    elif [[ ! -e $folder/afl-clang-fast ]]; then
+      echo "$folder has no afl-clang-fast, and Bayzzer cannot use afl-clang-lto or afl-gcc-fast"
+    elif ! is_supported_llvm "$llvm"; then
+      echo "$folder/afl-clang-fast runs clang ${llvm:-(none)}, and the pass needs $oldest_llvm to $newest_llvm"
+    elif [[ -n ${1:-} && $llvm != "$1" ]]; then
+      echo "$folder/afl-clang-fast runs clang $llvm, and not $1"
     else
       echo "$folder"
       return 0
@@ -40,12 +46,12 @@ find_system_afl() {
   return 1
 }
 
-# make_afl FOLDER MAKE-ARGUMENT...
+# make_afl FOLDER MAKE-ARGUMENT...: after need_llvm.
 make_afl() {
   local folder=$1
   shift
   quietly env -u CFLAGS -u CXXFLAGS -u LDFLAGS -u CC -u CXX -u AFL_CC -u AFL_CXX \
-    "LLVM_CONFIG=llvm-config-$bundled_llvm" AFL_NO_X86=1 NO_PYTHON=1 NO_NYX=1 \
+    "LLVM_CONFIG=$llvm_config" AFL_NO_X86=1 NO_PYTHON=1 NO_NYX=1 \
     make -C "$folder" "-j$(nproc)" "$@" ||
     fail "AFL++ did not build" "see its output above"
 }
@@ -64,27 +70,33 @@ build_afl() {
   make_afl "$1" all
   # AFL++'s makefile goes on if its LLVM mode fails.
   [[ -e $1/SanitizerCoveragePCGUARD.so && -e $1/libAFLDriver.a ]] ||
-    fail "AFL++ built without its LLVM mode" "install clang-$bundled_llvm and llvm-$bundled_llvm-dev"
+    fail "AFL++ built without its LLVM mode" "install the clang and the headers that belong to $llvm_config"
 }
 
-# copy_bundled_afl FOLDER: afl-cc finds its passes and objects beside itself.
-copy_bundled_afl() {
+# The folder of the bundled AFL++ for one release of LLVM.
+bundled_afl_build() {
   local build=${downloads:?}/afl-$bundled_version
-  need_llvm "$bundled_llvm"
-  # OSS-Fuzz scripts use libc++. Debian allows one release of it, so another is not replaced.
-  compgen -G '/usr/lib/llvm-*/include/c++' >/dev/null ||
-    need_packages "libc++-$bundled_llvm-dev" "libc++abi-$bundled_llvm-dev"
+  if (($1 == bundled_llvm)); then echo "$build"; else echo "$build-llvm$1"; fi
+}
+
+# copy_bundled_afl FOLDER LLVM: afl-cc finds its passes and objects beside itself.
+copy_bundled_afl() {
+  local build
+  build=$(bundled_afl_build "$2")
+  need_llvm "$2"
+  need_libcxx "$2"
   once "$build" build_afl
   mkdir -p "$1"
   (cd "$build" && cp -P afl-{fuzz,showmap,tmin,cmin,whatsup,cc,c++,clang-fast,clang-fast++} \
     afl-compiler-rt*.o ./*.so libAFLDriver.a dynamic_list.txt LICENSE "$1")
 }
 
+# build_patched_fuzzer PATCH FOLDER
 build_patched_fuzzer() {
   say "Building afl-fuzz with $1"
   need_packages patch
   rm -rf "$2.tree"
-  cp -a "${downloads:?}/afl-$bundled_version" "$2.tree"
+  cp -a "$(bundled_afl_build "${llvm:-$bundled_llvm}")" "$2.tree"
   quietly patch --directory "$2.tree" --strip 1 --input "$1"
   make_afl "$2.tree" afl-fuzz
   install -D "$2.tree/afl-fuzz" "$2/afl-fuzz"

@@ -48,6 +48,8 @@ need_packages() {
   } || fail "cannot install ${missing[*]}" "as root, run: apt-get install ${missing[*]}"
 }
 
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+
 need_cargo() {
   command -v cargo >/dev/null || PATH=$HOME/.cargo/bin:$PATH
   command -v cargo >/dev/null || fail "cargo is not on PATH" "install Rust 1.89 or later with rustup"

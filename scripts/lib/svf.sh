@@ -3,10 +3,10 @@
 
 # Few versions are served at a time, so a range is accepted.
 svf_package='pysvf>=1.0.0.47,<1.1'
-# The LLVM that is linked into SVF, and the C library that SVF needs.
-svf_conda_packages=(llvmdev=21 sysroot_linux-64=2.39 libstdcxx libzlib zstd)
-
-conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+# The LLVM that is linked into SVF. It reads no bitcode of a later release.
+svf_llvm=21
+# With the C library that SVF needs.
+svf_conda_packages=("llvmdev=$svf_llvm" sysroot_linux-64=2.39 libstdcxx libzlib zstd)
 
 # Prints why SVF cannot be installed here; nothing if it can.
 svf_obstacle() {

@@ -9,12 +9,14 @@ use crate::{
 use std::{env, fs, path::Path, process::Command};
 use tempfile::TempDir;
 
+/// OSS-Fuzz would take this program for a fuzz target if it held a harness's name in one piece.
 const FILES: [(&str, &str); 3] = [
     ("lookup.c", "char table[4];\nint lookup(const char *data) { return table[*data & 3]; }\n"),
     (
         "harness.cpp",
         "#include <string>\nextern \"C\" int lookup(const char *);\n\
-         extern \"C\" int LLVMFuzzerTestOneInput(const char *data, size_t size) {\n\
+         #define NAMED(end) LLVMFuzzer##end\n\
+         extern \"C\" int NAMED(TestOneInput)(const char *data, size_t size) {\n\
          return lookup(std::string(data, size).c_str());\n}\n",
     ),
     ("in/seed", "seed"),

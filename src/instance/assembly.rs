@@ -4,6 +4,7 @@ use super::{
     Instance,
     confirmer::Confirmer,
     credit::Accounts,
+    harness::Harness,
     inspector::Inspection,
     kept::KeptSeeds,
     mutator::Mutator,
@@ -31,6 +32,8 @@ pub(crate) struct Setup {
     pub runner: Runner,
     /// Whether an input that we make in the fuzzer's place is what runs, and what is saved.
     pub may_edit: bool,
+    /// Whether the harness has a mutator of its own that is to be called.
+    pub calls_harness: bool,
     /// Whether a seed may run as it is, in place of a mutant.
     pub may_replace: bool,
     /// Whether saved inputs are examined in the background.
@@ -69,12 +72,15 @@ impl Instance {
         let program = Arc::new(program);
         runner.program = Some(Arc::clone(&program));
         let inspection = setup.inspects.then(|| Inspection::start(&folder, &runner, build, &state));
+        let harness = setup.calls_harness.then(|| Harness::new(runner.clone(), random.fork()));
+        let mut mutator = Mutator::new(config.mechanisms, setup.may_edit, random);
+        mutator.harness = harness;
         let confirmer = Confirmer::start(runner, &state)?;
         let flag_keys = flag_keys.into_iter().map(|(key, _)| key).collect();
         let mut instance = Self {
             accounts: Accounts {
                 scheduler,
-                mutator: Mutator::new(config.mechanisms, setup.may_edit, random),
+                mutator,
                 recorder: Recorder::new(
                     progress,
                     folder.clone(),

@@ -61,6 +61,12 @@ impl Origin {
         }
     }
 
+    /// None unless it is a blind mutant of a job's seed.
+    fn is_by_harness(self) -> Option<bool> {
+        let is_by_harness = self.task() == Some(SiteTask::Harness);
+        (is_by_harness || self.tactic().is_some()).then_some(is_by_harness)
+    }
+
     fn spender(self) -> Option<Spender> {
         match self.maker {
             Maker::Fuzzer => Some(Spender::Afl),
@@ -94,6 +100,11 @@ impl Accounts {
         if let Some(tactic) = origin.tactic() {
             self.mutator.tactics.spend(tactic, time + RESTART * u32::from(crashed));
         }
+        if let Some((harness, is_its_own)) =
+            self.mutator.harness.as_mut().zip(origin.is_by_harness())
+        {
+            harness.spend(is_its_own, time + RESTART * u32::from(crashed));
+        }
         let is_wasted = crashed || (purpose == Purpose::Repeat && !origin.is_queued);
         let is_free = purpose != Purpose::Try;
         self.scheduler.executed(Execution { steered: parent, time, is_wasted, is_free });
@@ -104,6 +115,11 @@ impl Accounts {
         self.scheduler.found(spender, origin.parent(), find);
         if let Some(tactic) = origin.tactic() {
             self.mutator.tactics.credit(tactic, find);
+        }
+        if let Some((harness, is_its_own)) =
+            self.mutator.harness.as_mut().zip(origin.is_by_harness())
+        {
+            harness.credit(is_its_own, find);
         }
         self.stats_of(spender, origin).for_each(|stats| stats.count(find));
     }

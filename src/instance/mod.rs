@@ -6,6 +6,7 @@ mod assembly;
 mod confirmer;
 mod credit;
 mod gauging;
+mod harness;
 mod inspector;
 mod kept;
 mod keywords;

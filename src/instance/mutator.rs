@@ -1,8 +1,9 @@
-//! Makes a job's mutants: aimed or solved for its objective where there is a way to, and else by the tactic
-//! that is due, with the fuzzer's operators or in their place.
+//! Makes a job's mutants: aimed or solved for its objective where there is a way to, and else by the
+//! harness's own mutator or the tactic that is due, with the fuzzer's operators or in their place.
 
 use super::{
     aimer::{Aimed, Aimer},
+    harness::Harness,
     keywords::Keywords,
     solver::Solver,
     turner::Turner,
@@ -19,6 +20,8 @@ pub(super) enum Method {
     Tactic(Tactic),
     Aimed(Aimed),
     Solved,
+    /// By the harness's own mutator.
+    Harness,
     /// The seed as it is.
     Unchanged,
 }
@@ -29,6 +32,7 @@ pub(super) struct Mutator {
     pub solver: Solver,
     pub turner: Turner,
     pub keywords: Keywords,
+    pub harness: Option<Harness>,
     pub may_edit: bool,
     mechanisms: Mechanisms,
     /// The bytes in which each seed differs from its parent, and which so made it new.
@@ -49,6 +53,7 @@ impl Mutator {
             turner: Turner::new(random.fork()),
             keywords: Keywords::new(random.fork()),
             aimer: Aimer::new(random),
+            harness: None,
             may_edit,
             mechanisms,
             foci: HashMap::new(),
@@ -76,6 +81,12 @@ impl Mutator {
         self.operators_left = 0;
         if let Some(method) = self.pursue(job, content) {
             self.method = method;
+            return None;
+        }
+        if let Some(harness) = &mut self.harness
+            && harness.write(content, &mut self.input, &mut self.tactics)
+        {
+            self.method = Method::Harness;
             return None;
         }
         let tactic = if self.has_tactics() { self.tactics.next() } else { Tactic::Havoc };

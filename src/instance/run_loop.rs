@@ -281,6 +281,11 @@ impl Instance {
         self.start(Purpose::Repeat, None);
     }
 
+    /// Another mutator has changed the running input into this one.
+    pub fn amend_input(&mut self, input: &[u8]) {
+        input.clone_into(&mut self.current.input);
+    }
+
     /// Accounts for the last execution, unless that has been done.
     pub fn end_run(&mut self) -> Option<Ended> {
         let Run { started, purpose, reading } = self.current.run.take()?;
@@ -407,11 +412,15 @@ impl Instance {
         {
             recorder.report(error);
         }
+        if let Some(error) = mutator.harness.as_mut().and_then(|harness| harness.problem.take()) {
+            recorder.report(error);
+        }
     }
 }
 
 fn task_of(job: &Job, method: Method) -> Option<SiteTask> {
     match job.objective {
+        _ if method == Method::Harness => Some(SiteTask::Harness),
         Objective::Survey => Some(SiteTask::Surveying),
         Objective::Close(_) if method == Method::Solved => Some(SiteTask::Solving),
         Objective::Close(_) => Some(SiteTask::Closing),

@@ -50,11 +50,7 @@ impl Campaign {
             .and_then(|()| path::absolute(&self.out))
             .cannot("create", &self.out)?;
         let seeds = seeds::gather(self.seeds.as_deref(), &target, &member.seed_folder(&out))?;
-        let mut mutators = OsString::new();
-        for other in afl::mutators().iter().filter(|name| !name.ends_with(afl::PLUGIN)) {
-            mutators.push(format!("{other};"));
-        }
-        mutators.push(installation.plugin()?);
+        let mutators = afl::chain_with(&installation.plugin()?);
 
         let is_one_of_many = self.instances > 1 || !member.is_alone();
         let options = AflCommand::parse(self.afl_options.iter().map(|word| word.as_bytes()));

@@ -8,4 +8,4 @@ mod seeds;
 mod supervisor;
 
 pub use campaign::Campaign;
-pub use oss_fuzz::{BuiltTarget, OssFuzzBuild};
+pub use oss_fuzz::{BuiltTarget, OssFuzzBuild, become_afl_fuzz};

@@ -3,6 +3,7 @@
 
 mod aim;
 mod bits;
+mod bytes;
 mod descent;
 mod dial;
 mod edits;

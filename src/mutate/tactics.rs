@@ -1,6 +1,6 @@
 //! Chooses how each mutant of a steered seed is made, by what each way has found lately.
 
-use super::edits;
+use super::{bytes, edits};
 use crate::schedule::{Find, Yields};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
@@ -119,6 +119,29 @@ impl Tactics {
         }
     }
 
+    /// What a harness's `LLVMFuzzerMutate` does. The field may be empty, and comes out with at most
+    /// `most` bytes. One that has no room to grow is often a number, and mostly keeps its length.
+    pub(crate) fn mutate_field(&mut self, field: &mut Vec<u8>, most: usize) {
+        field.truncate(most);
+        let choices = if field.len() < most { 16 } else { 7 };
+        match self.random.usize(..choices) {
+            _ if field.is_empty() => bytes::insert(field, &mut self.random),
+            0..6 => bytes::alter(field, &mut self.random),
+            6..8 => self.edit(Renumber, field, None),
+            8..11 => bytes::insert(field, &mut self.random),
+            other => self.edit([Stretch, Stretch, Nest, Cut, Graft][other - 11], field, None),
+        }
+        field.truncate(most);
+    }
+
+    /// A seed that was not cut to become a donor.
+    pub(crate) fn whole_donor(&mut self) -> Option<&[u8]> {
+        self.random
+            .choice(&self.donors)
+            .map(Vec::as_slice)
+            .filter(|donor| donor.len() < LONGEST_DONOR)
+    }
+
     fn place(&mut self, length: usize, focus: Option<Range<usize>>) -> usize {
         let widen = |focus: Range<usize>| {
             focus.start.saturating_sub(MARGIN)..(focus.end + MARGIN).min(length)
@@ -161,6 +184,18 @@ mod tests {
                 let (window, _) = tactics.window(input.len(), focus.clone());
                 prop_assert!(!input[window].is_empty());
             }
+        }
+
+        #[test]
+        fn a_field_stays_within_its_room(field: Vec<u8>, most in 0..120usize, seed: u64) {
+            let mut tactics = Tactics::new(true, Rng::with_seed(seed));
+            let mutants = [(); 16].map(|()| {
+                let mut mutant = field.clone();
+                tactics.mutate_field(&mut mutant, most);
+                mutant
+            });
+            prop_assert!(mutants.iter().all(|mutant| (most.min(1)..=most).contains(&mutant.len())));
+            prop_assert!(most == 0 || mutants.iter().any(|mutant| *mutant != field));
         }
 
         #[test]

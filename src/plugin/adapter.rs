@@ -1,7 +1,9 @@
 //! Passes each of AFL++'s calls on to the instance, as what the classifier says that it is.
 
 use super::{
+    chain::Chain,
     classifier::{Arrival, Classifier, Reason},
+    delivery::Delivery,
     entries::Entries,
     picker::Picker,
     primer::{Primer, Readiness},
@@ -15,9 +17,13 @@ use crate::{
     toolchain::Lengths,
 };
 use std::{
+    cell::OnceCell,
     fs::File,
     path::{Path, PathBuf},
 };
+
+/// So many bytes run in place of a mutant that cannot be dropped.
+const STAND_IN: usize = 64;
 
 /// What becomes of the havoc mutant that AFL++ is making.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +44,9 @@ pub(super) struct Options {
     /// It saves a mutant as its operators left it, even where it ran a longer or shorter one.
     pub saves_unfitted: bool,
     pub may_defer_second_runs: bool,
+    pub chain: Chain,
+    /// Where it writes each input, unless the program takes them from shared memory.
+    pub input_file: PathBuf,
 }
 
 pub(super) struct Adapter {
@@ -51,6 +60,10 @@ pub(super) struct Adapter {
     second_runs: SecondRuns,
     mutant: Mutant,
     running: Option<Reason>,
+    /// Only if a later mutator may change what we pass on.
+    delivery: OnceCell<Option<Delivery>>,
+    /// The last input, as it was before that mutator's turn.
+    passed_on: Vec<u8>,
     /// For bytes that have to be fitted to the lengths.
     spare: Vec<u8>,
     /// It marks the instance as running.
@@ -70,6 +83,8 @@ impl Adapter {
             picker: Picker::default(),
             mutant: Mutant::Wanted,
             running: None,
+            delivery: OnceCell::new(),
+            passed_on: Vec::new(),
             spare: Vec::new(),
             _lock: lock,
         }
@@ -175,13 +190,19 @@ impl Adapter {
         let lengths = self.options.lengths;
         let buffer = if self.is_in_dry_run() { self.padded.as_it_was(buffer) } else { buffer };
         let cut = &buffer[..buffer.len().min(lengths.greatest)];
-        let run = self.classifier.run(|| self.instance.input() == cut);
+        let run = self.classifier.run(|| self.instance.input() == cut || self.passed_on == cut);
         let is_unfit = self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len();
         if buffer.is_empty()
             || (run == Reason::Mutant && (self.mutant != Mutant::Wanted || is_unfit))
         {
             self.instance.drop_mutant();
-            return &buffer[..0];
+            // Plain AFL++ never hands a mutator an empty input, so a later one may not bear it.
+            let rest = &cut[..cut.len().min(if self.delivery().is_some() { STAND_IN } else { 0 })];
+            if !rest.is_empty() {
+                self.running = Some(run);
+                self.instance.run(RunKind::Own, rest);
+            }
+            return rest;
         }
         self.running = Some(run);
         let seed = |seed: Option<_>| seed.map_or(RunKind::Own, RunKind::Seed);
@@ -213,6 +234,7 @@ impl Adapter {
     /// Accounts for the last execution, unless that has been done.
     pub fn after_run(&mut self) {
         let Some(run) = self.running.take() else { return };
+        self.follow_later_mutators();
         let Some(ended) = self.instance.end_run() else { return };
         // What a chained mutator makes could pass for a cut.
         if run == Reason::OwnStage && self.options.pads_entries {
@@ -236,6 +258,22 @@ impl Adapter {
 
     pub fn report(&mut self, error: Error) {
         self.instance.report(error);
+    }
+
+    fn delivery(&self) -> Option<&Delivery> {
+        let Options { chain, input_file, .. } = &self.options;
+        let open = || chain.has_later_post_processor().then(|| Delivery::open(input_file.clone()));
+        self.delivery.get_or_init(open).as_ref()
+    }
+
+    /// A trigger or a seed that we keep must be what ran.
+    fn follow_later_mutators(&mut self) {
+        self.delivery();
+        let Some(Some(delivery)) = self.delivery.get() else { return };
+        self.instance.input().clone_into(&mut self.passed_on);
+        if delivery.read(&mut self.spare) {
+            self.instance.amend_input(&self.spare);
+        }
     }
 
     fn afl_folder(&self) -> AflFolder<'_> {

@@ -3,6 +3,7 @@
 use crate::{
     analysis::{Analysed, PendingSvf, Request, analysis_at_once},
     error::{Error, IoContext, Result, notify, printable},
+    files::is_same_file,
     program::{Binary, Executable, is_instrumented},
     replay::{RunRecord, Runner, discovery},
     toolchain::{AflCommand, afl, find_program},
@@ -18,6 +19,7 @@ pub(super) struct FuzzedProgram {
     pub record: RunRecord,
     pub analysed: Analysed,
     pub pending_svf: Option<PendingSvf>,
+    pub has_own_mutator: bool,
 }
 
 impl FuzzedProgram {
@@ -50,7 +52,7 @@ impl FuzzedProgram {
                 record.environment.insert(LIBRARY_PATH.into(), folders.to_owned());
             }
         }
-        Ok(Self { record, analysed, pending_svf })
+        Ok(Self { record, analysed, pending_svf, has_own_mutator: binary.has_own_mutator() })
     }
 }
 
@@ -61,6 +63,14 @@ fn path_of(command: &AflCommand) -> Result<PathBuf> {
         return Ok(named);
     };
     let version = afl::version(Path::new("/proc/self/exe"))?;
+    if afl::is_newer_than_known(&version) && !is_same_file(&named, cmplog.as_ref()) {
+        notify(Error::new(
+            format!(
+                "AFL++ {version} may run the program after -c in place of the target, as 4.30c to 5.02c do"
+            ),
+            "if no site is reached, build the target itself with AFL_LLVM_CMPLOG=1 and give -c 0",
+        ));
+    }
     if !afl::fuzzes_cmplog_program(&version) {
         return Ok(named);
     }

@@ -1,7 +1,9 @@
 //! The `afl_custom_*` functions: the only code that knows AFL++'s calling order.
 
 mod adapter;
+mod chain;
 mod classifier;
+mod delivery;
 mod entries;
 mod fuzzed_program;
 mod hooks;

@@ -4,11 +4,7 @@ use crate::{
     analysis::{Request, Rules, Weights},
     error::{Error, Result, notify},
     schedule::{Config, Mechanism, Mechanisms, SiteMechanism},
-    toolchain::{
-        AflCommand,
-        afl::{MUTATORS, PLUGIN, mutators},
-        sanitizer,
-    },
+    toolchain::{AflCommand, sanitizer},
 };
 use clap::ValueEnum;
 use std::{env, time::Duration};
@@ -206,14 +202,6 @@ pub fn check_afl_environment() -> Result<()> {
         return Err(Error::new(
             format!("{MUTATOR_ONLY} turns off the havoc stage, through which Bayzzer steers"),
             format!("unset {MUTATOR_ONLY}"),
-        ));
-    }
-    if mutators().iter().rev().skip(1).any(|name| name.ends_with(PLUGIN)) {
-        return Err(Error::new(
-            format!(
-                "another mutator follows {PLUGIN} in {MUTATORS}, so Bayzzer would not see the inputs that run"
-            ),
-            format!("put {PLUGIN} last in {MUTATORS}"),
         ));
     }
     sanitizer::check_environment()

@@ -3,7 +3,9 @@
 use super::{
     Settings,
     adapter::{Adapter, Options},
+    chain::Chain,
     check_afl_environment,
+    delivery::Delivery,
     fuzzed_program::FuzzedProgram,
     new_seeds,
     settings::{check_afl_command, inspects, puts_findings_first},
@@ -31,8 +33,8 @@ use std::{
 
 /// None in `afl-showmap` and `afl-tmin`, which load the plugin too if the variable is exported.
 pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
-    let Some(afl_folder) = env::var_os("__AFL_OUT_DIR").map(PathBuf::from) else {
-        return Ok(None);
+    let Some(afl_folder) = afl::instance_folder() else {
+        return check_is_no_fuzzer().map(|()| None);
     };
     keep_lock_from_children(&afl_folder);
     let (Settings { schedule: config, analysis: request }, inspects) =
@@ -43,7 +45,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let resumed_queue = new_seeds::resumed_queue(&afl_folder);
     let given_seeds = Path::new(command.option(b'i').unwrap_or_default());
     let value_flow = request.value_flow;
-    let FuzzedProgram { record, analysed, pending_svf } =
+    let FuzzedProgram { record, analysed, pending_svf, has_own_mutator } =
         FuzzedProgram::of(&command, resumed_queue.as_deref().unwrap_or(given_seeds), request)?;
     let analysis = &analysed.analysis;
     if config.policy == PolicyName::SastFuzz && analysis.placement.flags.is_empty() {
@@ -91,18 +93,20 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let joined = join(&folder, arrival)?;
     new_seeds::take_in(given_seeds, &folder, joined.is_new_build)?;
 
-    // A chained mutator may have to pack or sign each input, and has had its turn before ours.
-    let is_chained = afl::mutators().len() > 1 || command.variable("AFL_PYTHON_MODULE").is_some();
-    let keeps_original = command.variable("AFL_POST_PROCESS_KEEP_ORIGINAL").is_some();
-    let may_edit = !is_chained && !keeps_original;
-    if let Some(queue) = resumed_queue.filter(|_| may_edit) {
+    let chain = Chain::of(&command);
+    let keeps_original = command.variable(afl::KEEP_ORIGINAL).is_some();
+    let may_edit = may_edit(&chain, keeps_original, has_own_mutator);
+    let pads_entries = !chain.has_others() && !keeps_original;
+    if let Some(queue) = resumed_queue.filter(|_| pads_entries) {
         short_entries::prepare_resume(&queue, command.lengths(), folder.afl_folder());
     }
     let options = Options {
         afl_folder: folder.afl_folder().to_owned(),
         lengths: command.lengths(),
-        pads_entries: may_edit,
-        saves_unfitted: keeps_original && !is_chained,
+        pads_entries,
+        saves_unfitted: keeps_original && !chain.has_others(),
+        input_file: Delivery::file_of(&command, folder.afl_folder()),
+        chain,
         // With either setting, AFL++ has other uses for a second run.
         may_defer_second_runs: command.option(b'w').is_none()
             && command.variable("AFL_KEEP_TIMEOUTS").is_none()
@@ -116,6 +120,9 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         probe_map,
         runner,
         may_edit,
+        calls_harness: has_own_mutator
+            && may_edit
+            && config.mechanisms.allows(SiteMechanism::HarnessMutator),
         may_replace: !keeps_original,
         inspects,
     };
@@ -123,6 +130,41 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     folder.make_reserve();
     notify(greeting);
     Ok(Some(Adapter::new(instance, options, lock)))
+}
+
+/// AFL++'s other tools name no folder. An `afl-fuzz` that names none must not run on unsteered.
+fn check_is_no_fuzzer() -> Result<()> {
+    let own = env::current_exe().cannot("read", Path::new("/proc/self/exe"))?;
+    if !own.file_name().is_some_and(|name| name.to_string_lossy().contains("fuzz")) {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!(
+            "{} does not set AFL_CUSTOM_INFO_OUT, so Bayzzer cannot find its folder",
+            own.display()
+        ),
+        "use an AFL++ that Bayzzer supports, such as that of scripts/install.sh --afl bundled",
+    ))
+}
+
+/// Our inputs are made in the last hook before a run. If they cannot be, this says why.
+fn may_edit(chain: &Chain, keeps_original: bool, has_own_mutator: bool) -> bool {
+    let harness = if has_own_mutator { ", and the harness's own mutator," } else { "" };
+    let off = format!("so Bayzzer's own mutations and solvers{harness} are off");
+    if keeps_original {
+        notify(Error::new(
+            format!("with {0}, AFL++ would not save what ran, {off}", afl::KEEP_ORIGINAL),
+            "unset it, unless another mutator needs it",
+        ));
+    } else if let Some(name) = chain.earlier_post_processor() {
+        notify(Error::new(
+            format!("{name} post-processes each input before Bayzzer's turn, {off}"),
+            format!("put {} first in {}", afl::PLUGIN, afl::MUTATORS),
+        ));
+    } else {
+        return true;
+    }
+    false
 }
 
 /// If not, a binding to one core is the user's, and holds for our threads too.

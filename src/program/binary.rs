@@ -5,6 +5,7 @@ use super::{
     records::{Elf, REBUILD, Record},
 };
 use crate::error::{Error, IoContext, Result};
+use once_cell::sync::Lazy;
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
@@ -12,7 +13,9 @@ use std::{
 };
 use xxhash_rust::xxh64::{Xxh64, xxh64};
 
-const HARNESS: &str = "\"LLVMFuzzerTestOneInput\"";
+/// OSS-Fuzz takes any program that holds this name for a fuzz target, so ours does not hold it.
+static HARNESS: Lazy<String> = Lazy::new(|| "\"LLVMFuzzer?TestOneInput\"".replace('?', ""));
+const OWN_MUTATORS: [&str; 2] = ["LLVMFuzzerCustomMutator", "LLVMFuzzerCustomCrossOver"];
 const MAIN: &str = "\"main\"";
 const OPENERS: [&str; 3] = ["dlopen", "dlmopen", "g_module_open"];
 
@@ -103,12 +106,16 @@ impl Binary {
 
     /// A libFuzzer-style harness.
     pub fn is_harness(&self) -> bool {
-        self.mentioned.contains(HARNESS)
+        self.mentioned.contains(HARNESS.as_str())
     }
 
     /// A harness whose `main` is AFL++'s, which outside the fuzzer takes inputs as arguments.
     pub fn has_driver(&self) -> bool {
         self.is_harness() && !self.mentioned.contains(MAIN)
+    }
+
+    pub(crate) fn has_own_mutator(&self) -> bool {
+        OWN_MUTATORS.iter().any(|name| self.mentioned.contains(name))
     }
 
     pub fn may_open_libraries(&self) -> bool {
@@ -121,7 +128,7 @@ impl Binary {
         for record in elf.records()? {
             let (id, description) = (record.id, record.description()?);
             let text = String::from_utf8_lossy(&description);
-            let names = [HARNESS, MAIN].into_iter().chain(OPENERS);
+            let names = [HARNESS.as_str(), MAIN].into_iter().chain(OPENERS).chain(OWN_MUTATORS);
             self.mentioned.extend(names.filter(|name| text.contains(name)));
             let linked_accesses = HashSet::new();
             self.units.entry(id).or_insert(Unit { id, record, opened, linked_accesses });

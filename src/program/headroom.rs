@@ -27,6 +27,8 @@ pub(crate) enum Region {
     Global,
     /// The program has poisoned the bytes after it, as AFL++'s driver does for the input.
     Other,
+    /// No object: the site is a check, and its room is how far its operands can go and pass.
+    Check,
 }
 
 /// Of all accesses in one run, the nearest to a bound.

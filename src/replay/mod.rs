@@ -2,6 +2,7 @@
 //! libraries all do so through [`Runner`], and always on a copy.
 
 pub(crate) mod discovery;
+mod harness_mutator;
 mod process;
 mod record;
 mod runner;
@@ -11,6 +12,7 @@ mod stored;
 mod symptom;
 mod ubsan;
 
+pub(crate) use harness_mutator::HarnessMutator;
 pub(crate) use record::RunRecord;
 pub(crate) use runner::{Ending, Runner};
 pub(crate) use stored::StoredRun;

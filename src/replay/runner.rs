@@ -15,9 +15,12 @@ use std::{
     ffi::{OsStr, OsString},
     fs::File,
     io::Read,
-    os::unix::{ffi::OsStrExt, process::ExitStatusExt},
+    os::unix::{
+        ffi::OsStrExt,
+        process::{CommandExt, ExitStatusExt},
+    },
     path::{Path, PathBuf},
-    process::{Command, ExitStatus},
+    process::{Child, Command, ExitStatus, Stdio},
     sync::Arc,
     time::Duration,
 };
@@ -120,8 +123,10 @@ impl Runner {
             return Ok(Ending::Finished(status.code().unwrap_or_default()));
         };
         if let (Some(probes), Some(program), true) = (probes, &self.program, died(status)) {
+            // Only the report says how a check failed.
+            let kind = |said| if said == layout::FAILED_CHECK { first.kind.clone() } else { said };
             first.trigger =
-                probes.take_crash(program).and_then(|crash| Some((crash.site?, crash.kind)));
+                probes.take_crash(program).and_then(|crash| Some((crash.site?, kind(crash.kind))));
         }
         Ok(Ending::Faulty(symptoms))
     }
@@ -159,6 +164,22 @@ impl Runner {
         let [log, stderr] =
             [&report, &process.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         Ok(Trace { log, stderr, status: has_ended.then_some(status) })
+    }
+
+    /// Starts the program on an empty input, for the caller to talk to and to end.
+    pub(super) fn start_idle(
+        &self,
+        prepare: impl FnOnce(&mut Command),
+    ) -> Result<(Child, Sandbox)> {
+        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
+        let mut command = sandbox.command(&self.record, &[b""])?;
+        self.set_environment(&mut command, &sandbox.log());
+        end_with_parent(&mut command, Signal::KILL);
+        limit_memory(&mut command, self.record.memory_limit);
+        prepare(&mut command);
+        // In a group of its own, Ctrl-C does not look like its crash.
+        command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
+        Ok((command.spawn().cannot("run", &self.record.program)?, sandbox))
     }
 
     fn set_environment(&self, command: &mut Command, log: &Path) {

@@ -110,6 +110,7 @@ fn describe(room: u32, edge: Edge, size: Option<u32>, region: Region) -> String 
         Region::Stack => "stack object",
         Region::Global => "global",
         Region::Other => "buffer",
+        Region::Check => return format!("{} away from failing", HumanCount(u64::from(room) + 1)),
     };
     format!("{distance} the {edge} of {article} {size}{object}")
 }

@@ -24,7 +24,7 @@ pub enum Mechanism {
     Brevity,
 }
 
-/// The parts that work on single sites. They are apart because programs match on [`Mechanism`].
+/// The parts that mostly work on single sites. They are apart because programs match on [`Mechanism`].
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum SiteMechanism {
     /// Gauges measure how near the likeliest sites come to their bounds; the next three need them
@@ -43,6 +43,8 @@ pub(crate) enum SiteMechanism {
     GaugeEvidence,
     /// Evidence on a site bears on its value-flow relatives
     Propagation,
+    /// A harness's own mutator and cross-over are called
+    HarnessMutator,
 }
 
 impl SiteMechanism {

@@ -40,7 +40,7 @@ pub(crate) fn limit_memory(command: &mut Command, bytes: Option<u64>) {
 }
 
 /// Only this child inherits the descriptor, which must stay open until it has started.
-pub(super) fn inherit(command: &mut Command, descriptor: BorrowedFd) {
+pub(crate) fn inherit(command: &mut Command, descriptor: BorrowedFd) {
     let number = descriptor.as_raw_fd();
     // SAFETY: between fork and exec, the closure only makes one system call.
     unsafe {

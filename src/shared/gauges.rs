@@ -69,6 +69,7 @@ impl Gauges<'_> {
                 layout::HEAP => Region::Heap,
                 layout::STACK => Region::Stack,
                 layout::GLOBAL => Region::Global,
+                layout::CHECK => Region::Check,
                 _ => Region::Other,
             },
         })

@@ -12,7 +12,7 @@ mod words;
 
 pub use board::{Board, Shape};
 pub use child::end_with_parent;
-pub(crate) use child::limit_memory;
+pub(crate) use child::{inherit, limit_memory};
 pub(crate) use gauges::{Allowance, Gauges, Switch};
 pub(crate) use log::Logging;
 pub use membership::{Duty, Membership, board_path};

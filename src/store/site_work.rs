@@ -35,6 +35,8 @@ pub(crate) enum SiteTask {
     Turning,
     /// Mutating a seed that turns away from one.
     Frontier,
+    /// Having the harness's own mutator change a seed.
+    Harness,
 }
 
 impl fmt::Display for SiteTask {

@@ -11,15 +11,16 @@ use std::{
     time::Duration,
 };
 
-/// The options of 4.04c to 4.40c that take a value.
-const TAKE_VALUE: &[u8] = b"abBceEfFgGiIKlLmMopPsStTVwx";
+/// The options of 4.04c to 5.02c that always take a value, and those that never do.
+const TAKE_VALUE: &[u8] = b"abBceEfFgGiIKlmMopPrsStTVwx";
+const TAKE_NONE: &[u8] = b"ACdDhnNOQRuUWXYzZ";
 /// AFL++'s own limit on an input.
 pub(crate) const LARGEST_INPUT: usize = 1 << 20;
 const USUAL_HANG_MILLISECONDS: u64 = 1000;
 
 #[derive(Debug, Default)]
 pub(crate) struct AflCommand {
-    options: Vec<(u8, OsString)>,
+    options: Vec<(u8, Option<OsString>)>,
     /// The program and its arguments.
     pub target: Vec<OsString>,
     variables: HashMap<OsString, OsString>,
@@ -51,7 +52,15 @@ impl AflCommand {
         let path = Path::new("/proc/self/cmdline");
         let bytes = fs::read(path).cannot("read", path)?;
         let words = bytes.strip_suffix(&[0]).unwrap_or(&bytes).split(|&byte| byte == 0);
-        Ok(Self { variables: env::vars_os().collect(), ..Self::parse(words.skip(1)) })
+        let words: Vec<_> = words.skip(1).collect();
+        // A documented variable names the target, in the releases that have it.
+        let named = env::var_os("AFL_CUSTOM_INFO_PROGRAM");
+        let is_target = |word: &OsStr| named.as_ref().is_none_or(|named| named == word);
+        let by_name = Self::parse_with(&words, |word| is_target(word) && is_program(word));
+        // The variable may be a parent process's.
+        let is_sound = by_name.target.first().is_some_and(|first| is_target(first));
+        let command = if is_sound { by_name } else { Self::parse_with(&words, is_program) };
+        Ok(Self { variables: env::vars_os().collect(), ..command })
     }
 
     /// From the `fuzzer_setup` that AFL++ leaves in an instance's folder. Of the variables, that
@@ -69,32 +78,54 @@ impl AflCommand {
         (!command.target.is_empty()).then(|| Self { variables: variables.collect(), ..command })
     }
 
-    /// As `getopt` does with "+": the first word that is not an option starts the target.
     pub fn parse<'a>(words: impl Iterator<Item = &'a [u8]>) -> Self {
+        Self::parse_with(&Vec::from_iter(words), is_program)
+    }
+
+    /// As `getopt` does with "+": the first word that is not an option starts the target. A word
+    /// after an option that may or may not take a value is its value, unless it `is_target`.
+    fn parse_with(words: &[&[u8]], is_target: impl Fn(&OsStr) -> bool) -> Self {
+        let is_option = |word: &[u8]| word.len() > 1 && word[0] == b'-';
         let owned = |word: &[u8]| OsStr::from_bytes(word).to_owned();
-        let mut words = words.peekable();
+        let mut words = words.iter().copied().peekable();
         let mut options = Vec::new();
-        while let Some(word) = words.next_if(|word| word.len() > 1 && word[0] == b'-') {
-            if word == b"--" {
-                break;
-            }
+        while let Some(word) = words.next_if(|word| is_option(word)).filter(|word| word != b"--") {
             for (position, &letter) in word.iter().enumerate().skip(1) {
-                if !TAKE_VALUE.contains(&letter) {
-                    options.push((letter, OsString::new()));
+                if TAKE_NONE.contains(&letter) {
+                    options.push((letter, None));
                     continue;
                 }
+                let is_value = |next: &&[u8]| {
+                    let is_negative = next.get(1).is_some_and(u8::is_ascii_digit);
+                    TAKE_VALUE.contains(&letter)
+                        || ((!is_option(next) || is_negative)
+                            && !is_target(OsStr::from_bytes(next)))
+                };
                 let attached = Some(&word[position + 1..]).filter(|rest| !rest.is_empty());
-                options
-                    .push((letter, owned(attached.or_else(|| words.next()).unwrap_or_default())));
+                options.push((letter, attached.or_else(|| words.next_if(is_value)).map(owned)));
                 break;
             }
         }
         Self { options, target: words.map(owned).collect(), ..Self::default() }
     }
 
+    /// The command line again, without the program's name and one option.
+    pub fn words_without(&self, unwanted: u8) -> Vec<OsString> {
+        let mut words = Vec::new();
+        for (letter, value) in self.options.iter().filter(|(letter, _)| *letter != unwanted) {
+            let mut word = OsString::from_vec(vec![b'-', *letter]);
+            // An optional value must be attached, and an empty one cannot be.
+            word.extend(value.as_deref());
+            words.push(word);
+            words.extend(value.clone().filter(|value| value.is_empty()));
+        }
+        words.push("--".into());
+        [words, self.target.clone()].concat()
+    }
+
     pub fn options(&self, letter: u8) -> impl Iterator<Item = &OsStr> {
         let given = self.options.iter().filter(move |(each, _)| *each == letter);
-        given.map(|(_, value)| value.as_os_str())
+        given.map(|(_, value)| value.as_deref().unwrap_or_default())
     }
 
     pub fn option(&self, letter: u8) -> Option<&OsStr> {
@@ -143,6 +174,10 @@ impl AflCommand {
     }
 }
 
+fn is_program(word: &OsStr) -> bool {
+    which::which(word).is_ok()
+}
+
 /// As `atoi` reads it, with the byte that follows.
 fn number(text: &OsStr) -> Option<(i64, u8)> {
     let text = text.to_str()?.trim_start();
@@ -170,6 +205,30 @@ mod tests {
             assert_eq!(parsed.option(b'G').unwrap(), "100");
         }
         assert_eq!(parse("-T -Q -i in ./t", &[]).option(b'Q'), None);
+    }
+
+    #[test]
+    fn no_newer_or_unknown_option_is_taken_for_the_target() {
+        let newer = ["-r 3", "-L", "-L 0", "-L -1", "-L0", "-J", "-J fast", "-Jfast", "-DJ 7"];
+        for option in newer {
+            for line in [format!("{option} -i in"), format!("-i in {option}")] {
+                for end in ["-- /bin/sh -c -- x", "/bin/sh -c -- x"] {
+                    let parsed = parse(&format!("{line} {end}"), &[]);
+                    assert_eq!(parsed.target, ["/bin/sh", "-c", "--", "x"], "{line} {end}");
+                    assert_eq!(parsed.option(b'i').unwrap(), "in");
+                    assert_eq!([parsed.option(b'f'), parsed.option(b'c')], [None, None]);
+                }
+            }
+        }
+        let words: Vec<_> = "-J sh -- ./t".split(' ').map(str::as_bytes).collect();
+        assert_eq!(AflCommand::parse_with(&words, |word| word == "./t").target, ["./t"]);
+    }
+
+    #[test]
+    fn an_option_is_taken_out_wherever_it_stands() {
+        for line in ["-Z -L0 -i - ./t -L 1", "-ZL 0 -i- -- ./t -L 1"] {
+            assert_eq!(parse(line, &[]).words_without(b'L'), ["-Z", "-i-", "--", "./t", "-L", "1"]);
+        }
     }
 
     #[test]

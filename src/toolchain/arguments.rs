@@ -15,16 +15,8 @@ const TAKE_VALUE: &[&str] = &[
 ];
 const STOP_BEFORE_LINKING: &[&str] =
     &["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "--precompile", "--analyze"];
-const LINK_NO_PROGRAM: &[&str] = &[
-    "-shared",
-    "--shared",
-    "-r",
-    "--relocatable",
-    "-Wl,-r",
-    "-Wl,-i",
-    "-Wl,--relocatable",
-    "-Wl,-shared",
-];
+const LINK_LIBRARY: &[&str] = &["-shared", "--shared", "-Wl,-shared"];
+const LINK_OBJECT: &[&str] = &["-r", "--relocatable", "-Wl,-r", "-Wl,-i", "-Wl,--relocatable"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Input {
@@ -41,13 +33,9 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn read(given: &[OsString]) -> Self {
-        let mut words = Vec::new();
-        for word in given {
-            expand(word.to_string_lossy().into_owned(), 0, &mut words);
-        }
         let mut arguments = Self::default();
         let mut language = String::from("none");
-        let mut words = words.into_iter();
+        let mut words = given.iter().flat_map(expanded);
         while let Some(word) = words.next() {
             if TAKE_VALUE.contains(&word.as_str()) {
                 let value = words.next().unwrap_or_default();
@@ -82,7 +70,28 @@ impl Arguments {
     }
 
     pub fn links_program(&self) -> bool {
-        !self.has_any(STOP_BEFORE_LINKING) && !self.has_any(LINK_NO_PROGRAM)
+        ![STOP_BEFORE_LINKING, LINK_LIBRARY, LINK_OBJECT].iter().any(|each| self.has_any(each))
+    }
+
+    pub fn links_library(&self) -> bool {
+        !self.has_any(STOP_BEFORE_LINKING) && self.has_any(LINK_LIBRARY)
+    }
+
+    /// None if no option turns that sanitizer on or off.
+    pub fn sanitizes(&self, name: &str) -> Option<bool> {
+        self.options.iter().rev().find_map(|option| {
+            let (switch, names) = option.split_once('=')?;
+            let has = |wanted| names.split(',').any(|each| each == wanted);
+            match switch {
+                "-fsanitize" => has(name).then_some(true),
+                "-fno-sanitize" => (has(name) || has("all")).then_some(false),
+                _ => None,
+            }
+        })
+    }
+
+    pub fn last_of(&self, wanted: &[&str]) -> Option<&str> {
+        self.options.iter().map(String::as_str).rfind(|option| wanted.contains(option))
     }
 
     pub fn has_line_tables(&self) -> bool {
@@ -99,7 +108,7 @@ impl Arguments {
     }
 
     fn has_any(&self, wanted: &[&str]) -> bool {
-        self.options.iter().any(|option| wanted.contains(&option.as_str()))
+        self.last_of(wanted).is_some()
     }
 }
 
@@ -111,6 +120,13 @@ fn classify(path: &str, language: &str) -> Input {
         _ if language.ends_with("-header") => Input::Header,
         _ => Input::Source,
     }
+}
+
+/// The word, or those of the response file that it names.
+pub(super) fn expanded(word: &OsString) -> Vec<String> {
+    let mut words = Vec::new();
+    expand(word.to_string_lossy().into_owned(), 0, &mut words);
+    words
 }
 
 /// A response file that cannot be read stays as it is, for clang to complain about.

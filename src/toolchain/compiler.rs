@@ -1,6 +1,8 @@
 //! The command that `bayzzer-cc` and `bayzzer-c++` run in their own place.
 
-use super::{Installation, arguments::Arguments, clang_major};
+use super::{
+    Installation, arguments::Arguments, clang_major, support, undefined::allowing_undefined,
+};
 use crate::error::{IoContext, Result, notify};
 use std::{
     env,
@@ -55,8 +57,10 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         return Ok(command);
     }
 
+    support::check(&arguments)?;
+
     // Ours come first where the user's should win, as with -fno-sanitize=address for one file.
-    command.arg("-fsanitize=address").args(given);
+    command.arg("-fsanitize=address").args(allowing_undefined(given));
     command.arg("-Wno-unused-command-line-argument");
     if arguments.compiles() {
         let mut pass = OsString::from("-fpass-plugin=");
@@ -74,13 +78,16 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     if arguments.only_precompiles_headers() {
         // Without it, afl-cc adds its run-time and so asks clang for a second output.
         command.arg("-c");
+    } else if arguments.links_library() {
+        // For ways to forbid undefined symbols that are not taken out, as in the linker's own files.
+        command.arg("-Wl,--unresolved-symbols=ignore-all");
     } else if arguments.links_program() {
         // Through -Xlinker, so that an earlier -x does not make it a source file.
         command.arg("-Xlinker").arg(installation.runtime()?);
-        for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge"] {
+        for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
-        command.arg("-Wl,--wrap=__afl_manual_init");
+        command.arg("-Wl,--wrap=__afl_manual_init,--wrap=LLVMFuzzerMutate");
         for size in [1, 2, 4, 8, 16] {
             command.arg(format!(
                 "-Wl,--wrap=__asan_report_load{size},--wrap=__asan_report_store{size}"

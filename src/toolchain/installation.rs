@@ -1,7 +1,11 @@
 //! Where `scripts/install.sh` put things. Everything is found from the running code's own path,
 //! so a prefix can be moved.
 
-use super::afl::PLUGIN;
+use super::{
+    Language,
+    afl::{PLUGIN, STOCK_FUZZER},
+    helper,
+};
 use crate::{
     error::{Error, IoContext, Result},
     files,
@@ -53,6 +57,8 @@ impl Installation {
 
     /// A program of the AFL++ that was chosen at installation.
     pub fn afl(&self, name: &str) -> Result<PathBuf> {
+        let is_behind_script = matches!(self, Self::Portable(_)) && name == "afl-fuzz";
+        let name = if is_behind_script { STOCK_FUZZER } else { name };
         let path = self.file("lib/bayzzer/afl", name)?;
         // The folder may be a link. The file keeps its name, which tells afl-cc what to be.
         let folder = path.with_file_name("");
@@ -100,8 +106,25 @@ impl Installation {
 
     /// The folder of the SVF driver and its libraries.
     pub fn svf(&self) -> Result<PathBuf> {
-        self.own("svf")
-            .map_err(|_| Error::new("SVF is not installed", "run scripts/install.sh --svf yes"))
+        let obstacle = || fs::read_to_string(self.own("svf-obstacle").ok()?).ok();
+        self.own("svf").map_err(|_| match obstacle() {
+            Some(cause) => Error::new(cause.trim(), "use --value-flow builtin, or an older clang"),
+            None => Error::new("SVF is not installed", "run scripts/install.sh --svf yes"),
+        })
+    }
+
+    /// The `llvm-symbolizer` of its clang, or the copy in `$OUT`.
+    pub(crate) fn symbolizer(&self) -> Option<PathBuf> {
+        const NAME: &str = "llvm-symbolizer";
+        if let Self::Portable(out) = self {
+            // Unless LLVM is linked into it, it does not run on every machine.
+            let copy = out.join(NAME);
+            return helper(&copy).arg("--version").output().ok()?.status.success().then_some(copy);
+        }
+        let mut question = helper(self.afl(Language::C.afl_compiler()).ok()?);
+        let output =
+            question.arg(format!("-print-prog-name={NAME}")).env("AFL_QUIET", "1").output();
+        which::which(String::from_utf8(output.ok()?.stdout).ok()?.lines().next_back()?).ok()
     }
 
     fn own(&self, name: &str) -> Result<PathBuf> {

@@ -8,6 +8,8 @@ mod compiler;
 mod installation;
 mod process;
 pub mod sanitizer;
+mod support;
+mod undefined;
 
 pub(crate) use afl_command::{AflCommand, LARGEST_INPUT, Lengths};
 pub use clang::clang_major;

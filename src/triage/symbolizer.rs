@@ -4,7 +4,7 @@
 use super::stack::{Frame, Place};
 use crate::{
     replay::Address,
-    toolchain::{Installation, Language, helper},
+    toolchain::{Installation, helper},
 };
 use serde::Deserialize;
 use std::{
@@ -126,11 +126,6 @@ fn find() -> Option<PathBuf> {
     if let Some(chosen) = env::var_os("ASAN_SYMBOLIZER_PATH") {
         return which::which(chosen).ok();
     }
-    let of_clang = || {
-        let compiler = Installation::find().ok()?.afl(Language::C.afl_compiler()).ok()?;
-        let question = format!("-print-prog-name={PROGRAM}");
-        let output = helper(compiler).arg(question).env("AFL_QUIET", "1").output().ok()?;
-        which::which(String::from_utf8(output.stdout).ok()?.lines().next_back()?).ok()
-    };
-    of_clang().or_else(|| which::which(PROGRAM).ok())
+    let own = Installation::find().ok().and_then(|installation| installation.symbolizer());
+    own.or_else(|| which::which(PROGRAM).ok())
 }

@@ -22,6 +22,16 @@ int main(void) {
     consume(data, __AFL_FUZZ_TESTCASE_LEN);
   return 0;
 }
+#elif defined(REREADING)
+int main(int count, char **arguments) {
+  static uint8_t data[8192];
+  while (__AFL_LOOP(10000)) {
+    const int file = open(arguments[1], O_RDONLY);
+    consume(data, read(file, data, sizeof data));
+    close(file);
+  }
+  return 0;
+}
 #else
 // Reads the file named by its argument, else stdin.
 int main(int count, char **arguments) {

@@ -1,4 +1,4 @@
-//! AFL++'s options, and the main tests again, on both supported releases.
+//! AFL++'s options, and the main tests again, on other releases of AFL++ and clang.
 
 use crate::support::*;
 use serde_json::Value;
@@ -48,13 +48,6 @@ fn chained_mutator(workspace: Workspace) {
         workspace.start(&mut command).stop_when(|status| confirmed(status, 1) && steers(status));
     let input = std::fs::read(status["triggered"][0]["input"].as_str().unwrap()).unwrap();
     assert!(input.last() >= Some(&0x80), "the input is kept as the user's mutator changed it");
-    assert_contains(
-        &workspace
-            .afl_fuzz("-V 5 -- ./target")
-            .env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so;./mine.so")
-            .refuses(),
-        &["put libbayzzer.so last"],
-    );
 }
 
 macro_rules! on {
@@ -101,7 +94,26 @@ on! { debian, debian:
     oss_fuzz => crate::oss_fuzz::builds_and_fuzzes;
     undefined_behaviour => crate::gate::names_undefined_behaviour;
     merged_lines => crate::gate::restores_merged_lines;
+    checks => |each| crate::checks::solves_for_assertions_and_divisions(each, "-O1");
+    harness_mutator => crate::mutators::calls_the_harness;
     doctor => |each| crate::installation::is_healthy(each, "4.04c");
+}
+
+on! { other_clang, other_clang:
+    faults_from_a_file => |each| crate::faults::finds_every_fault(each, "-O0", "@@");
+    faults_in_a_harness => |each| crate::faults::finds_every_fault(each, "-O2 -DDRIVER -fsanitize=fuzzer", "");
+    solving => crate::headroom::solves_for_bounds;
+    turning => crate::aiming::solves_every_kind_of_condition;
+    flows => |each| crate::analysis::finds_the_flows(each, "builtin");
+    libraries => |each| crate::libraries::triggers_in_libraries(each, "");
+    cxx => |each| crate::libraries::triggers_in_cxx(each, "-O1");
+    oss_fuzz => crate::oss_fuzz::builds_and_fuzzes;
+    checks => |each| crate::checks::solves_for_assertions_and_divisions(each, "-O1");
+    ubsans_checks => |each| crate::checks::solves_for_undefined_behaviour(each, "-fsanitize=undefined");
+    undefined_behaviour => crate::gate::names_undefined_behaviour;
+    merged_lines => crate::gate::restores_merged_lines;
+    svf => crate::installation::uses_svf_or_says_why_not;
+    demo => |each: Workspace| crate::installation::runs_the_demo(&each.toolchain, &["--llvm", &other_llvm()]);
 }
 
 #[test]

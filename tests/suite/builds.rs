@@ -148,6 +148,57 @@ fn parallel_make_with_namesakes_and_one_file_compiled_twice() {
 }
 
 #[test]
+fn the_gnu_assembler() {
+    let workspace = sources();
+    builds(&workspace, "bayzzer-cc -fno-integrated-as -O1 one.c two.c main.c -o target");
+    let script = "bayzzer-c++ -fno-integrated-as -fsanitize=fuzzer -O1 -ffunction-sections \\
+        -Wl,--gc-sections \"$PROGRAMS\"/cxx/*.cpp -o target";
+    workspace.shell(script).succeeds();
+    assert!(functions(&workspace.rank("target")).iter().any(|name| name.contains("pick")));
+}
+
+#[test]
+fn a_library_links_however_undefined_symbols_are_forbidden() {
+    tool("build-tools");
+    let workspace = sources();
+    workspace.write("strict.rsp", "-Wl,-z,now,-z,defs");
+    let spellings =
+        ["-Wl,--as-needed,--no-undefined", "-Xlinker --no-undefined", "-Wl,-zdefs", "@strict.rsp"];
+    for linker in ["bfd", "gold", "lld"] {
+        let link =
+            |flag| format!("bayzzer-cc -fuse-ld={linker} -fPIC -shared {flag} one.c -o libone.so");
+        let program = "bayzzer-cc two.c main.c -L. -lone '-Wl,-rpath,$ORIGIN' -o target";
+        builds(&workspace, &format!("{}; {program}", spellings.map(link).join("; ")));
+    }
+}
+
+#[test]
+fn what_cannot_work_is_refused_by_name() {
+    let workspace = sources();
+    let refusals = [
+        ("bayzzer-cc -static one.c two.c main.c", "-static is not supported"),
+        ("bayzzer-cc -static-pie one.c two.c main.c", "-static-pie is not supported"),
+        ("bayzzer-cc -m32 -c one.c", "only 64-bit"),
+        ("bayzzer-cc -fsanitize=undefined,memory -c one.c", "-fsanitize=memory cannot"),
+        ("AFL_USE_TSAN=1 bayzzer-cc -c one.c", "AFL_USE_TSAN cannot"),
+        ("AFL_CC_COMPILER=LTO bayzzer-cc -c one.c", "afl-clang-lto"),
+        ("AFL_LLVM_INSTRUMENT=lto bayzzer-cc -c one.c", "afl-clang-lto"),
+        ("AFL_CC=afl-clang-lto bayzzer-cc -c one.c", "asks for afl-clang-lto"),
+        ("bayzzer-cc --afl-lto -c one.c", "afl-clang-lto"),
+        ("AFL_CC_COMPILER=GCC_PLUGIN bayzzer-cc -c one.c", "gcc mode"),
+    ];
+    for (script, cause) in refusals {
+        let said = workspace.shell(script).refuses();
+        assert!(said.contains(cause) && said.lines().count() == 2, "{script}: {said}");
+    }
+    builds(
+        &workspace,
+        "bayzzer-cc -static -m32 -m64 -c one.c
+        bayzzer-cc -static-libgcc one.o two.c main.c -o target",
+    );
+}
+
+#[test]
 fn configure_probes_see_an_ordinary_compiler() {
     let workspace = sources();
     builds(

@@ -21,6 +21,33 @@ pub fn is_healthy(workspace: Workspace, afl_version: &str) {
     assert_contains(&without_path, &[afl_version, "export LD_LIBRARY_PATH="]);
 }
 
+pub fn uses_svf_or_says_why_not(workspace: Workspace) {
+    workspace.build("siblings.c", "-O1");
+    let said = stderr_of(&mut workspace.command("bayzzer analyze target"));
+    if other_llvm() != "22" {
+        return assert_contains(&said, &["using SVF's value flow"]);
+    }
+    let cause = "SVF cannot read the bitcode of clang 22";
+    assert_contains(&said, &["using the built-in value flow", cause]);
+    assert_contains(
+        &workspace.command("bayzzer analyze --value-flow svf target").refuses(),
+        &[cause],
+    );
+}
+
+#[test]
+fn the_installer_names_a_clang_that_it_cannot_use() {
+    let workspace = Workspace::new();
+    let install = |options: &str| {
+        let mut installer = workspace.command("bash");
+        installer.arg(root().join("scripts/install.sh")).args(options.split(' '));
+        let path = format!("{}:{}", tool("debian-afl").display(), env::var("PATH").unwrap());
+        installer.env("PATH", path).refuses()
+    };
+    assert_contains(&install("--prefix own --llvm 13"), &["--llvm 13", "from 14 to 22"]);
+    assert_contains(&install("--prefix own --afl system --llvm 19"), &["clang 14, and not 19"]);
+}
+
 /// Runs the main job as a user who is not root, after `set_up`.
 fn assert_main_job_works(workspace: &Workspace, set_up: &str) {
     workspace.seed([0, 0]).shell("cp \"$PROGRAMS\"/{siblings.c,main.h} .").succeeds();
@@ -82,10 +109,12 @@ fn the_debian_package_holds_all_that_is_needed() {
 
 #[test]
 fn the_demo_runs_on_a_real_library() {
-    let printed = Toolchain::bundled()
-        .command(root().join("scripts/demo.sh"))
-        .args(["--seconds", "3"])
-        .succeeds();
+    runs_the_demo(&Toolchain::bundled(), &[]);
+}
+
+pub fn runs_the_demo(toolchain: &Toolchain, options: &[&str]) {
+    let mut demo = toolchain.command(root().join("scripts/demo.sh"));
+    let printed = demo.args(["--seconds", "3"]).args(options).succeeds();
     let sites: usize = printed.split(' ').next().unwrap().parse().unwrap();
     assert!(sites >= 5000, "{printed}");
     assert_contains(&printed, &["reached", "executions a second"]);

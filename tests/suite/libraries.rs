@@ -100,7 +100,8 @@ pub fn triggers_in_cxx(workspace: Workspace, flags: &str) {
     );
     assert_eq!(workspace.rank("target").iter().filter(|row| row["function"] == pick).count(), 1);
 
-    for back_end in ["builtin", "svf"] {
+    let has_svf = workspace.toolchain.prefix.join("lib/bayzzer/svf").exists();
+    for back_end in ["builtin"].into_iter().chain(has_svf.then_some("svf")) {
         let reached = crate::analysis::sites_reached_from_input(&workspace, back_end);
         assert!(
             reached.iter().any(|row| row["function"].as_str().unwrap().contains("Square::corner")),

@@ -54,7 +54,7 @@ fn what_a_chained_mutator_finds_is_afls_yield() {
     workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/ladder.c\" -o mine.so").succeeds();
     let (status, _) =
         campaign(&workspace, &[("AFL_CUSTOM_MUTATOR_LIBRARY", "./mine.so;libbayzzer.so")]);
-    assert_eq!(status["by_tactic"].as_object().unwrap().len(), 1, "a chain allows only havoc");
+    assert!(status["by_tactic"].as_object().unwrap().len() > 1, "it does no post-processing");
     let by_mutator = workspace.shell("ls out/default/queue | grep -c mine.so").succeeds();
     assert!(number(&status["by_spender"]["afl"]["entries"]) >= by_mutator.trim().parse().unwrap());
 }

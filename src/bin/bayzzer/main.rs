@@ -1,5 +1,6 @@
 //! The `bayzzer` command.
 
+mod afl_fuzz;
 mod aims;
 mod analyze;
 mod doctor;
@@ -44,6 +45,8 @@ enum Command {
     Doctor(doctor::Options),
     #[command(hide = true)]
     Manuals(manuals::Options),
+    #[command(hide = true)]
+    AflFuzz(afl_fuzz::Options),
 }
 
 fn main() -> ExitCode {
@@ -69,6 +72,7 @@ fn main() -> ExitCode {
         Command::OssFuzz(options) => options.run(),
         Command::Doctor(options) => options.run(),
         Command::Manuals(options) => options.run(),
+        Command::AflFuzz(options) => options.run(),
     };
     outcome.map_err(notify).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -1,8 +1,12 @@
 #!/bin/bash -eu
 # Written as OSS-Fuzz projects write theirs, unquoted flags included.
 # shellcheck disable=SC2086
-[[ $SANITIZER == address && $FUZZING_ENGINE == afl && $CCC == "$CXX" && -n $ARCHITECTURE ]]
+[[ $SANITIZER =~ address|undefined && $FUZZING_ENGINE == afl && $CCC == "$CXX" && -n $ARCHITECTURE ]]
 [[ $CFLAGS == *"$SANITIZER_FLAGS"* && -n $FUZZING_LANGUAGE && -f $LIB_FUZZING_ENGINE ]]
+[[ -f $LIB_FUZZING_ENGINE_DEPRECATED && $CXXFLAGS == *"$CXXFLAGS_EXTRA"* ]]
+
+echo 'old() { return undeclared(); }' |
+  $CC $CFLAGS $COVERAGE_FLAGS $FUZZER_LDFLAGS -Werror=unknown-warning-option -x c -c - -o "$WORK/old.o"
 
 $CC $CFLAGS -DDRIVER -c "$SRC/keyword.c" -o "$WORK/keyword.o"
 $CXX $CXXFLAGS "$WORK/keyword.o" "$LIB_FUZZING_ENGINE" -o "$OUT/keyword_fuzzer"

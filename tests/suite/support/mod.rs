@@ -3,7 +3,7 @@ mod toolchain;
 mod workspace;
 
 pub use fuzzer::Fuzzer;
-pub use toolchain::{Toolchain, root, tool};
+pub use toolchain::{Toolchain, other_llvm, root, tool};
 pub use workspace::Workspace;
 
 use bayzzer::program::{FunctionId, Program};

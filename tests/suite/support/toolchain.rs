@@ -16,6 +16,11 @@ pub fn tool(name: &str) -> PathBuf {
     Command::new(root().join("tests/tool.sh")).arg(name).succeeds().trim_end().into()
 }
 
+/// The newest release of clang, unless `tests/compilers.sh` names another.
+pub fn other_llvm() -> String {
+    env::var("TEST_LLVM").unwrap_or("22".into())
+}
+
 /// An installation of this checkout.
 #[derive(Clone)]
 pub struct Toolchain {
@@ -25,6 +30,12 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn bundled() -> Self {
         Self::install("prefix", |installer| installer.args(["--afl", "bundled"]))
+    }
+
+    pub fn other_clang() -> Self {
+        Self::install(&format!("prefix-llvm{}", other_llvm()), |installer| {
+            installer.args(["--afl", "bundled", "--llvm", &other_llvm()])
+        })
     }
 
     /// Not of this checkout, but of the first release.
