@@ -74,6 +74,7 @@ add_llvm_parts() {
   # Make cannot handle a space in a path, so it works in the build folder, through a link.
   ln -sfn "$root/llvm-pass" "$build/source"
   quietly flock "$build" make -s -k -C "$build" -f source/Makefile "-j$(nproc)" "LLVM_CONFIG=$llvm_config"
+  [[ $llvm_config != "$downloads"/* ]] || touch "$draft/fetched-clang"
   hash=$(sha256sum <"$build/pass.so" | cut -c 1-12)
   cp "$build/pass.so" "$draft/pass-llvm$llvm-$hash.so"
   cp "$build/runtime.o" "$build/extract-value-flow" "$build/link-bitcode" "$draft"

@@ -26,6 +26,11 @@ fetch_llvm() {
   quietly "$(conda_client)" create --yes --prefix "$2" --override-channels --channel conda-forge \
     "clang=$1" "clangxx=$1" "llvmdev=$1" "compiler-rt=$1" zlib ||
     fail "cannot fetch clang $1" "install it with LLVM's headers, and put its llvm-config on PATH"
+  # Programs must be built against this system's libraries, and not against conda-forge's.
+  local machine
+  machine=$(uname -m)
+  rm -rf "$2/lib/gcc" "$2/$machine"-conda-* "$2/bin/$machine"-conda-*
+  printf '%s\n' "--target=$machine-linux-gnu" | tee "$2/bin/clang.cfg" >"$2/bin/clang++.cfg"
 }
 
 # need_llvm RELEASE [FOLDER]: sets llvm_config. The one in FOLDER or on PATH is preferred, then
@@ -37,7 +42,10 @@ need_llvm() {
   done
   local fetched=${downloads:?}/llvm-$1
   if [[ ! -e $fetched/.finished ]] && debian_has_llvm "$1"; then
-    need_packages "clang-$1" "llvm-$1" "llvm-$1-dev" "libclang-rt-$1-dev"
+    need_packages "clang-$1" "llvm-$1" "llvm-$1-dev"
+    # In some releases, ASan comes with clang itself.
+    compgen -G "/usr/lib/llvm-$1/lib/clang/*/lib/linux/libclang_rt.asan-*" >/dev/null ||
+      need_packages "libclang-rt-$1-dev"
     llvm_config=/usr/bin/llvm-config-$1
     return
   fi

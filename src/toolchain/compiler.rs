@@ -51,6 +51,10 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     command.env("AFL_QUIET", "1");
     // Its objects may come from no other AFL++.
     command.env("AFL_PATH", installation.afl_objects()?);
+    if installation.has_fetched_clang() {
+        // They would be loaded in place of the system's.
+        command.env("AFL_LLVM_NO_RPATH", "1");
+    }
     let arguments = Arguments::read(given);
     if !arguments.has_inputs() {
         command.args(given);

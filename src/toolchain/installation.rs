@@ -92,6 +92,11 @@ impl Installation {
         })
     }
 
+    /// Whether the installer fetched its clang, which then has other libraries beside it.
+    pub(super) fn has_fetched_clang(&self) -> bool {
+        self.own("fetched-clang").is_ok()
+    }
+
     pub fn runtime(&self) -> Result<PathBuf> {
         self.own("runtime.o")
     }

@@ -93,7 +93,7 @@ pub(super) fn set(
     let library_flags = if links_libcxx(&cxx, &engine_folder)? {
         LIBCXX_FLAGS
     } else {
-        notify("libc++ is not installed for this clang, so C++ is built with libstdc++");
+        notify("no libc++ that suits this clang is installed, so C++ is built with libstdc++");
         ""
     };
     let extra_flags = with_users(library_flags, " ", "CXXFLAGS_EXTRA");
@@ -133,7 +133,8 @@ fn with_users(ours: impl Into<OsString>, separator: &str, variable: &str) -> OsS
 
 fn links_libcxx(cxx: &Path, scratch: &Path) -> Result<bool> {
     let source = scratch.join("probe.cpp");
-    fs::write(&source, "#include <cstddef>\nint main() { throw 0; }\n").cannot("write", &source)?;
+    // The libc++ that is installed may be too new for this clang.
+    fs::write(&source, "#include <string>\nint main() { throw 0; }\n").cannot("write", &source)?;
     let mut link = helper(cxx);
     link.args(LIBCXX_FLAGS.split(' ')).arg(&source).arg("-o").arg(source.with_extension(""));
     Ok(link.output().cannot("run", cxx)?.status.success())
