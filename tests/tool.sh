@@ -31,6 +31,10 @@ clang-14)
   need_llvm 14
   llvm-config-14 --bindir
   ;;
+newest-clang)
+  need_llvm "$newest_llvm"
+  "$llvm_config" --bindir
+  ;;
 debian-afl)
   need_llvm 14
   need_packages libpython3.11
@@ -42,7 +46,7 @@ build-tools)
   echo /usr/bin
   ;;
 all)
-  for name in asan-afl clang-14 debian-afl build-tools; do "$0" "$name" >/dev/null; done
+  for name in asan-afl clang-14 newest-clang debian-afl build-tools; do "$0" "$name" >/dev/null; done
   for script in "$root"/tests/tools/*.sh; do "$script" >/dev/null; done
   ;;
 *)
