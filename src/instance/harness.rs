@@ -104,7 +104,7 @@ impl Harness {
     fn start(&mut self) {
         let began = Instant::now();
         match HarnessMutator::start(&self.runner) {
-            Ok(Ok(process)) if process.has_mutator || process.has_cross_over => {
+            Ok(process) if process.has_mutator || process.has_cross_over => {
                 if process.has_mutator {
                     self.least_share = MUTATORS_LEAST_SHARE;
                 }
@@ -112,13 +112,7 @@ impl Harness {
                 return;
             }
             // The program only names one.
-            Ok(Ok(_)) => {}
-            Ok(Err(_)) => {
-                self.problem = Some(Error::new(
-                    "the harness has a mutator of its own, which cannot be called",
-                    "link it again with this bayzzer-cc and -fsanitize=fuzzer, without a main of its own",
-                ));
-            }
+            Ok(_) => {}
             Err(error) => self.problem = Some(error),
         }
         self.next_start = None;

@@ -2,7 +2,11 @@
 //! `llvm-pass/runtime/mutators.c`. It may crash, hang or say anything.
 
 use super::{Runner, sandbox::Sandbox};
-use crate::{error::Result, layout, shared::inherit};
+use crate::{
+    error::{Error, Result},
+    layout,
+    shared::inherit,
+};
 use std::{
     io::{self, BufReader, Read, Write},
     os::{
@@ -27,13 +31,14 @@ pub(crate) struct HarnessMutator {
 }
 
 impl HarnessMutator {
-    /// The outer error is for a process that could not be started, and the inner one for a
-    /// process that does not answer.
-    pub fn start(runner: &Runner) -> Result<io::Result<Self>> {
-        let (ours, theirs) = match UnixStream::pair() {
-            Ok(pair) => pair,
-            Err(failure) => return Ok(Err(failure)),
+    pub fn start(runner: &Runner) -> Result<Self> {
+        let cannot_call = |_| {
+            Error::new(
+                "the harness has a mutator of its own, which cannot be called",
+                "link it again with this bayzzer-cc and -fsanitize=fuzzer, without a main of its own",
+            )
         };
+        let (ours, theirs) = UnixStream::pair().map_err(cannot_call)?;
         let (child, sandbox) = runner.start_idle(|command: &mut Command| {
             inherit(command, theirs.as_fd());
             command.env(layout::MUTATOR_VARIABLE, theirs.as_raw_fd().to_string());
@@ -47,7 +52,7 @@ impl HarnessMutator {
             outgoing: Vec::new(),
             _sandbox: sandbox,
         };
-        Ok(process.greeted())
+        process.greeted().map_err(cannot_call)
     }
 
     /// Changes `input`, to at most `most` bytes; to none if the harness declines. With an `other`

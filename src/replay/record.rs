@@ -69,7 +69,7 @@ impl RunRecord {
             environment: variables_for_program(command),
             longest_input: command.lengths().greatest,
             shortest_input: command
-                .variable("AFL_POST_PROCESS_KEEP_ORIGINAL")
+                .variable(afl::KEEP_ORIGINAL)
                 .map_or(0, |_| command.lengths().least),
             hang_limit: command.hang_limit(),
             memory_limit: command.memory_limit(),

@@ -138,12 +138,8 @@ impl Runner {
         give_up: &dyn Fn() -> bool,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<Trace> {
-        let (record, program) = (&*self.record, &self.record.program);
-        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
-        let mut command = sandbox.command(record, inputs)?;
-        self.set_environment(&mut command, &sandbox.log());
-        end_with_parent(&mut command, Signal::KILL);
-        limit_memory(&mut command, record.memory_limit);
+        let program = &self.record.program;
+        let (mut command, sandbox) = self.command(inputs)?;
         prepare(&mut command);
 
         let mut process = Process::start(&mut command).cannot("run", program)?;
@@ -171,15 +167,21 @@ impl Runner {
         &self,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Child, Sandbox)> {
-        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
-        let mut command = sandbox.command(&self.record, &[b""])?;
-        self.set_environment(&mut command, &sandbox.log());
-        end_with_parent(&mut command, Signal::KILL);
-        limit_memory(&mut command, self.record.memory_limit);
+        let (mut command, sandbox) = self.command(&[b""])?;
         prepare(&mut command);
         // In a group of its own, Ctrl-C does not look like its crash.
         command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         Ok((command.spawn().cannot("run", &self.record.program)?, sandbox))
+    }
+
+    /// The sandbox must outlive the process.
+    fn command(&self, inputs: &[&[u8]]) -> Result<(Command, Sandbox)> {
+        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
+        let mut command = sandbox.command(&self.record, inputs)?;
+        self.set_environment(&mut command, &sandbox.log());
+        end_with_parent(&mut command, Signal::KILL);
+        limit_memory(&mut command, self.record.memory_limit);
+        Ok((command, sandbox))
     }
 
     fn set_environment(&self, command: &mut Command, log: &Path) {
