@@ -91,7 +91,7 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
-        command.arg("-Wl,--wrap=__afl_manual_init,--wrap=LLVMFuzzerMutate");
+        command.arg("-Wl,--wrap=__afl_manual_init,--wrap=LLVMFuzzerMutate,--wrap=pthread_atfork");
         for size in [1, 2, 4, 8, 16] {
             command.arg(format!(
                 "-Wl,--wrap=__asan_report_load{size},--wrap=__asan_report_store{size}"

@@ -112,6 +112,7 @@ on! { other_clang, other_clang:
     ubsans_checks => |each| crate::checks::solves_for_undefined_behaviour(each, "-fsanitize=undefined");
     undefined_behaviour => crate::gate::names_undefined_behaviour;
     merged_lines => crate::gate::restores_merged_lines;
+    forks => crate::no_harm::forks_cheaply_and_safely;
     svf => crate::installation::uses_svf_or_says_why_not;
     demo => |each: Workspace| crate::installation::runs_the_demo(&each.toolchain, &["--llvm", &other_llvm()]);
 }

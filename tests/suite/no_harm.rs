@@ -275,3 +275,16 @@ fn instances_share_no_input_file_and_slurms_warning_ends_them_in_good_order() {
         workspace.command("bayzzer fuzz -i in -o out -j 2 --afl=-fown -- ./target own");
     assert_contains(&shared.refuses(), &["one file"]);
 }
+
+pub fn forks_cheaply_and_safely(workspace: Workspace) {
+    let printed = workspace.build("forks.c", "-O1").shell("./target").succeeds();
+    let (page_faults, handled) = printed.trim().split_once(' ').unwrap();
+    // Releasing ASan's locks alone would take 1,024.
+    assert!(page_faults.parse::<u32>().unwrap() < 600, "{printed}");
+    assert_eq!(handled, "402");
+}
+
+#[test]
+fn a_fork_takes_asans_locks_only_beside_a_thread_and_runs_the_programs_handlers() {
+    forks_cheaply_and_safely(Workspace::new());
+}
