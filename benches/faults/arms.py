@@ -41,6 +41,10 @@ class Arm:
         return self.settings.get(_FINDINGS) == "known"
 
     @property
+    def is_misled(self) -> bool:
+        return self.settings.get(_FINDINGS) == "wrong"
+
+    @property
     def instances(self) -> int:
         return int(self.settings.get(_INSTANCES, "1"))
 
@@ -54,7 +58,7 @@ class Arm:
         if not self.uses_plugin:
             return LIBFUZZER if self.fuzzer == LIBFUZZER else "neutral"
         is_sastfuzz = self.settings.get("BAYZZER_POLICY") == "sastfuzz"
-        return "findings" if is_sastfuzz and not self.is_told_known_faults else "bayzzer"
+        return "findings" if is_sastfuzz and _FINDINGS not in self.settings else "bayzzer"
 
 
 _POLICIES = ("newest", "random", "fishfuzz", "sastfuzz", "bayes")
@@ -95,6 +99,8 @@ def parse_arm(text: str) -> Arm:
         settings[variable] = value
     if not re.fullmatch("[1-9][0-9]{0,3}", settings.get(_INSTANCES, "1")):
         raise BenchmarkError(f"{_INSTANCES} in the arm {name} is no count", "give one, such as 2")
-    if settings.get(_FINDINGS, "known") != "known":
-        raise BenchmarkError(f"the arm {name} has unknown {_FINDINGS}", f"use {_FINDINGS}=known")
+    if settings.get(_FINDINGS, "known") not in ("known", "wrong"):
+        raise BenchmarkError(
+            f"the arm {name} has unknown {_FINDINGS}", f"use {_FINDINGS}=known or {_FINDINGS}=wrong"
+        )
     return Arm(name, settings)

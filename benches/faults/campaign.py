@@ -1,6 +1,7 @@
 """One trial's run of a fuzzer."""
 
 import contextlib
+import random
 import re
 import shutil
 import subprocess
@@ -14,11 +15,14 @@ from .arms import Arm
 from .builds import Builds
 from .errors import BenchmarkError
 from .fuzzers import Saved, fuzzer_for
+from .known import is_line
 from .processes import last_lines, started
+from .reach import line_starts
 from .toolchain import toolchain
 
 _MEMORY_DISK = Path("/dev/shm")
 _ROOM_PER_CAMPAIGN = 2**30
+_WRONG_LINES = 10
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,16 @@ class Campaign:
     def findings(self) -> list[str]:
         if self.aim:
             return [self.aim]
+        if self.arm.is_misled:
+            return self._wrong_lines()
         return self.builds.known_faults if self.arm.is_told_known_faults else []
+
+    def _wrong_lines(self) -> list[str]:
+        """Lines with code and no known fault. Each trial has a draw of its own."""
+        starts = line_starts(self.builds.subject, self.builds.neutral).values()
+        lines = {line for lines in starts for line in lines if is_line(line)}
+        sound = sorted(lines - set(self.builds.known_faults))
+        return random.Random(self.number).sample(sound, min(_WRONG_LINES, len(sound)))
 
 
 def work_folder(campaigns: int) -> tempfile.TemporaryDirectory[str]:

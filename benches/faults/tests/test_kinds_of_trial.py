@@ -98,6 +98,16 @@ def test_peers_and_the_oracle_run_and_misses_are_explained(bench, subject, tmp_p
     assert re.search(r"\| gates( \| [01]\.\d\d){5} \|", bench("model"))
 
 
+def test_a_misled_arm_is_given_lines_with_no_known_fault(bench, subject):
+    known = {line(comment) for comment in ("always", "easy", "behind a byte", "behind a word")}
+    (subject / "known-faults.txt").write_text("\n".join(known))
+    bench("run", "--arm", "misled:FINDINGS=wrong", "--keep", seconds=2)
+    kept = cache_root() / "campaigns/results/gates/misled-1/out"
+    flagged = {f"gates.c:{flag['line']}" for flag in toolchain().ask("status", kept)["flagged"]}
+    assert flagged
+    assert not flagged & known
+
+
 def test_an_aimed_trial_ends_at_its_trigger(bench, tmp_path):
     assert "`run` the peers" in bench("aim")
     assert "has no code at gates.c:1" in bench("aim", "--line", "gates.c:1")
