@@ -153,6 +153,10 @@ impl Knowledge for SharedKnowledge {
         Some(probabilities)
     }
 
+    fn puts_findings_first(&self) -> bool {
+        !self.first_sites.is_empty()
+    }
+
     fn team(&self) -> Team {
         self.state.board().team()
     }

@@ -1,8 +1,8 @@
 //! What all strategies may see and change.
 
 use super::{
-    Config, Knowledge, SiteEvent, Targets, job::Target, lengths::Lengths, seeds::Seeds,
-    shares::MOST_STAGE_TILT,
+    Config, Knowledge, SiteEvent, Targets, attention::Attention, job::Target, lengths::Lengths,
+    seeds::Seeds, shares::MOST_STAGE_TILT,
 };
 use crate::{
     analysis::Effort,
@@ -35,6 +35,7 @@ pub(super) struct State<K: ?Sized> {
     pub lengths: Lengths,
     /// Completed rounds of exploitation and feedback, or SASTFuzz's intervals.
     pub rounds: u64,
+    pub attention: Attention,
     pub knowledge: K,
 }
 
@@ -49,12 +50,22 @@ impl Context<'_> {
         self.knowledge.attempts(self.targets.slot(target))
     }
 
+    /// Whether it is the findings' turn.
+    pub fn is_aiming(&self) -> bool {
+        self.attention.is_aiming() || self.knowledge.puts_findings_first()
+    }
+
     /// Its weight, as findings raise it. Until work that came to it has failed, a finding is at
     /// least as good as the `best` site.
     pub fn emphasised(&self, target: Target, weight: f64, best: f64) -> f64 {
+        let factor = self.targets.weight(target, self.failures(target));
+        if !self.is_aiming() {
+            // The network has raised it so far that a few findings would still take half the time.
+            return weight / factor;
+        }
         let least =
             if self.is_fresh_finding(target) { best * self.targets.score(target) } else { 0.0 };
-        weight.max(least) * self.targets.weight(target, self.failures(target))
+        weight.max(least) * factor
     }
 
     pub fn failures(&self, target: Target) -> u32 {
@@ -62,9 +73,10 @@ impl Context<'_> {
         Effort { attempts: self.attempts(target), executions }.failures()
     }
 
-    /// Whether it is flagged and reached, and has neither been triggered nor begun to fade.
+    /// Whether it is being aimed at, is reached, and has neither been triggered nor begun to fade.
     pub fn is_fresh_finding(&self, target: Target) -> bool {
-        self.targets.is_flagged(target)
+        self.is_aiming()
+            && self.targets.is_flagged(target)
             && self.targets.fastest_seed(target).is_some()
             && self.knowledge.evidence(self.targets.slot(target)) != Some(true)
             && self.failures(target) == 0

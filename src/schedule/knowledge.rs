@@ -51,6 +51,11 @@ pub trait Knowledge {
     /// Each site's probability, once inference has caught up with the last update.
     fn probabilities(&mut self) -> Option<Vec<f64>>;
 
+    /// Whether the user trusts the findings with all the time.
+    fn puts_findings_first(&self) -> bool {
+        false
+    }
+
     fn team(&self) -> Team {
         Team { size: 1, is_spread: false }
     }

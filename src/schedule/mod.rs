@@ -3,6 +3,7 @@
 //!
 //! It is a state machine without I/O. The time is an argument, so a test can drive it through a week.
 
+mod attention;
 mod config;
 mod context;
 mod draw;

@@ -3,6 +3,7 @@
 use super::{
     Approach, Config, Event, Find, Job, Knowledge, Mechanism, NegativeFeedback, Objective,
     ProgramView, SeedId, SiteEvent, Spender, Stage, Targets,
+    attention::Attention,
     context::{Context, State},
     job::{Target, USUAL_MUTANTS},
     policy::{PolicyName, sastfuzz::Director},
@@ -65,6 +66,7 @@ impl<K: Knowledge> Scheduler<K> {
             run_time: Duration::ZERO,
             lengths: config.lengths.at(now, 1.0),
             rounds: 0,
+            attention: Attention::default(),
             knowledge,
         };
         let (shares, trimming) = (Shares::new(has(Mechanism::Yields)), Trimming::default());
@@ -142,6 +144,7 @@ impl<K: Knowledge> Scheduler<K> {
             if context.targets.reach(target, seed, cost) {
                 context.learn(target, SiteEvent::Reached);
                 (timeline.last_reached, is_first) = (now, true);
+                context.attention.renew(context.targets.part_of_findings(target));
                 if context.is_fresh_finding(target) {
                     context.set_lengths(1.0);
                 }
@@ -190,6 +193,7 @@ impl<K: Knowledge> Scheduler<K> {
     pub fn triggered(&mut self, site: SiteId, now: Duration) {
         if self.state.knowledge.evidence(site) != Some(true) {
             self.timetable.timeline.last_triggered = now;
+            self.state.attention.renew(self.state.targets.score(Target::Site(site)));
         }
         self.state.knowledge.learn(site, SiteEvent::Triggered);
         self.state.knowledge.update();
@@ -257,6 +261,7 @@ impl<K: Knowledge> Scheduler<K> {
             self.shares.divide(stage, self.own_share(), steered.is_some(), time);
         }
         let Some(seed) = steered else { return };
+        self.state.attention.spend(time, self.state.lengths.round);
         let charge = match (is_wasted, self.state.config.mechanisms.has(Mechanism::Charges)) {
             (false, _) => time,
             (true, true) => time * WASTE_FACTOR,

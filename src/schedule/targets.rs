@@ -41,6 +41,7 @@ pub struct Targets {
     bare_flags: Vec<FlagId>,
     /// Of those, and of the sites in the others.
     scores: HashMap<Target, f64>,
+    all_scores: f64,
 }
 
 impl Targets {
@@ -67,7 +68,16 @@ impl Targets {
             flags[right.index()].score.total_cmp(&flags[left.index()].score)
         });
         let states = vec![SiteState::default(); site_count + flags.len()];
-        Self { states, site_count, retries_failures, flags_of_block, bare_flags, scores }
+        let all_scores = scores.values().sum();
+        Self {
+            states,
+            site_count,
+            retries_failures,
+            flags_of_block,
+            bare_flags,
+            scores,
+            all_scores,
+        }
     }
 
     pub fn states(&self) -> &[SiteState] {
@@ -131,6 +141,10 @@ impl Targets {
 
     pub(super) fn score(&self, target: Target) -> f64 {
         self.scores.get(&target).copied().unwrap_or(0.0)
+    }
+
+    pub(super) fn part_of_findings(&self, target: Target) -> f64 {
+        self.score(target) / self.all_scores.max(f64::MIN_POSITIVE)
     }
 
     /// The sites in flagged blocks, and the flagged blocks that have none.

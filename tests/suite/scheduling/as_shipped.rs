@@ -2,7 +2,8 @@
 
 use super::simulation::*;
 use bayzzer::{
-    program::SiteId,
+    findings::Flag,
+    program::{Block, BlockId, Callee, ControlFlow, FileId, FunctionId, SiteId},
     schedule::{
         Config, Execution, Find, Mechanism, Mechanisms, SeedId, Spender, Stage, policy::PolicyName,
     },
@@ -252,4 +253,50 @@ fn a_fast_seed_gets_more_time_and_one_whose_mutants_crash_less() {
     assert_eq!(mutants(all), [2.0, 4.0]);
     assert_eq!(mutants(all.without(Mechanism::Brevity)), [1.0, 4.0]);
     assert_eq!(mutants(all.without(Mechanism::Charges))[1], 0.0);
+}
+
+#[test]
+fn findings_that_bring_nothing_fall_to_a_quarter_of_the_time() {
+    let [unlikely, other] = [SITES - 1, SITES - 2].map(SiteId);
+    let block = |site| Block {
+        function: FunctionId(0),
+        next: vec![],
+        calls: vec![],
+        sites: vec![site],
+        branch: None,
+    };
+    let flow = ControlFlow {
+        blocks: vec![block(unlikely), block(other)],
+        callees: vec![Callee::default(); 3],
+        roots: vec![],
+    };
+    let flag = |(block, site)| Flag {
+        file: FileId(0),
+        line: 1,
+        blocks: vec![BlockId(block)],
+        sites: vec![site],
+        score: 1.0,
+    };
+    let flags = [(0, unlikely), (1, other)].map(flag);
+    let mut simulation = Simulation::with_flags(
+        Config::default(),
+        SECOND / 1000,
+        ByNumber::default(),
+        &flow,
+        &flags,
+    );
+    (0..SITES).for_each(|site| _ = simulation.seed(&[0], &[site], 100));
+    let aimed_share = |simulation: &mut Simulation, rounds: u32| {
+        let is_aimed = |_: &u32| {
+            simulation.round().contains(&unlikely.0) && {
+                let mutants = &simulation.mutants;
+                mutants[unlikely.index()] > mutants[0]
+            }
+        };
+        (0..rounds).filter(is_aimed).count() as f64 / f64::from(rounds)
+    };
+    assert_eq!(aimed_share(&mut simulation, 3), 1.0);
+    simulation.run_for(MINUTE);
+    let later = aimed_share(&mut simulation, 40);
+    assert!((0.1..0.4).contains(&later), "{later}");
 }

@@ -2,6 +2,7 @@
 
 use bayzzer::{
     analysis::Evidence,
+    findings::Flag,
     program::{CallGraph, ControlFlow, Coverage, FunctionId, SiteId},
     schedule::{Config, Execution, Knowledge, ProgramView, Scheduler, SeedId, SiteEvent, Stage},
 };
@@ -92,16 +93,21 @@ pub struct Simulation {
 
 impl Simulation {
     pub fn empty(config: Config, step: Duration, ranker: ByNumber) -> Self {
+        Self::with_flags(config, step, ranker, &ControlFlow::default(), &[])
+    }
+
+    pub fn with_flags(
+        config: Config,
+        step: Duration,
+        ranker: ByNumber,
+        flow: &ControlFlow,
+        flags: &[Flag],
+    ) -> Self {
         let [main, near, far] = [0, 1, 2].map(FunctionId);
         let calls = CallGraph::new(3, vec![(main, near, 5), (near, far, 1)], [main, near, far]);
         let scheduler = Scheduler::new(
             config,
-            ProgramView {
-                site_count: SITES as usize,
-                calls: &calls,
-                flow: &ControlFlow::default(),
-                flags: &[],
-            },
+            ProgramView { site_count: SITES as usize, calls: &calls, flow, flags },
             ranker,
             fastrand::Rng::with_seed(1),
             Duration::ZERO,

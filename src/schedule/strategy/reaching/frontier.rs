@@ -37,6 +37,8 @@ pub(super) struct Frontier {
     lent: HashMap<u32, f32>,
     /// What any way is worth: as much as an average site.
     least: f32,
+    /// Whether flags add to a way's worth for now.
+    pub is_aiming: bool,
 }
 
 impl Frontier {
@@ -70,6 +72,7 @@ impl Frontier {
             by_flags: vec![0.0; count],
             lent: HashMap::new(),
             least: 1.0,
+            is_aiming: true,
         }
     }
 
@@ -207,7 +210,8 @@ impl Frontier {
     }
 
     fn own_worth(&self, way: Way) -> f32 {
-        self.least + self.by_sites[way.to.index()] + self.towards_flags(way)
+        let by_flags = if self.is_aiming { self.towards_flags(way) } else { 0.0 };
+        self.least + self.by_sites[way.to.index()] + by_flags
     }
 
     fn decay(&self, node: u32) -> f32 {

@@ -102,7 +102,8 @@ impl Strategy for Reaching {
     }
 
     fn urgency(&self) -> f64 {
-        self.seconds_stuck.map_or(1.0, |stuck| (MOST_URGENCY / (1.0 + stuck / PATIENCE)).max(1.0))
+        let stuck = self.seconds_stuck.filter(|_| self.frontier.is_aiming);
+        stuck.map_or(1.0, |stuck| (MOST_URGENCY / (1.0 + stuck / PATIENCE)).max(1.0))
     }
 
     fn on_seed(&mut self, seed: &MeasuredSeed, _: &mut Context) {
@@ -114,7 +115,9 @@ impl Strategy for Reaching {
         if !self.can_log {
             return Offer::Dry;
         }
-        if context.now >= self.next_weighing {
+        let has_changed_course =
+            self.seconds_stuck.is_some() && self.frontier.is_aiming != context.is_aiming();
+        if context.now >= self.next_weighing || has_changed_course {
             self.weigh(context);
         }
         let is_scouting_due = self.scouting_lead <= 0.0 && !self.unscouted.is_empty();
@@ -129,7 +132,9 @@ impl Strategy for Reaching {
             return self.unscouted.extend(Some(job.seed).filter(|_| !outcome.is_complete));
         };
         self.scouting_lead -= seconds;
-        self.seconds_stuck.iter_mut().for_each(|stuck| *stuck += seconds);
+        if self.frontier.is_aiming {
+            self.seconds_stuck.iter_mut().for_each(|stuck| *stuck += seconds);
+        }
         self.attempts.entry(way).and_modify(|attempt| attempt.spent += outcome.cost.as_secs_f32());
         self.wait(way);
     }
@@ -246,6 +251,7 @@ impl Reaching {
         let mut weights = vec![f32::from(weighed.is_none()); self.site_count];
         weighed.iter().flatten().for_each(|&(site, weight)| weights[site.index()] = weight as f32);
         self.attempts.retain(|&way, _| self.frontier.is_open(way));
+        self.frontier.is_aiming = context.is_aiming();
         self.frontier.weigh(&weights, self.attempts.keys().copied());
         self.seconds_stuck.take_if(|_| !self.frontier.has_unreached_flag());
         self.waiting.clear();
