@@ -78,10 +78,10 @@ class Run:
         (folder / "scratch").mkdir(parents=True)
         for file in program.parent.glob(f"{program.name}*"):
             shutil.copy2(file, folder)
-        if campaign.findings:
+        if lines := campaign.findings:
             source = builds.bayzzer(arm).source
             findings = folder / "findings"
-            findings.write_text("".join(f"{source / line}\n" for line in campaign.findings))
+            findings.write_text("".join(f"{source / line}\n" for line in lines))
             self.tools.ask("analyze", folder / "program", "--findings", findings)
 
     @contextlib.contextmanager
