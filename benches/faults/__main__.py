@@ -20,7 +20,7 @@ from .measures import ByArm, all_trials, group_trials, peers_among
 from .model import render_model
 from .options import parser
 from .processes import CORES
-from .races import slow_lines
+from .races import drawn, slow_lines
 from .report import write_report
 from .results import Trial, read_trials
 from .runner import Experiment, run_experiment
@@ -98,7 +98,7 @@ def _aim(options: Namespace) -> None:
     for builds in experiment.subjects:
         peers = peers_among(arms := finished.get(builds.label, {}))
         slow = slow_lines(arms, options.slower_than) if peers else []
-        lines[builds] = list(dict.fromkeys(options.line or slow))
+        lines[builds] = list(dict.fromkeys(options.line or drawn(slow, options.most_lines)))
     if not any(lines.values()):
         raise BenchmarkError(
             f"{experiment.results} shows no fault that takes a peer over {options.slower_than:g} s",

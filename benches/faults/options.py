@@ -106,6 +106,12 @@ def parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help="a fault is slow if it took the best peer longer (default: 20)",
     )
+    aim.add_argument(
+        "--most-lines",
+        type=_positive,
+        metavar="N",
+        help="draw so many of each subject's slow faults (default: all)",
+    )
     compare.add_argument("base", help=_ARM_FORMS)
     compare.add_argument("change", help="likewise; BUILD=REVISION or BUILD=PREFIX is another build")
     _add_subjects(compare, "tuning")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from . import stats
+from .cache import key_of
 from .measures import ByArm, arm_order, peers_among
 from .misses import known_lines
 from .results import AimedTrial, Trial, unpack_figures
@@ -97,6 +98,11 @@ def slow_lines(arms: ByArm, seconds: float) -> list[str]:
             for times in _peers_times(arms, line).values()
         )
     ]
+
+
+def drawn(lines: Sequence[str], most: int | None) -> list[str]:
+    """By hash, so that nobody chooses, and a longer list keeps most of the draw."""
+    return sorted(lines, key=key_of)[:most]
 
 
 def _race(trials: Sequence[AimedTrial], arms: ByArm) -> Race:

@@ -12,7 +12,7 @@ from faults.arms import STANDARD_ARMS
 from faults.campaign import Campaign
 from faults.comparison import compare
 from faults.measures import group_trials
-from faults.races import slow_lines
+from faults.races import drawn, slow_lines
 from faults.report import write_report
 from faults.results import pack_figures, read_trials, unpack_figures
 from faults.runner import batches
@@ -71,6 +71,15 @@ def test_the_interval_holds_the_truth_19_times_in_20():
     samples = ([chance.gauss(math.log(1.3), 0.4) for _ in range(7)] for _ in range(1000))
     intervals = [geometric_mean(logs).interval for logs in samples]
     assert 930 < sum(least < 1.3 < most for least, most in intervals) < 970
+
+
+def test_a_draw_of_lines_does_not_depend_on_their_order_or_on_the_others():
+    lines = [f"a.c:{number}" for number in range(100)]
+    three = drawn(lines, 3)
+    assert len(three) == 3
+    assert three != lines[:3]
+    assert drawn(lines[::-1], 3) == drawn([*lines[:50], *set(three) - set(lines[:50])], 3) == three
+    assert sorted(drawn(lines, None)) == sorted(lines)
 
 
 def test_a_race_allows_for_time_outs(tmp_path):
