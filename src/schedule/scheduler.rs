@@ -261,7 +261,7 @@ impl<K: Knowledge> Scheduler<K> {
             self.shares.divide(stage, self.own_share(), steered.is_some(), time);
         }
         let Some(seed) = steered else { return };
-        self.state.attention.spend(time, self.state.lengths.round);
+        self.attend(time);
         let charge = match (is_wasted, self.state.config.mechanisms.has(Mechanism::Charges)) {
             (false, _) => time,
             (true, true) => time * WASTE_FACTOR,
@@ -354,6 +354,15 @@ impl<K: Knowledge> Scheduler<K> {
         self.timetable.find::<Closing>().into_iter().flat_map(|closing| closing.approaches())
     }
 
+    fn attend(&mut self, time: Duration) {
+        let context: &mut Context = &mut self.state;
+        let was_aiming = context.is_aiming();
+        context.attention.spend(time, context.lengths.round);
+        if context.is_aiming() != was_aiming {
+            self.tell(Event::TurnChanged);
+        }
+    }
+
     /// A strategy has a job, or is between two of one round.
     fn has_work(&self) -> bool {
         self.job().is_some() || self.timetable.strategies().any(Strategy::is_in_round)
@@ -381,5 +390,64 @@ impl<K: Knowledge> Scheduler<K> {
         };
         // Drawn seeds are the whole queue, so the fuzzer need not cover it for us.
         if self.has_fresh_seeds() { 2 * parts } else { parts }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        analysis::Evidence,
+        findings::Flag,
+        program::{Block, BlockId, CallGraph, Callee, ControlFlow, FileId, FunctionId},
+    };
+
+    struct Nothing;
+
+    impl Knowledge for Nothing {
+        fn evidence(&self, _: SiteId) -> Evidence {
+            None
+        }
+
+        fn attempts(&self, _: SiteId) -> u32 {
+            0
+        }
+
+        fn learn(&mut self, _: SiteId, _: SiteEvent) {}
+
+        fn clear_failures(&mut self) {}
+
+        fn update(&mut self) {}
+
+        fn probabilities(&mut self) -> Option<Vec<f64>> {
+            None
+        }
+    }
+
+    #[test]
+    fn an_unreached_flag_has_a_share_of_exploiting_in_each_of_the_findings_turns() {
+        let function = FunctionId(0);
+        let block = Block { function, next: vec![], calls: vec![], sites: vec![], branch: None };
+        let flow =
+            ControlFlow { blocks: vec![block], callees: vec![Callee::default()], roots: vec![] };
+        let blocks = vec![BlockId(0)];
+        let flags = [Flag { file: FileId(0), line: 1, blocks, sites: vec![], score: 1.0 }];
+        let calls = CallGraph::new(1, vec![], [function]);
+        let program = ProgramView { site_count: 0, calls: &calls, flow: &flow, flags: &flags };
+        let random = fastrand::Rng::with_seed(1);
+        let mut scheduler =
+            Scheduler::new(Config::default(), program, Nothing, random, Duration::ZERO);
+        let (steered, time) = (Some(scheduler.add_seed()), Duration::from_secs(1));
+
+        let mut turns = Vec::new();
+        for _ in 0..60 {
+            scheduler.executed(Execution { steered, time, ..Execution::default() });
+            let is_aiming = scheduler.state.attention.is_aiming();
+            let reaching = scheduler.timetable.find::<Reaching>().unwrap();
+            assert_eq!(reaching.is_guest_in(Stage::Exploit), is_aiming);
+            turns.push(is_aiming);
+        }
+        turns.dedup();
+        assert_eq!(turns[..3], [true, false, true]);
     }
 }

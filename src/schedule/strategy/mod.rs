@@ -125,6 +125,8 @@ pub(crate) enum Event<'a> {
     /// These two go only to the strategies of that stage.
     StageBegan,
     StageEnded,
+    /// The findings' turn has begun or ended.
+    TurnChanged,
     Triggered(SiteId),
     /// Its input is gone.
     Lost(SeedId),

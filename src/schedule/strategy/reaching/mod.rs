@@ -115,9 +115,7 @@ impl Strategy for Reaching {
         if !self.can_log {
             return Offer::Dry;
         }
-        let has_changed_course =
-            self.seconds_stuck.is_some() && self.frontier.is_aiming != context.is_aiming();
-        if context.now >= self.next_weighing || has_changed_course {
+        if context.now >= self.next_weighing {
             self.weigh(context);
         }
         let is_scouting_due = self.scouting_lead <= 0.0 && !self.unscouted.is_empty();
@@ -142,6 +140,10 @@ impl Strategy for Reaching {
     fn on_event(&mut self, event: Event, context: &mut Context) {
         match event {
             Event::HasGauges => self.can_log = true,
+            Event::TurnChanged if self.seconds_stuck.is_some() => {
+                self.frontier.is_aiming = context.is_aiming();
+                self.next_weighing = context.now;
+            }
             Event::Scouted { seed, blocks, branches } => {
                 self.take_in(seed, blocks, branches, context)
             }
@@ -251,7 +253,6 @@ impl Reaching {
         let mut weights = vec![f32::from(weighed.is_none()); self.site_count];
         weighed.iter().flatten().for_each(|&(site, weight)| weights[site.index()] = weight as f32);
         self.attempts.retain(|&way, _| self.frontier.is_open(way));
-        self.frontier.is_aiming = context.is_aiming();
         self.frontier.weigh(&weights, self.attempts.keys().copied());
         self.seconds_stuck.take_if(|_| !self.frontier.has_unreached_flag());
         self.waiting.clear();
