@@ -115,6 +115,8 @@ fn slurm_tasks_share_a_campaign_and_resume_it_at_another_size() {
         let has = |setting: &str| settings.iter().any(|each| each == setting);
         assert!(has("AFL_NO_UI=1") && has("AFL_NO_AFFINITY=1") && !has("AFL_TRY_AFFINITY=1"));
     }
+    // An instance counts once the plugin has loaded, but AFL++ resumes only one that wrote this.
+    tasks[0].wait_until(|| workspace.path("out/task1-0/fuzzer_stats").exists());
     assert!(tasks.iter_mut().all(|task| task.signal(Signal::TERM)));
     assert_eq!(triggered(&workspace.status()), marks("siblings.c", "fault"));
 
