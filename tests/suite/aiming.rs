@@ -72,7 +72,7 @@ pub fn solves_every_kind_of_condition(workspace: Workspace) {
     let status = workspace.start(command.env("AFL_DISABLE_TRIM", "1")).stop_when(|status| {
         marked.iter().all(|(line, _)| triggered(status).iter().any(|(each, _)| each == line))
     });
-    assert!(status["by_task"]["turning"]["triggers"].as_u64() >= Some(6), "{status:#}");
+    assert!(triggers_of(&status, "turning") >= 6, "{status:#}");
 }
 
 #[test]

@@ -14,8 +14,7 @@ fn fuzz_until(workspace: &Workspace, done: impl FnMut(&Value) -> bool) -> Value 
 
 /// A mutant of the closest input may get there before the solver does.
 fn triggers_by_gauges(status: &Value) -> u64 {
-    let of = |task: &str| status["by_task"][task]["triggers"].as_u64().unwrap_or(0);
-    of("solving") + of("closing")
+    triggers_of(status, "solving") + triggers_of(status, "closing")
 }
 
 pub fn solves_for_assertions_and_divisions(workspace: Workspace, level: &str) {

@@ -17,10 +17,6 @@ fn triggers(workspace: &Workspace, label: &str, without: &str) -> Value {
     })
 }
 
-fn triggers_of(status: &Value, task: &str) -> u64 {
-    status["by_task"][task]["triggers"].as_u64().unwrap_or(0)
-}
-
 pub fn solves_for_bounds(workspace: Workspace) {
     workspace
         .build("bounds.c", HARNESS)

@@ -121,3 +121,7 @@ pub fn function_named(program: &Program, name: &str) -> FunctionId {
         .unwrap()
         .functions[0]
 }
+
+pub fn triggers_of(status: &Value, task: &str) -> u64 {
+    status["by_task"][task]["triggers"].as_u64().unwrap_or(0)
+}
