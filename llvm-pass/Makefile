@@ -13,13 +13,15 @@ CXXFLAGS := $(patsubst -I%,-isystem %,$(shell $(LLVM_CONFIG) --cxxflags)) \
 HEADERS := $(wildcard $(SOURCE)*.h $(SOURCE)*/*.h) $(SOURCE)Makefile
 objects = $(patsubst $(SOURCE)%,%.o,$(wildcard $(SOURCE)$(1)))
 
-all: pass.so runtime.o extract-value-flow link-bitcode
+all: pass.so first.o runtime.o extract-value-flow link-bitcode
 
 # Clang supplies LLVM's symbols when it loads the pass.
 pass.so: $(call objects,pass/*.cpp)
 	$(CXX) -shared $^ -o $@
 
-runtime.o: $(call objects,runtime/*.c)
+first.o: $(call objects,first/*.c)
+runtime.o: $(call objects,runtime/*.c) $(call objects,worker/*.c)
+first.o runtime.o:
 	$(CC) -r -nostdlib $^ -o $@
 
 extract-value-flow: $(call objects,value-flow/*.cpp)

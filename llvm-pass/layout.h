@@ -26,6 +26,12 @@
 // mutator.
 #define BAYZZER_MUTATOR_VARIABLE "__BAYZZER_MUTATOR_FD"
 
+// In the worker, this holds the descriptors of its socket and of its batch.
+#define BAYZZER_WORKER_VARIABLE "__BAYZZER_WORKER"
+// The file that it writes each input to, and the folder that was made for it.
+#define BAYZZER_INPUT_VARIABLE "__BAYZZER_INPUT"
+#define BAYZZER_FOLDER_VARIABLE "__BAYZZER_FOLDER"
+
 #define BAYZZER_RECORD_MAGIC 0x54494e555a594142ull // "BAYZUNIT"
 #define BAYZZER_MAP_MAGIC 0x424f52505a594142ull    // "BAYZPROB"
 #define BAYZZER_RECORD_ALIGNMENT 8
@@ -235,6 +241,64 @@ struct bayzzer_message {
   uint32_t kind, size;
   uint32_t most; // the greatest size of the result
   uint32_t seed;
+};
+
+// The worker's first byte. Raise it with any change to what follows.
+#define BAYZZER_WORKER_VERSION 1
+
+#define BAYZZER_MOST_RUNS 512
+#define BAYZZER_LARGEST_INPUT (1 << 20)
+#define BAYZZER_INPUT_SPACE (2 * BAYZZER_LARGEST_INPUT)
+#define BAYZZER_MOST_FEATURES (1 << 20)
+#define BAYZZER_MOST_WATCHED 128
+#define BAYZZER_MOST_EDGES (1 << 26)
+// A feature is an edge of AFL++'s, shifted left over the class of its count.
+#define BAYZZER_CLASS_BITS 3
+
+// What is done between two runs.
+enum bayzzer_care {
+  BAYZZER_AS_WRITTEN, // a loop goes round; any other program is put back
+  BAYZZER_RESTORE,    // a loop is put back too
+  BAYZZER_FORK,       // each run has a process, and goes on to its real end
+};
+
+enum bayzzer_ending { BAYZZER_FINISHED, BAYZZER_CRASHED, BAYZZER_CUT };
+
+struct bayzzer_orders {
+  uint64_t count;
+  uint64_t limit;  // of one run, in nanoseconds
+  uint64_t budget; // after this long, no further run begins
+  uint64_t care;
+  uint64_t lists_all; // else a run's features are listed only if one is new
+  uint64_t forgets;   // first, that any feature has been seen
+  uint64_t renews;    // the process, first
+  uint64_t crash_code;
+  uint64_t watched_count;
+};
+
+struct bayzzer_run {
+  uint64_t ending, nanoseconds;
+  uint64_t place; // tells crashes apart; 0 if it is not known
+  uint64_t allocated;
+  uint64_t features_end;
+};
+
+// The plugin fills in the first part and sends a byte. The worker fills in the
+// second, and sends one back.
+struct bayzzer_batch {
+  struct bayzzer_orders orders;
+  // Gauges that go on before each run: a switch, shifted left over a byte.
+  uint64_t watched[BAYZZER_MOST_WATCHED];
+  uint64_t input_ends[BAYZZER_MOST_RUNS];
+
+  uint64_t done;
+  struct bayzzer_run runs[BAYZZER_MOST_RUNS];
+  // Readings last for the whole batch. By reading: the runs that left the least
+  // room to the end and to the start.
+  uint64_t closest[2 * BAYZZER_MOST_WATCHED][2];
+
+  uint32_t features[BAYZZER_MOST_FEATURES];
+  uint8_t inputs[BAYZZER_INPUT_SPACE];
 };
 
 #endif

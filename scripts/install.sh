@@ -77,7 +77,7 @@ add_llvm_parts() {
   [[ $llvm_config != "$downloads"/* ]] || touch "$draft/fetched-clang"
   hash=$(sha256sum <"$build/pass.so" | cut -c 1-12)
   cp "$build/pass.so" "$draft/pass-llvm$llvm-$hash.so"
-  cp "$build/runtime.o" "$build/extract-value-flow" "$build/link-bitcode" "$draft"
+  cp "$build"/{first.o,runtime.o,extract-value-flow,link-bitcode} "$draft"
 }
 
 add_svf() {

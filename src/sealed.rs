@@ -9,7 +9,8 @@ pub struct Format {
     /// What users call such a file.
     pub name: &'static str,
     pub magic: [u8; 8],
-    /// Raise with any change to what the file holds, and keep reading the earlier versions.
+    /// Raise with any change to what the file holds. Earlier versions are read as the same type, so
+    /// a change must leave them readable, as a new last variant does.
     pub version: u64,
     /// What to do with a damaged one.
     pub fix: &'static str,
@@ -33,7 +34,7 @@ impl Format {
             return Err(damaged("it does not start like one"));
         }
         let [_, version, checksum] = header.map(u64::from_le_bytes);
-        if version != self.version {
+        if !(1..=self.version).contains(&version) {
             return Err(Error::new(
                 format!("{subject} is damaged, or from a newer Bayzzer: its version is {version}"),
                 format!("upgrade Bayzzer; or {}", self.fix),

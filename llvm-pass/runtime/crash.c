@@ -2,12 +2,12 @@
 // stack and the labels that the pass left.
 // A run that does not crash pays nothing for this.
 #define _GNU_SOURCE
+#include "registers.h"
 #include "runtime.h"
 
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <ucontext.h>
 #include <unwind.h>
 
 // Weak, for a program linked with -fno-sanitize=address.
@@ -63,6 +63,13 @@ void __bayzzer_drop_unit(const struct bayzzer_unit *unit) {
   struct table *table = table_of(unit);
   if (table)
     *table = tables[--table_count];
+}
+
+bool __bayzzer_has_unit_in(uintptr_t start, uintptr_t end) {
+  const struct bayzzer_unit *unit = units;
+  while (unit && (uintptr_t)unit - start >= end - start)
+    unit = unit->next;
+  return unit;
 }
 
 // The last label in [function, address], or null.
@@ -171,6 +178,13 @@ void __bayzzer_abort_if_repeat(void) {
   raise(SIGABRT);
 }
 
+// For the worker, after a crash has been recorded.
+static uint64_t place_of_crash(void) {
+  return map->outcome == BAYZZER_CRASH_AT_SITE
+             ? map->crash_unit + map->crash_access
+             : 0;
+}
+
 static void on_report(const char *text) {
   (void)text;
   const char *kind = __asan_get_report_description();
@@ -180,23 +194,22 @@ static void on_report(const char *text) {
   // "signal" is ASan's word for an abort, a trap or a division by zero.
   record(kind,
          !starts_with(kind, "stack-overflow") && !starts_with(kind, "signal"));
+  __bayzzer_leave_report(place_of_crash());
 }
 
 static bool is_stack_exhaustion(const siginfo_t *info,
                                 const ucontext_t *context) {
-#if defined(__x86_64__)
-  const uintptr_t stack = context->uc_mcontext.gregs[REG_RSP];
-#elif defined(__aarch64__)
-  const uintptr_t stack = context->uc_mcontext.sp;
-#else
-#error "Bayzzer supports x86-64 and AArch64"
-#endif
+  const uintptr_t stack = stack_of(context);
   return (uintptr_t)info->si_addr - (stack - STACK_SLACK) < 2 * STACK_SLACK;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
   const bool is_bad_access =
       (number == SIGSEGV || number == SIGBUS) && info->si_code > 0;
+  // The worker needs no site, and looking for one takes long.
+  if (is_bad_access && __bayzzer_is_programs(counter_of(context)) &&
+      !is_stack_exhaustion(info, context))
+    __bayzzer_leave_signal(counter_of(context), context);
   if (__asan_report_present && __asan_report_present())
     on_report(NULL); // the program replaced our callback with its own
   else if (!is_bad_access)
@@ -205,6 +218,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     record("stack-overflow", false);
   else
     record(number == SIGSEGV ? "SEGV" : "BUS", true);
+  __bayzzer_leave_signal(place_of_crash(), context);
   signal(number, SIG_DFL);
   raise(number);
 }

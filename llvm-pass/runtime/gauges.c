@@ -20,6 +20,8 @@ void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {
   has_shadow = __bayzzer_find_shadow();
 }
 
+struct bayzzer_gauges *__bayzzer_gauges(void) { return gauges; }
+
 void __bayzzer_share_switches(uint8_t *switches) {
   if (!gauges || (uintptr_t)switches % getpagesize() != 0)
     return;

@@ -22,8 +22,10 @@ __attribute__((constructor)) static void before_fork_server(void) {
   // AFL++ aborts even when it is not fuzzing, where coverage does not matter.
   if (!getenv("__AFL_SHM_ID"))
     setenv("AFL_IGNORE_PROBLEMS", "1", /*overwrite=*/0);
-  if (!getenv("__AFL_DEFER_FORKSRV"))
-    open_libraries();
+  if (getenv("__AFL_DEFER_FORKSRV"))
+    return;
+  open_libraries();
+  __bayzzer_serve_batches();
 }
 
 // The wrapper links with --wrap=__afl_manual_init.
@@ -32,5 +34,6 @@ __attribute__((weak)) void __real___afl_manual_init(void);
 void __wrap___afl_manual_init(void) {
   open_libraries();
   __bayzzer_serve_mutators();
+  __bayzzer_serve_batches();
   __real___afl_manual_init();
 }

@@ -1,7 +1,7 @@
 // Finds the object around an address, from the poisoned bytes that
 // AddressSanitizer keeps on both sides of it. That works alike for the heap,
 // the stack and globals, and takes no lock.
-#include "runtime.h"
+#include "shadow.h"
 
 #include <stddef.h>
 
@@ -10,14 +10,14 @@ __attribute__((weak)) void __asan_get_shadow_mapping(size_t *scale,
                                                      size_t *offset);
 
 enum {
-  GRANULE = 8,            // the bytes that one byte of shadow describes
-  STRIDE = 8 * GRANULE,   // and one word
+  STRIDE = 8 * GRANULE,   // the bytes that one word of shadow describes
   REACH = 1 << 20,        // no end is looked for further away
   WORTH_REMEMBERING = 16, // in strides
   REMEMBERED = 8,
 };
 
-static uintptr_t shadow_offset, memory_end;
+uintptr_t __bayzzer_shadow_offset;
+static uintptr_t memory_end;
 
 // Loops come back to a few large objects, which are slow to measure.
 static struct bayzzer_object remembered[REMEMBERED];
@@ -27,29 +27,19 @@ bool __bayzzer_find_shadow(void) {
   size_t scale = 0, offset = 0;
   if (__asan_get_shadow_mapping)
     __asan_get_shadow_mapping(&scale, &offset);
-  shadow_offset = offset;
+  __bayzzer_shadow_offset = offset;
   const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
   memory_end = (uintptr_t)2 << (63 - __builtin_clzl(stack));
   return 1 << scale == GRANULE;
-}
-
-static const int8_t *shadow_of(uintptr_t address) {
-  return (const int8_t *)(address / GRANULE + shadow_offset);
 }
 
 // The shadow lies in the middle of the address space, and has none of its own.
 // A wild pointer must fault in the program, and not here.
 static bool has_shadow_around(uintptr_t address) {
   const uintptr_t margin = REACH + 2 * STRIDE;
-  return (address > margin && address < shadow_offset - margin) ||
+  return (address > margin && address < __bayzzer_shadow_offset - margin) ||
          (address > (uintptr_t)shadow_of(memory_end) + margin &&
           address < memory_end - 2 * STRIDE);
-}
-
-// A byte of shadow is 0, or counts the good bytes, or is negative for none.
-static bool is_poisoned(uintptr_t address) {
-  const int8_t good = *shadow_of(address);
-  return good != 0 && (int8_t)(address % GRANULE) >= good;
 }
 
 static bool is_clear_stride(uintptr_t address) {

@@ -1,11 +1,11 @@
 //! Moves evidence between the board and the instances' files: ours out, and all others' in.
 
-use super::{Load, SharedState, Worker};
+use super::{Background, Load, SharedState};
 use crate::{
     error::{Error, Result},
     files,
-    schedule::Team,
     shared::{Board, Duty},
+    steer::Team,
     store::{EvidenceFile, InstanceFolder, Ledger},
 };
 use std::{
@@ -98,8 +98,8 @@ pub(super) fn start(
     folder: InstanceFolder,
     mut saved: EvidenceFile,
     mut importer: Importer,
-) -> Result<Worker> {
-    Worker::start("bayzzer-exchange", Load::Computes, state, move |state, _| {
+) -> Result<Background> {
+    Background::start("bayzzer-exchange", Load::Computes, state, move |state, _| {
         let started = Instant::now();
         if state.board().take_loss() {
             go_on_alone(state, &importer.keys, &saved);

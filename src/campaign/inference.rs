@@ -1,7 +1,7 @@
 //! Inference for all instances on a machine. Whichever first sees a request meets it, so there is
 //! no leader whose death would have to be noticed.
 
-use super::{Load, SharedState, Worker};
+use super::{Background, Load, SharedState};
 use crate::{
     analysis::{LiveNetwork, SiteNetwork},
     error::Result,
@@ -27,12 +27,12 @@ pub(super) fn start(
     network: SiteNetwork,
     propagates: bool,
     state: &Arc<SharedState>,
-) -> Result<Worker> {
+) -> Result<Background> {
     let live = move |network: SiteNetwork| {
         LiveNetwork::new(if propagates { network } else { network.without_links() })
     };
     let mut network = live(network);
-    Worker::start("bayzzer-infer", Load::Computes, state, move |state, is_stopping| {
+    Background::start("bayzzer-infer", Load::Computes, state, move |state, is_stopping| {
         let board = state.board();
         if let Some(better) = state.better_network.lock().take() {
             network = live(better);

@@ -1,7 +1,7 @@
 //! Makes a starting instance part of its campaign, with all that it learnt before.
 
 use super::{
-    Cores, SharedKnowledge, SharedState, Worker,
+    Background, Cores, SharedKnowledge, SharedState,
     exchange::{self, Importer},
     inference, refinement,
     resume::Inheritance,
@@ -13,8 +13,8 @@ use crate::{
     findings::Placement,
     program::{Program, SiteId},
     replay::{RunRecord, StoredRun},
-    schedule::{Stage, policy::PolicyName},
     shared::{Membership, Shape},
+    steer::{Policy, Stage},
     store::{FaultList, InstanceFolder, Ledger, Progress, SiteWork},
 };
 use std::sync::Arc;
@@ -26,7 +26,7 @@ pub(crate) struct Arrival {
     pub pending_svf: Option<PendingSvf>,
     pub value_flow: ValueFlow,
     pub record: RunRecord,
-    pub policy: PolicyName,
+    pub policy: Policy,
     /// These come before all others, whatever the ranking learns.
     pub first_sites: Vec<SiteId>,
     /// Whether evidence on a site bears on others.
@@ -38,7 +38,7 @@ pub(crate) struct Joined {
     pub state: Arc<SharedState>,
     pub knowledge: SharedKnowledge,
     /// In the order in which they are to stop.
-    pub workers: Vec<Worker>,
+    pub threads: Vec<Background>,
     pub progress: Progress,
     pub program: Program,
     pub placement: Placement,
@@ -84,11 +84,12 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
     let progress = Progress {
         invocation,
         policy,
-        stage: Stage::ExploreBetweenFunctions,
+        stage: Stage::ExploreWithinFunctions,
         seconds: earlier.as_ref().map_or(0.0, |earlier| earlier.seconds),
         harvests: earlier.as_ref().map(|earlier| earlier.harvests.clone()).unwrap_or_default(),
         counters: earlier.map(|earlier| earlier.counters).unwrap_or_default(),
         problem: None,
+        without_worker: None,
         analysis: checksum,
         board: membership.name.clone(),
         carried_over,
@@ -116,11 +117,11 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
         SharedKnowledge::new(Arc::clone(&state), inference.thread().clone(), arrival.first_sites);
     let importer = Importer::new(folder.out(), build, keys);
     let exchange = exchange::start(&state, folder.clone(), file, importer)?;
-    let workers = svf.transpose()?.into_iter().chain([inference, exchange]).collect();
+    let threads = svf.transpose()?.into_iter().chain([inference, exchange]).collect();
     Ok(Joined {
         state,
         knowledge,
-        workers,
+        threads,
         progress,
         program,
         placement,

@@ -1,6 +1,7 @@
 //! What the instances of a campaign share: evidence, inference, the exchange of both through files,
 //! and what a resumed instance takes over. [`CampaignView`] reads it all from outside.
 
+mod background;
 mod cores;
 mod exchange;
 mod fit;
@@ -10,12 +11,11 @@ mod refinement;
 mod resume;
 mod state;
 mod view;
-mod worker;
 
 pub use fit::Fit;
 pub use view::{CampaignView, Fate, FindingFate, InstanceView};
 
+pub(crate) use background::{Background, Load};
 pub(crate) use cores::Cores;
 pub(crate) use joining::{Arrival, Joined, join};
 pub(crate) use state::{SharedKnowledge, SharedState};
-pub(crate) use worker::{Load, Worker};

@@ -1,6 +1,6 @@
 //! Runs SVF beside the fuzzer, which has started on the built-in graph, and takes its result in.
 
-use super::{Load, SharedState, Worker, joining::keep_copy};
+use super::{Background, Load, SharedState, joining::keep_copy};
 use crate::{
     analysis::{Analysis, BackEnd, Model, PendingSvf, SiteNetwork},
     error::{Result, notify},
@@ -22,9 +22,9 @@ pub(super) fn start(
     pending: PendingSvf,
     folder: InstanceFolder,
     state: &Arc<SharedState>,
-) -> Result<Worker> {
+) -> Result<Background> {
     let mut pending = Some(pending);
-    Worker::start("bayzzer-svf", Load::StartsProcesses, state, move |state, is_stopping| {
+    Background::start("bayzzer-svf", Load::StartsProcesses, state, move |state, is_stopping| {
         if !state.is_fuzzing.load(Relaxed) || is_stopping() {
             return POLL_INTERVAL;
         }

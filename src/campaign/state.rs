@@ -1,4 +1,4 @@
-//! What the scheduler and the plugin's threads share: the machine's board, and the part of it that
+//! What the engine and the plugin's threads share: the machine's board, and the part of it that
 //! this instance found out itself.
 
 use super::Cores;
@@ -6,8 +6,8 @@ use crate::{
     analysis::{Evidence, Sign, SiteNetwork},
     error::Error,
     program::SiteId,
-    schedule::{Knowledge, SiteEvent, Team},
     shared::{Board, Membership},
+    steer::{Knowledge, SiteEvent, Team},
     store::Record,
 };
 use parking_lot::Mutex;

@@ -7,7 +7,7 @@ mod paths;
 mod placement;
 mod read;
 
-pub use changes::{affected_since, changed_since};
+pub use changes::affected_since;
 pub use paths::closest_files;
 pub use placement::{Flag, FlagId, Outcome, Placed, Placement, flags_by_block};
 pub use read::read;

@@ -14,8 +14,6 @@ use std::{collections::VecDeque, ops::Range};
 const PARTS: usize = 8;
 /// One new probe in so many makes the input longer.
 const GROWING_SHARE: u32 = 4;
-/// The share of mutants that are probes: until each byte has had one, and after.
-const PROBING_SHARES: [f32; 2] = [0.75, 0.25];
 const MOST_LEVERS: usize = 16;
 
 /// What runs next.
@@ -112,15 +110,8 @@ impl Descent {
         self.sweeps.saturating_sub(1)
     }
 
-    /// Begins another probe for a share of the calls. The other mutants are left to the tactics.
-    pub fn may_probe(&mut self, random: &mut Rng) {
-        if random.f32() < PROBING_SHARES[usize::from(self.whole_sweeps() > 0)] {
-            self.probe(random);
-        }
-    }
-
-    /// It needs a base that reaches the site.
-    fn probe(&mut self, random: &mut Rng) {
+    /// Begins another probe, unless it is busy. It needs a base that reaches the site.
+    pub fn probe(&mut self, random: &mut Rng) {
         let Some(room) = self.room.filter(|_| !self.is_busy()) else { return };
         if random.u32(..GROWING_SHARE) == 0 {
             // What moves the room may also be an item of a list that the program counts.
@@ -179,11 +170,6 @@ impl Descent {
             _ => {}
         }
         self.go_on();
-    }
-
-    pub fn stop(&mut self) {
-        (self.step, self.room, self.best) = (None, None, None);
-        self.searches.clear();
     }
 
     /// All searches start from one base. The first that gains may only lead to a trivial case, as

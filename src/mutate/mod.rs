@@ -1,13 +1,15 @@
-//! Our own mutations: tactics that seek a program's limits; solvers that take an access past
-//! its bound, and a branch another way; and, after WindRanger, changes to the bytes that move a comparison.
+//! Edits of bytes, with no state but their own: havoc, and tactics that seek a program's limits;
+//! solvers that take an access past its bound, and a branch another way; cuts that shrink an input;
+//! and, after WindRanger, changes to the bytes that move a comparison.
 
 mod aim;
 mod bits;
-mod bytes;
+mod cutter;
 mod descent;
 mod dial;
 mod edits;
 mod guesses;
+mod havoc;
 mod influence;
 mod patches;
 mod search;
@@ -16,11 +18,12 @@ mod tokens;
 mod turn;
 
 pub use aim::mutate;
+pub use cutter::Cutter;
 pub(crate) use descent::Descent;
 pub use edits::replace;
 pub use influence::{Influence, Lever};
 pub(crate) use patches::Patch;
-pub use tactics::{Tactic, Tactics, difference};
+pub use tactics::{Materials, Tactic, difference, edit, edit_field};
 pub(crate) use turn::Turn;
 
 /// What one branch compared in one execution.

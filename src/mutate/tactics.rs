@@ -1,33 +1,36 @@
-//! Chooses how each mutant of a steered seed is made, by what each way has found lately.
+//! The ways to make a blind mutant.
 
-use super::{bytes, edits};
-use crate::schedule::{Find, Yields};
+use super::{edits, havoc, replace, tokens::token_at};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use std::{fmt, ops::Range, time::Duration};
+use std::{fmt, ops::Range, rc::Rc};
 
-/// No tactic's share of the time falls below this part of an average one's.
-const LEAST_SHARE: f64 = 0.1;
-/// Grafts come from a random sample of so many seeds, each cut to this length.
-const MOST_DONORS: usize = 256;
-const LONGEST_DONOR: usize = 4096;
 /// The share of edits that go to the focus of a seed that has one.
 const FOCUSED_SHARE: f32 = 0.6;
 /// A focus takes in this many bytes on either side.
 const MARGIN: usize = 12;
+/// Havoc makes up to 2 to the this many changes.
+const MOST_STACKING: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tactic {
-    /// AFL++'s operators, as many as it likes, on the whole seed.
+    /// Several small changes, anywhere.
     Havoc,
-    /// One or two of them, on a few bytes.
+    /// One or two, near each other.
     Window,
     Stretch,
     Nest,
     Renumber,
     Cut,
     Graft,
+    Keyword,
+}
+
+use Tactic::*;
+
+impl Tactic {
+    pub const ALL: [Self; 8] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft, Keyword];
 }
 
 impl fmt::Display for Tactic {
@@ -36,121 +39,96 @@ impl fmt::Display for Tactic {
     }
 }
 
-use Tactic::*;
-const ALL: [Tactic; 7] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft];
-
-pub struct Tactics {
-    seeks_boundaries: bool,
-    random: Rng,
-    yields: Yields<{ ALL.len() }>,
-    shares: [f64; ALL.len()],
-    /// Each tactic's time, divided by its share. The one with the least is next.
-    clocks: [f64; ALL.len()],
-    donors: Vec<Vec<u8>>,
-    seeds_seen: usize,
-    spare: Vec<u8>,
+/// What an edit may use beside its input.
+pub struct Materials<'a> {
+    /// Another seed. Neither it nor a word is empty.
+    pub donor: &'a [u8],
+    pub words: &'a [Rc<[u8]>],
+    pub focus: Option<Range<usize>>,
+    /// Whether counts of copies gather at powers of two.
+    pub seeks_boundaries: bool,
 }
 
-impl Tactics {
-    pub fn new(seeks_boundaries: bool, random: Rng) -> Self {
-        Self {
-            seeks_boundaries,
-            random,
-            yields: Yields::default(),
-            shares: [1.0; ALL.len()],
-            clocks: [0.0; ALL.len()],
-            donors: Vec::new(),
-            seeds_seen: 0,
-            spare: Vec::new(),
-        }
-    }
-
-    pub fn next(&self) -> Tactic {
-        let clock = |tactic: &Tactic| self.clocks[*tactic as usize];
-        ALL.into_iter().min_by(|left, right| clock(left).total_cmp(&clock(right))).unwrap_or(Havoc)
-    }
-
-    pub fn spend(&mut self, tactic: Tactic, time: Duration) {
-        self.clocks[tactic as usize] += time.as_secs_f64() / self.shares[tactic as usize];
-        if let Some(merits) = self.yields.spend(tactic as usize, time) {
-            self.shares = merits.map(|merit| merit.powi(2).max(LEAST_SHARE));
-        }
-    }
-
-    pub fn credit(&mut self, tactic: Tactic, find: Find) {
-        self.yields.credit(tactic as usize, find);
-    }
-
-    /// `seed` must not be empty.
-    pub fn add_donor(&mut self, seed: &[u8]) {
-        self.seeds_seen += 1;
-        let donor = || seed[..seed.len().min(LONGEST_DONOR)].to_vec();
-        if self.donors.len() < MOST_DONORS {
-            self.donors.push(donor());
-        } else if let Some(old) = self.donors.get_mut(self.random.usize(..self.seeds_seen)) {
-            *old = donor();
-        }
-    }
-
-    /// The bytes for [`Window`], and how many operators they get.
-    pub fn window(&mut self, length: usize, focus: Option<Range<usize>>) -> (Range<usize>, u32) {
-        let (at, half) = (self.place(length, focus), 2usize << self.random.u32(..4));
-        (at.saturating_sub(half)..(at + half).min(length), self.random.u32(1..=2))
-    }
-
-    /// For all tactics but AFL++'s two. `input` must not be empty.
-    pub fn edit(&mut self, tactic: Tactic, input: &mut Vec<u8>, focus: Option<Range<usize>>) {
-        let at = self.place(input.len(), focus);
-        let Self { random, spare, donors, .. } = self;
-        let copies = edits::copies(self.seeks_boundaries, random);
-        match tactic {
-            Havoc | Window => {}
-            Stretch => edits::stretch(input, at, copies, spare, random),
-            Nest => edits::nest(input, at, copies, spare, random),
-            Renumber => edits::renumber(input, at, spare, random),
-            Cut => edits::cut(input, at, random),
-            Graft => {
-                let donor = random.choice(donors.iter()).filter(|_| random.u8(..4) > 0);
-                if donor.is_none() {
-                    spare.clone_from(input);
-                }
-                edits::graft(input, at, donor.unwrap_or(spare), random);
+/// `input` must not be empty, and is not left so.
+pub fn edit(
+    tactic: Tactic,
+    input: &mut Vec<u8>,
+    materials: &Materials,
+    spare: &mut Vec<u8>,
+    random: &mut Rng,
+) {
+    let at = place(input.len(), materials.focus.clone(), random);
+    let mut copies = || edits::copies(materials.seeks_boundaries, random);
+    match tactic {
+        Havoc => {
+            for _ in 0..2 << random.u32(..MOST_STACKING.min(2 + input.len().ilog2() / 2)) {
+                let at = random.usize(..input.len());
+                havoc::change(input, at, materials, spare, random);
             }
         }
-    }
-
-    /// What a harness's `LLVMFuzzerMutate` does. The field may be empty, and comes out with at most
-    /// `most` bytes. One that has no room to grow is often a number, and mostly keeps its length.
-    pub(crate) fn mutate_field(&mut self, field: &mut Vec<u8>, most: usize) {
-        field.truncate(most);
-        let choices = if field.len() < most { 16 } else { 7 };
-        match self.random.usize(..choices) {
-            _ if field.is_empty() => bytes::insert(field, &mut self.random),
-            0..6 => bytes::alter(field, &mut self.random),
-            6..8 => self.edit(Renumber, field, None),
-            8..11 => bytes::insert(field, &mut self.random),
-            other => self.edit([Stretch, Stretch, Nest, Cut, Graft][other - 11], field, None),
+        Window => {
+            havoc::change(input, at, materials, spare, random);
+            if random.bool() {
+                let near = (at + random.usize(..16)).saturating_sub(8).min(input.len() - 1);
+                havoc::change(input, near, materials, spare, random);
+            }
         }
-        field.truncate(most);
+        Stretch => edits::stretch(input, at, copies(), spare, random),
+        Nest => edits::nest(input, at, copies(), spare, random),
+        Renumber => edits::renumber(input, at, spare, random),
+        Cut => edits::cut(input, at, random),
+        Graft if random.u8(..4) > 0 => edits::graft(input, at, materials.donor, random),
+        Graft => {
+            spare.clone_from(input);
+            edits::graft(input, at, spare, random);
+        }
+        Keyword => {
+            let Some(word) = random.choice(materials.words) else { return };
+            let token = token_at(input, at);
+            let span = match random.u8(..4) {
+                0 => token.start..token.start,
+                1 => at..input.len().min(at + word.len()),
+                _ => token,
+            };
+            replace(input, span, word);
+        }
     }
+}
 
-    /// A seed that was not cut to become a donor.
-    pub(crate) fn whole_donor(&mut self) -> Option<&[u8]> {
-        self.random
-            .choice(&self.donors)
-            .map(Vec::as_slice)
-            .filter(|donor| donor.len() < LONGEST_DONOR)
+/// What a harness's `LLVMFuzzerMutate` does. The field may be empty, and comes out with at most
+/// `most` bytes. One that has no room to grow is often a number, and mostly keeps its length.
+pub fn edit_field(
+    field: &mut Vec<u8>,
+    most: usize,
+    materials: &Materials,
+    spare: &mut Vec<u8>,
+    random: &mut Rng,
+) {
+    field.truncate(most);
+    match random.usize(..if field.len() < most { 17 } else { 7 }) {
+        _ if field.is_empty() => havoc::insert(field, 0, spare, random),
+        0..6 => {
+            let at = random.usize(..field.len());
+            havoc::alter(&mut field[at..], random);
+        }
+        6..8 => edit(Renumber, field, materials, spare, random),
+        8..11 => {
+            let at = random.usize(..=field.len());
+            havoc::insert(field, at, spare, random);
+        }
+        other => {
+            let tactic = [Stretch, Stretch, Nest, Cut, Graft, Keyword][other - 11];
+            edit(tactic, field, materials, spare, random);
+        }
     }
+    field.truncate(most);
+}
 
-    fn place(&mut self, length: usize, focus: Option<Range<usize>>) -> usize {
-        let widen = |focus: Range<usize>| {
-            focus.start.saturating_sub(MARGIN)..(focus.end + MARGIN).min(length)
-        };
-        let is_focused = self.random.f32() < FOCUSED_SHARE;
-        // AFL++ may have trimmed the seed since.
-        let focus = focus.map(widen).filter(|focus| is_focused && !focus.is_empty());
-        self.random.usize(focus.unwrap_or(0..length))
-    }
+fn place(length: usize, focus: Option<Range<usize>>, random: &mut Rng) -> usize {
+    let widen =
+        |focus: Range<usize>| focus.start.saturating_sub(MARGIN)..(focus.end + MARGIN).min(length);
+    let focus = focus.map(widen).filter(|focus| !focus.is_empty() && random.f32() < FOCUSED_SHARE);
+    random.usize(focus.unwrap_or(0..length))
 }
 
 /// The bytes of `child` between what it shares with its parent at the start and at the end.
@@ -174,24 +152,23 @@ mod tests {
             focus: Option<(u8, u8)>,
             seed: u64,
         ) {
-            let mut tactics = Tactics::new(true, Rng::with_seed(seed));
-            tactics.add_donor(b"x = (1, 2)");
+            let (mut random, words) = (Rng::with_seed(seed), [b"word"[..].into()]);
             let focus = focus.map(|(start, end)| start.into()..end.into());
-            for tactic in [ALL; 8].concat() {
+            let materials = Materials { donor: b"x = (1, 2)", words: &words, focus, seeks_boundaries: true };
+            for tactic in [Tactic::ALL; 8].concat() {
                 let mut mutant = input.clone();
-                tactics.edit(tactic, &mut mutant, focus.clone());
+                edit(tactic, &mut mutant, &materials, &mut Vec::new(), &mut random);
                 prop_assert!((1..32 << 10).contains(&mutant.len()));
-                let (window, _) = tactics.window(input.len(), focus.clone());
-                prop_assert!(!input[window].is_empty());
             }
         }
 
         #[test]
         fn a_field_stays_within_its_room(field: Vec<u8>, most in 0..120usize, seed: u64) {
-            let mut tactics = Tactics::new(true, Rng::with_seed(seed));
+            let mut random = Rng::with_seed(seed);
+            let materials = Materials { donor: b"x", words: &[], focus: None, seeks_boundaries: true };
             let mutants = [(); 16].map(|()| {
                 let mut mutant = field.clone();
-                tactics.mutate_field(&mut mutant, most);
+                edit_field(&mut mutant, most, &materials, &mut Vec::new(), &mut random);
                 mutant
             });
             prop_assert!(mutants.iter().all(|mutant| (most.min(1)..=most).contains(&mutant.len())));
@@ -205,23 +182,5 @@ mod tests {
             prop_assert!(parent.starts_with(&child[..changed.start]) && parent.ends_with(&child[changed.end..]));
             prop_assert!(changed.len() <= child.len() - shared.len());
         }
-    }
-
-    #[test]
-    fn time_goes_to_the_tactic_that_finds_and_none_starves() {
-        let mut tactics = Tactics::new(true, Rng::with_seed(1));
-        let mut turns = [0; ALL.len()];
-        for step in 0..100_000 {
-            let tactic = tactics.next();
-            turns[tactic as usize] += 1;
-            tactics.spend(tactic, Duration::from_millis(1));
-            if tactic == Graft && step % 10 == 0 {
-                tactics.credit(tactic, Find::Site);
-            }
-        }
-        assert!(
-            turns[Graft as usize] > 50_000 && turns.iter().all(|&count| count > 1000),
-            "{turns:?}"
-        );
     }
 }

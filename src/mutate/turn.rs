@@ -112,7 +112,7 @@ impl Turn {
                 patches.last().inspect(|patch| patch.apply(input));
             }
             Step::Descent => {
-                self.descent.may_probe(random);
+                self.descent.probe(random);
                 return self.descent.write(input);
             }
             Step::Bits(search) => search.write(input),

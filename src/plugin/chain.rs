@@ -2,12 +2,14 @@
 //! it. AFL++ calls them in the order of their variable, and a Python module last.
 
 use crate::toolchain::{AflCommand, afl};
-use std::ffi::CString;
+use std::{cell::OnceCell, ffi::CString};
 
 pub(super) struct Chain {
-    before: Vec<String>,
+    pub has_others: bool,
+    pub has_earlier_post_processor: bool,
     after: Vec<String>,
     has_python: bool,
+    has_later_post_processor: OnceCell<bool>,
 }
 
 impl Chain {
@@ -16,22 +18,26 @@ impl Chain {
         // The plugin may go by another name.
         let own = before.iter().position(|name| name.ends_with(afl::PLUGIN));
         let own = own.or_else(|| before.iter().position(|name| has_hook(name, OWN_HOOK)));
-        let after = before.split_off(own.unwrap_or(0)).into_iter().skip(1).collect();
-        Self { before, after, has_python: command.variable("AFL_PYTHON_MODULE").is_some() }
-    }
-
-    pub fn has_others(&self) -> bool {
-        !self.before.is_empty() || !self.after.is_empty() || self.has_python
-    }
-
-    /// An input that we make would miss its post-processing.
-    pub fn earlier_post_processor(&self) -> Option<&str> {
-        self.before.iter().map(String::as_str).find(|name| has_hook(name, POST_PROCESS))
+        let after: Vec<_> = before.split_off(own.unwrap_or(0)).into_iter().skip(1).collect();
+        let has_python = command.variable("AFL_PYTHON_MODULE").is_some();
+        Self {
+            has_others: !before.is_empty() || !after.is_empty() || has_python,
+            has_earlier_post_processor: before.iter().any(|name| has_hook(name, POST_PROCESS)),
+            after,
+            has_python,
+            has_later_post_processor: OnceCell::new(),
+        }
     }
 
     /// Later mutators are not loaded until our start-up is over.
     pub fn has_later_post_processor(&self) -> bool {
-        self.has_python || self.after.iter().any(|name| has_hook(name, POST_PROCESS))
+        *self.has_later_post_processor.get_or_init(|| {
+            self.has_python || self.after.iter().any(|name| has_hook(name, POST_PROCESS))
+        })
+    }
+
+    pub fn has_post_processor(&self) -> bool {
+        self.has_earlier_post_processor || self.has_later_post_processor()
     }
 }
 

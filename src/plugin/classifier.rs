@@ -89,9 +89,14 @@ impl Classifier {
         *self = Self { phase: Phase::Havoc, ..Self::default() };
     }
 
-    /// `havoc_mutation`. Says whether it is a mutant's first operator.
+    /// `havoc_mutation`, or `fuzz` in our own stage. Says whether it is a mutant's first operator.
     pub fn operator(&mut self) -> bool {
         std::mem::replace(&mut self.since, Since::Operators) != Since::Operators
+    }
+
+    /// The last input has not run after all, so no later one is a repeat.
+    pub fn dropped(&mut self) {
+        self.last = None;
     }
 
     /// `post_process`. `is_same_input` compares the bytes with the last that ran.

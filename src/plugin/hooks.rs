@@ -15,6 +15,11 @@ use std::{
     path::Path,
 };
 
+/// As many as AFL++'s havoc gives an average entry.
+const MUTANTS_OF_A_PICK: u32 = 256;
+/// AFL++ takes a null pointer for a failure, even with no bytes.
+const NOTHING: *const u8 = c"".as_ptr().cast();
+
 /// Empty in tools other than `afl-fuzz`, and after a failure. Every hook then leaves AFL++ alone.
 pub struct Plugin(Option<Adapter>);
 
@@ -47,6 +52,13 @@ unsafe fn path<'a>(name: *const c_char) -> &'a Path {
     Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(name) }.to_bytes()))
 }
 
+/// # Safety
+/// `buffer` is null or holds `size` bytes, which outlive the result.
+unsafe fn bytes<'a>(buffer: *const u8, size: usize) -> &'a [u8] {
+    // SAFETY: the caller's promise.
+    if buffer.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(buffer, size) } }
+}
+
 /// Lets `hook` give AFL++ other bytes for its buffer. They must live until the next hook.
 ///
 /// # Safety
@@ -58,11 +70,8 @@ unsafe fn exchange(
     out: &mut *const u8,
     hook: impl for<'a> FnOnce(&'a mut Adapter, &'a [u8]) -> &'a [u8],
 ) -> usize {
-    let mut given: &[u8] = &[];
-    if !buffer.is_null() {
-        // SAFETY: the caller's promise.
-        given = unsafe { std::slice::from_raw_parts(buffer, size) };
-    }
+    // SAFETY: the caller's promise.
+    let given = unsafe { bytes(buffer, size) };
     let (start, length) = plugin.call((buffer, size), |adapter| {
         let bytes = hook(adapter, given);
         (bytes.as_ptr(), bytes.len())
@@ -110,9 +119,60 @@ unsafe extern "C" fn afl_custom_queue_get(plugin: &mut Plugin, file: *const c_ch
 /// Only an AFL++ with our patch calls this. Returns -1 to leave the choice to it.
 #[unsafe(no_mangle)]
 extern "C" fn afl_custom_queue_pick(plugin: &mut Plugin, mutants: &mut u32) -> i32 {
-    let picked = plugin.call(None, Adapter::pick);
-    *mutants = picked.map_or(0, |(_, mutants)| mutants);
-    picked.map_or(-1, |(entry, _)| entry as i32)
+    *mutants = MUTANTS_OF_A_PICK;
+    plugin.call(None, Adapter::pick).map_or(-1, |entry| entry as i32)
+}
+
+/// Returns the number of steps: AFL++ goes on until [`afl_custom_post_trim`] says that it is done.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_init_trim(
+    plugin: &mut Plugin,
+    entry: *const u8,
+    size: usize,
+) -> i32 {
+    // SAFETY: see the module's comment.
+    let entry = unsafe { bytes(entry, size) };
+    plugin.call(false, |adapter| adapter.begin_trimming(entry)).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_trim(plugin: &mut Plugin, out: &mut *const u8) -> usize {
+    // SAFETY: there are no bytes to read.
+    unsafe { exchange(plugin, NOTHING, 0, out, |adapter, _| adapter.next_cut()) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_post_trim(plugin: &mut Plugin, is_as_good: u8) -> i32 {
+    (!plugin.call(false, |adapter| adapter.after_cut(is_as_good != 0))).into()
+}
+
+/// Called as our own stage starts.
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_fuzz_count(plugin: &mut Plugin, _entry: *const u8, _size: usize) -> u32 {
+    plugin.call(0, Adapter::begin_stage)
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn afl_custom_fuzz(
+    plugin: &mut Plugin,
+    entry: *const u8,
+    size: usize,
+    out: &mut *const u8,
+    _other: *const u8,
+    _other_size: usize,
+    _max_size: usize,
+) -> usize {
+    // SAFETY: see the module's comment.
+    unsafe {
+        let entry = bytes(entry, size);
+        exchange(plugin, NOTHING, 0, out, |adapter, _| adapter.next_input(entry))
+    }
+}
+
+/// For the names of the files that our stage leads to.
+#[unsafe(no_mangle)]
+extern "C" fn afl_custom_describe(_plugin: &mut Plugin, _most: usize) -> *const c_char {
+    c"op:bayzzer".as_ptr()
 }
 
 /// Called as each havoc stage starts. 100 makes AFL++ call the next hook before every operator.
@@ -148,6 +208,7 @@ unsafe extern "C" fn afl_custom_post_process(
     size: usize,
     out: &mut *const u8,
 ) -> usize {
+    plugin.call((), Adapter::undo_frameshift);
     // SAFETY: see the module's comment.
     unsafe { exchange(plugin, buffer, size, out, Adapter::before_run) }
 }

@@ -1,18 +1,20 @@
-//! The `afl_custom_*` functions: the only code that knows AFL++'s calling order.
+//! The `afl_custom_*` functions: the only code that knows AFL++'s calling order, and the loop that
+//! they drive.
 
 mod adapter;
+mod assembly;
 mod chain;
 mod classifier;
 mod delivery;
-mod entries;
+mod dictionary;
 mod fuzzed_program;
 mod hooks;
 mod new_seeds;
-mod picker;
 mod primer;
-mod second_runs;
 mod settings;
 mod short_entries;
 mod startup;
+mod steering;
+mod turns;
 
 pub use settings::{Settings, check_afl_environment};

@@ -1,9 +1,8 @@
-//! Makes substitution safe beside FrameShift.
+//! Makes our stage safe beside a mutator that post-processes.
 //!
-//! FrameShift writes its entry's length fields at their old offsets, unchecked, into AFL++'s
-//! output buffer. After a short substitute, that buffer may be a small one. AFL++ swaps two
-//! buffers and never shrinks either, so nothing is substituted until both have been grown, by
-//! handing AFL++ one input of the largest size in each.
+//! AFL++ copies that mutator's result into one of two buffers, which it grows and swaps. Throughout
+//! a mutator's stage it goes on using an old pointer to one of them. It never shrinks either, so our
+//! stage waits until both have been grown, by handing havoc one input of the largest size in each.
 
 #[derive(Default)]
 pub(super) struct Primer {
@@ -14,30 +13,19 @@ pub(super) struct Primer {
     filler: Vec<u8>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Readiness {
-    /// This buffer must be grown, and the mutant dropped.
-    Grow,
-    /// This buffer is large, but AFL++ has not yet swapped to the other.
-    Wait,
-    Ready,
-}
-
 impl Primer {
-    /// Call before the first operator of each mutant.
-    pub fn check(&mut self, buffer: &[u8]) -> Readiness {
+    /// Call before the first operator of each mutant. Says whether this buffer must be grown.
+    pub fn must_grow(&mut self, buffer: &[u8]) -> bool {
         let address = buffer.as_ptr() as usize;
         if std::mem::take(&mut self.just_grown) && !self.large.contains(&address) {
             self.large = [address, self.large[0]];
         }
-        if !self.large.contains(&address) {
-            self.just_grown = true;
-            Readiness::Grow
-        } else if self.large.contains(&0) {
-            Readiness::Wait
-        } else {
-            Readiness::Ready
-        }
+        self.just_grown = !self.large.contains(&address);
+        self.just_grown
+    }
+
+    pub fn is_ready(&self) -> bool {
+        !self.large.contains(&0)
     }
 
     /// Other stages have run, and may have swapped the buffers.

@@ -3,7 +3,7 @@
 use crate::{
     analysis::{Request, Rules, Weights},
     error::{Error, Result, notify},
-    schedule::{Config, Mechanism, Mechanisms, SiteMechanism},
+    steer::{Config, Mechanism, Mechanisms},
     toolchain::{AflCommand, sanitizer},
 };
 use clap::ValueEnum;
@@ -40,7 +40,7 @@ const TYPO_DISTANCE: usize = 2;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub schedule: Config,
+    pub steering: Config,
     pub analysis: Request,
 }
 
@@ -54,13 +54,14 @@ impl Settings {
         let weights =
             file.map_or_else(|| Ok(Weights::default()), |path| Weights::read(path.as_ref()))?;
         Ok(Self {
-            schedule: Config {
+            steering: Config {
                 policy: choice(POLICY)?,
                 lengths: choice(STAGES)?,
                 negative_feedback: choice(NEGATIVE_FEEDBACK)?,
                 mechanisms,
                 first_interval: seconds(INTERVAL_SECONDS)?
                     .map(|first| first.max(Duration::from_secs(1))),
+                ..Config::default()
             },
             analysis: Request {
                 value_flow: choice(VALUE_FLOW)?,
@@ -99,12 +100,10 @@ fn mechanisms() -> Result<Mechanisms> {
     let list = value_of(WITHOUT).unwrap_or_default();
     let mut words = list.split([',', ' ']).filter(|word| !word.is_empty());
     words.try_fold(Mechanisms::default(), |left, word| {
-        match (Mechanism::from_str(word, true), SiteMechanism::from_str(word, true)) {
-            _ if word.eq_ignore_ascii_case("all") => Ok(Mechanisms::NONE),
-            (Ok(mechanism), _) => Ok(left.without(mechanism)),
-            (_, Ok(mechanism)) => Ok(left.forbidding(mechanism)),
-            _ => Err(unknown(WITHOUT, word, names::<Mechanism>().chain(names::<SiteMechanism>()))),
+        if word.eq_ignore_ascii_case("all") {
+            return Ok(left.without_any());
         }
+        parse(WITHOUT, word).map(|mechanism| left.without(mechanism))
     })
 }
 
@@ -200,7 +199,9 @@ pub fn check_afl_environment() -> Result<()> {
 
     if value_of(MUTATOR_ONLY).is_some() {
         return Err(Error::new(
-            format!("{MUTATOR_ONLY} turns off the havoc stage, through which Bayzzer steers"),
+            format!(
+                "{MUTATOR_ONLY} turns off the havoc stage, and with it the share of the time that AFL++ keeps"
+            ),
             format!("unset {MUTATOR_ONLY}"),
         ));
     }

@@ -3,6 +3,7 @@
 use super::{
     Settings,
     adapter::{Adapter, Options},
+    assembly::{Parts, assemble},
     chain::Chain,
     check_afl_environment,
     delivery::Delivery,
@@ -14,12 +15,10 @@ use super::{
 use crate::{
     campaign::{Arrival, Cores, join},
     error::{Error, IoContext, Result, notify},
-    files,
-    instance::{Instance, Setup},
-    layout,
+    files, layout,
     replay::Runner,
-    schedule::{Mechanism, SiteMechanism, policy::PolicyName},
     shared::ProbeMap,
+    steer::{Config, Mechanism, Policy},
     store::InstanceFolder,
     toolchain::{AflCommand, afl},
 };
@@ -37,7 +36,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         return check_is_no_fuzzer().map(|()| None);
     };
     keep_lock_from_children(&afl_folder);
-    let (Settings { schedule: config, analysis: request }, inspects) =
+    let (Settings { steering: config, analysis: request }, inspects) =
         (Settings::from_environment()?, inspects()?);
     check_afl_environment()?;
     let command = AflCommand::of_this_process()?;
@@ -48,7 +47,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let FuzzedProgram { record, analysed, pending_svf, has_own_mutator } =
         FuzzedProgram::of(&command, resumed_queue.as_deref().unwrap_or(given_seeds), request)?;
     let analysis = &analysed.analysis;
-    if config.policy == PolicyName::SastFuzz && analysis.placement.flags.is_empty() {
+    if config.policy == Policy::SastFuzz && analysis.placement.flags.is_empty() {
         return Err(Error::new(
             "the policy sastfuzz needs findings, and the program's analysis has none that could be placed",
             "run `bayzzer analyze BINARY --findings PATH` first",
@@ -87,7 +86,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         record,
         policy: config.policy,
         first_sites,
-        propagates: config.mechanisms.allows(SiteMechanism::Propagation),
+        propagates: config.has(Mechanism::Propagation),
         cores,
     };
     let joined = join(&folder, arrival)?;
@@ -95,41 +94,32 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
 
     let chain = Chain::of(&command);
     let keeps_original = command.variable(afl::KEEP_ORIGINAL).is_some();
-    let may_edit = may_edit(&chain, keeps_original, has_own_mutator);
-    let pads_entries = !chain.has_others() && !keeps_original;
-    if let Some(queue) = resumed_queue.filter(|_| pads_entries) {
+    let are_entries_plain = !chain.has_others && !keeps_original;
+    if let Some(queue) = resumed_queue.filter(|_| are_entries_plain) {
         short_entries::prepare_resume(&queue, command.lengths(), folder.afl_folder());
     }
+    let config = Config {
+        input_lengths: command.lengths(),
+        hang_limit: command.hang_limit(),
+        shrinks: ["AFL_DISABLE_TRIM", "AFL_NO_TRIM"]
+            .iter()
+            .all(|name| command.variable(name).is_none()),
+        is_chained: chain.has_others,
+        ..config
+    };
     let options = Options {
         afl_folder: folder.afl_folder().to_owned(),
         lengths: command.lengths(),
-        pads_entries,
-        saves_unfitted: keeps_original && !chain.has_others(),
+        are_entries_plain,
+        saves_unfitted: keeps_original && !chain.has_others,
         input_file: Delivery::file_of(&command, folder.afl_folder()),
         chain,
-        // With either setting, AFL++ has other uses for a second run.
-        may_defer_second_runs: command.option(b'w').is_none()
-            && command.variable("AFL_KEEP_TIMEOUTS").is_none()
-            && config.mechanisms.has(Mechanism::Charges)
-            && inspects
-            && runner.can_run(),
     };
-    let setup = Setup {
-        config,
-        random: fastrand::Rng::with_seed(random_seed),
-        probe_map,
-        runner,
-        may_edit,
-        calls_harness: has_own_mutator
-            && may_edit
-            && config.mechanisms.allows(SiteMechanism::HarnessMutator),
-        may_replace: !keeps_original,
-        inspects,
-    };
-    let instance = Instance::new(folder.clone(), joined, setup)?;
+    let parts = Parts { config, random_seed, probe_map, runner, has_own_mutator, inspects };
+    let steering = assemble(&folder, joined, &command, parts)?;
     folder.make_reserve();
     notify(greeting);
-    Ok(Some(Adapter::new(instance, options, lock)))
+    Ok(Some(Adapter::new(steering, options, lock)))
 }
 
 /// AFL++'s other tools name no folder. An `afl-fuzz` that names none must not run on unsteered.
@@ -145,26 +135,6 @@ fn check_is_no_fuzzer() -> Result<()> {
         ),
         "use an AFL++ that Bayzzer supports, such as that of scripts/install.sh --afl bundled",
     ))
-}
-
-/// Our inputs are made in the last hook before a run. If they cannot be, this says why.
-fn may_edit(chain: &Chain, keeps_original: bool, has_own_mutator: bool) -> bool {
-    let harness = if has_own_mutator { ", and the harness's own mutator," } else { "" };
-    let off = format!("so Bayzzer's own mutations and solvers{harness} are off");
-    if keeps_original {
-        notify(Error::new(
-            format!("with {0}, AFL++ would not save what ran, {off}", afl::KEEP_ORIGINAL),
-            "unset it, unless another mutator needs it",
-        ));
-    } else if let Some(name) = chain.earlier_post_processor() {
-        notify(Error::new(
-            format!("{name} post-processes each input before Bayzzer's turn, {off}"),
-            format!("put {} first in {}", afl::PLUGIN, afl::MUTATORS),
-        ));
-    } else {
-        return true;
-    }
-    false
 }
 
 /// If not, a binding to one core is the user's, and holds for our threads too.

@@ -5,14 +5,14 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Edge {
+pub enum Edge {
     End,
     Start,
 }
 
 /// One end of the object that one operand of a site accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Bound {
+pub struct Bound {
     pub site: SiteId,
     /// 1 for the second buffer of a call such as `memcpy`, and else 0.
     pub operand: u8,
@@ -21,7 +21,7 @@ pub(crate) struct Bound {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Region {
+pub enum Region {
     Heap,
     Stack,
     Global,
@@ -33,7 +33,7 @@ pub(crate) enum Region {
 
 /// Of all accesses in one run, the nearest to a bound.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Headroom {
+pub struct Headroom {
     /// The bytes between the access and the bound.
     pub room: u32,
     /// Of the object, if its start is known.
@@ -43,4 +43,14 @@ pub(crate) struct Headroom {
     pub region: Region,
 }
 
-pub(crate) type Gauged = (Bound, Headroom);
+/// A gauge's place among the switches. Several gauges may share one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Switch(pub u32);
+
+/// What one gauge has measured.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gauged {
+    pub bound: Bound,
+    pub headroom: Headroom,
+    pub switch: Switch,
+}

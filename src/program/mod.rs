@@ -18,10 +18,10 @@ pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};
 pub use control_flow::{Block, BlockId, BranchId, Callee, ControlFlow};
 pub use executable::Executable;
-pub(crate) use headroom::{Bound, Edge, Gauged, Headroom, Region};
+pub use headroom::{Bound, Edge, Gauged, Headroom, Region, Switch};
 pub use lines::{FileId, LineCode, LineTable};
 pub use link::{Linked, UnitRole, link};
-pub(crate) use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Role, Way};
+pub use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Role, Way};
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range};

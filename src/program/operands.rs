@@ -7,14 +7,14 @@ use std::ops::Deref;
 
 /// From a block that has run to one that has not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(crate) struct Way {
+pub struct Way {
     pub from: BlockId,
     pub to: BlockId,
 }
 
 /// One way out of a branch or switch.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Exit {
+pub struct Exit {
     pub way: Way,
     pub branch: BranchId,
     /// Among the block's successors: a branch's true side is first, and a switch's default.
@@ -23,14 +23,14 @@ pub(crate) struct Exit {
 
 /// Of the left operand to the right. The condition may be the opposite.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Relation {
+pub enum Relation {
     Equal,
     Less,
     Greater,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Numbers {
+pub struct Numbers {
     pub left: u64,
     pub right: u64,
     /// From 1 to 64.
@@ -42,20 +42,20 @@ pub(crate) struct Numbers {
 
 /// The start of a string or buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Excerpt {
+pub struct Excerpt {
     bytes: [u8; OPERAND_SIZE],
     length: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Operands {
+pub enum Operands {
     Numbers(Numbers),
     Bytes { left: Excerpt, right: Excerpt, are_strings: bool },
 }
 
 /// A condition with "and" or "or" is logged as its parts, and then its end.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Role {
+pub enum Role {
     Whole,
     /// A switch's value and the wanted case. It holds if the wanted way was taken.
     Case,
@@ -64,7 +64,7 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Logged {
+pub struct Logged {
     pub branch: BranchId,
     pub role: Role,
     pub holds: bool,

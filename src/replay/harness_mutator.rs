@@ -21,7 +21,7 @@ use std::{
 const TIME_TO_START: Duration = Duration::from_secs(30);
 const TIME_TO_MUTATE: Duration = Duration::from_secs(1);
 
-pub(crate) struct HarnessMutator {
+pub(crate) struct MutatorProcess {
     child: Child,
     socket: BufReader<UnixStream>,
     pub has_mutator: bool,
@@ -30,7 +30,7 @@ pub(crate) struct HarnessMutator {
     _sandbox: Sandbox,
 }
 
-impl HarnessMutator {
+impl MutatorProcess {
     pub fn start(runner: &Runner) -> Result<Self> {
         let cannot_call = |_| {
             Error::new(
@@ -112,7 +112,7 @@ impl HarnessMutator {
     }
 }
 
-impl Drop for HarnessMutator {
+impl Drop for MutatorProcess {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }

@@ -12,8 +12,9 @@ mod stored;
 mod symptom;
 mod ubsan;
 
-pub(crate) use harness_mutator::HarnessMutator;
+pub(crate) use harness_mutator::MutatorProcess;
 pub(crate) use record::RunRecord;
 pub(crate) use runner::{Ending, Runner};
+pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
 pub(crate) use symptom::{Address, LEAK, STACK_EXHAUSTION, Symptom};

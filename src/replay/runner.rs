@@ -169,15 +169,42 @@ impl Runner {
     ) -> Result<(Child, Sandbox)> {
         let (mut command, sandbox) = self.command(&[b""])?;
         prepare(&mut command);
+        Ok((self.spawn_silently(command)?, sandbox))
+    }
+
+    /// Likewise, but as AFL++ starts it, with more sanitizer `options`. It writes its own inputs.
+    pub fn start_worker(
+        &self,
+        options: &str,
+        prepare: impl FnOnce(&mut Command),
+    ) -> Result<(Child, Sandbox)> {
+        let mut record = (*self.record).clone().with_options(options);
+        if record.has_driver {
+            // Given a file, the driver would run that and end.
+            record.arguments.retain(|word| self.record.split_at_placeholder(word).is_none());
+        }
+        let in_memory = Sandbox::create(Path::new("/dev/shm"));
+        let sandbox = in_memory.or_else(|_| Sandbox::create(&self.surroundings.scratch))?;
+        let (mut command, input) = sandbox.command(&record, &[b""])?;
+        command.env_clear().envs(self.surroundings.inherited.iter().cloned());
+        command.envs(&record.environment).env(layout::INPUT_VARIABLE, input);
+        command.env(layout::FOLDER_VARIABLE, sandbox.path());
+        end_with_parent(&mut command, Signal::KILL);
+        limit_memory(&mut command, record.memory_limit);
+        prepare(&mut command);
+        Ok((self.spawn_silently(command)?, sandbox))
+    }
+
+    fn spawn_silently(&self, mut command: Command) -> Result<Child> {
         // In a group of its own, Ctrl-C does not look like its crash.
         command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
-        Ok((command.spawn().cannot("run", &self.record.program)?, sandbox))
+        command.spawn().cannot("run", &self.record.program)
     }
 
     /// The sandbox must outlive the process.
     fn command(&self, inputs: &[&[u8]]) -> Result<(Command, Sandbox)> {
         let sandbox = Sandbox::create(&self.surroundings.scratch)?;
-        let mut command = sandbox.command(&self.record, inputs)?;
+        let (mut command, _) = sandbox.command(&self.record, inputs)?;
         self.set_environment(&mut command, &sandbox.log());
         end_with_parent(&mut command, Signal::KILL);
         limit_memory(&mut command, self.record.memory_limit);

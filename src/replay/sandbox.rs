@@ -18,7 +18,7 @@ use std::{
 };
 use tempfile::TempDir;
 
-pub(super) struct Sandbox {
+pub(crate) struct Sandbox {
     folder: TempDir,
 }
 
@@ -28,6 +28,10 @@ impl Sandbox {
         Ok(Self { folder: folder.cannot("make a folder in", within)? })
     }
 
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
     /// Sanitizers write their reports to this path with a dot and the process's ID added, apart
     /// from whatever the program prints.
     pub fn log(&self) -> PathBuf {
@@ -35,16 +39,16 @@ impl Sandbox {
     }
 
     /// The program and its arguments, on copies of the inputs. There may be several only if the
-    /// record [takes many](RunRecord::takes_many).
-    pub fn command(&self, record: &RunRecord, inputs: &[&[u8]]) -> Result<Command> {
-        let mut command = Command::new(&record.program);
+    /// record [takes many](RunRecord::takes_many). Also returns the path of the last copy.
+    pub fn command(&self, record: &RunRecord, inputs: &[&[u8]]) -> Result<(Command, PathBuf)> {
+        let (mut command, mut copy) = (Command::new(&record.program), PathBuf::new());
         // The campaign may have been moved from another machine.
         let folder = if record.folder.is_dir() { &record.folder } else { self.folder.path() };
         command.current_dir(folder).stdin(Stdio::null());
         for (number, input) in inputs.iter().enumerate() {
             let own = self.folder.path().join(number.to_string());
             fs::create_dir(&own).cannot("create", &own)?;
-            let mut copy = own.join(&record.file_name);
+            copy = own.join(&record.file_name);
             let mut arguments = record.arguments_for(&copy);
             if let Some(fixed) = &record.fixed_file {
                 let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
@@ -71,7 +75,7 @@ impl Sandbox {
             }
         }
         self.change_user(record, &mut command)?;
-        Ok(command)
+        Ok((command, copy))
     }
 
     /// Only root can, and anyone else is as harmless as the user that the campaign chose.

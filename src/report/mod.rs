@@ -18,5 +18,3 @@ pub use ranking::{RankedSites, Subject};
 pub use status::{Overview, Status};
 pub use trigger_watch::TriggerWatch;
 pub use verdicts::Verdicts;
-
-pub use crate::deprecated::report::*;

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     analysis::{Evidence, Ranking, Sign},
     error::{Error, IoContext, Result},
-    schedule::Team,
+    steer::Team,
 };
 use parking_lot::Mutex;
 use std::{

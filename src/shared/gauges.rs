@@ -4,16 +4,12 @@
 use super::words::{WORD, set_byte};
 use crate::{
     layout,
-    program::{Bound, Edge, Gauged, Headroom, Program, Region},
+    program::{Bound, Edge, Gauged, Headroom, Program, Region, Switch},
 };
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// A gauge's place among the switches. Several gauges may share one.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Switch(usize);
-
 /// A gauge goes off again after 2 to the this many accesses.
-pub(crate) type Allowance = u8;
+type Allowance = u8;
 
 pub(crate) struct Gauges<'a>(pub(super) &'a [AtomicU64]);
 
@@ -28,7 +24,7 @@ impl Gauges<'_> {
     }
 
     pub fn set(&self, Switch(place): Switch, allowance: Allowance) {
-        set_byte(self.0, place, allowance);
+        set_byte(self.0, place as usize, allowance);
     }
 
     pub fn set_all(&self, allowance: Allowance) {
@@ -40,21 +36,23 @@ impl Gauges<'_> {
         self.word(layout::GAUGES_COUNT_AT).store(0, Relaxed);
     }
 
-    pub fn readings(&self, program: &Program) -> impl Iterator<Item = (Switch, Gauged)> {
+    /// Each with its place among them.
+    pub fn readings(&self, program: &Program) -> impl Iterator<Item = (usize, Gauged)> {
         let count = self.word(layout::GAUGES_COUNT_AT).load(Relaxed) as usize;
         let places = (layout::GAUGES_READINGS_AT..).step_by(layout::READING_SIZE);
-        places.take(count.min(layout::MOST_READINGS)).flat_map(move |at| {
+        places.take(count.min(layout::MOST_READINGS)).enumerate().flat_map(move |(place, at)| {
             let unit = self.word(at + layout::READING_UNIT_AT).load(Relaxed);
             let operand = self.word(at + layout::READING_OPERAND_AT).load(Relaxed);
             let site = program.site_at(unit, operand / 2);
-            let switch = Switch(unit.wrapping_add(operand / 2) as usize % layout::GAUGE_SWITCHES);
+            let switch =
+                Switch(unit.wrapping_add(operand / 2) as u32 % layout::GAUGE_SWITCHES as u32);
             let edges = [
                 (Edge::End, layout::READING_TO_END_AT),
                 (Edge::Start, layout::READING_TO_START_AT),
             ];
             edges.into_iter().filter_map(move |(edge, offset)| {
                 let bound = Bound { site: site?, operand: (operand % 2) as u8, edge };
-                Some((switch, (bound, self.headroom(at + offset)?)))
+                Some((place, Gauged { bound, headroom: self.headroom(at + offset)?, switch }))
             })
         })
     }

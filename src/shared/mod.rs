@@ -1,5 +1,6 @@
-//! Shared memory: the probe map that a target writes, and the ranking that others read.
+//! Shared memory: the probe map and the batch that a target writes, and the ranking that others read.
 
+mod batch_map;
 mod board;
 mod child;
 mod gauges;
@@ -10,10 +11,11 @@ mod progress;
 mod truncation;
 mod words;
 
+pub(crate) use batch_map::{BatchMap, Orders};
 pub use board::{Board, Shape};
 pub use child::end_with_parent;
 pub(crate) use child::{inherit, limit_memory};
-pub(crate) use gauges::{Allowance, Gauges, Switch};
+pub(crate) use gauges::Gauges;
 pub(crate) use log::Logging;
 pub use membership::{Duty, Membership, board_path};
 pub use probe_map::{Crash, ProbeMap};

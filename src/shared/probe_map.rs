@@ -12,10 +12,8 @@ use crate::{
     mutate::Comparison,
     program::{BranchId, Logged, Program, SiteId},
 };
-use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use std::{
     fs::File,
-    io,
     ops::Range,
     os::fd::{AsFd, AsRawFd, BorrowedFd},
     path::Path,
@@ -47,7 +45,6 @@ impl ProbeMap {
     /// The variable that tells a target the number of the inherited descriptor.
     pub const VARIABLE: &str = layout::MAP_VARIABLE;
 
-    /// The memory has no name, so it goes with the last process that holds it.
     pub fn create(program: &Program) -> Result<Self> {
         let units = program.units();
         let hits_offset = layout::MAP_SIZE + units.len() * layout::SLOT_SIZE;
@@ -71,20 +68,10 @@ impl ProbeMap {
             set(slot + layout::SLOT_COMPARISONS_OFFSET_AT, comparison_at(branch) as u64);
         }
 
-        let open = || -> io::Result<(File, Words)> {
-            let file = File::from(memfd_create(
-                "bayzzer-probes",
-                MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING,
-            )?);
-            let known_end = comparison_at(branch_count) + layout::KNOWN_COUNT * WORD;
-            let gauges_offset = known_end.next_multiple_of(layout::LARGEST_PAGE);
-            file.set_len((gauges_offset + layout::GAUGE_SPACE) as u64)?;
-            // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
-            fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
-            let words = Words::sealed(&file)?;
-            Ok((file, words))
-        };
-        let (file, words) = open().cannot("create", Path::new("the shared probe map"))?;
+        let known_end = comparison_at(branch_count) + layout::KNOWN_COUNT * WORD;
+        let size = known_end.next_multiple_of(layout::LARGEST_PAGE) + layout::GAUGE_SPACE;
+        let (file, words) = Words::sealed("bayzzer-probes", size)
+            .cannot("create", Path::new("the shared probe map"))?;
         let switches = switches_offset / WORD..comparisons_offset / WORD;
         let known = comparison_at(branch_count) / WORD;
         let map = Self { file, words, directory, switches, known, branch_count };
@@ -117,15 +104,6 @@ impl ProbeMap {
         })
     }
 
-    pub fn is_hit(&self, probe: usize) -> bool {
-        self.probe_words()[probe / WORD].load(Relaxed).to_ne_bytes()[probe % WORD] != 0
-    }
-
-    /// This clears its neighbours too.
-    pub fn clear_hit(&self, probe: usize) {
-        self.probe_words()[probe / WORD].store(0, Relaxed);
-    }
-
     /// From now on, a failed check at the site aborts without ASan's report.
     pub fn mark_known(&self, site: SiteId, program: &Program) {
         let table = &self.words[self.known..];
@@ -135,19 +113,24 @@ impl ProbeMap {
         }
     }
 
-    pub fn watch_all(&self) {
-        self.words[self.switches.clone()].iter().for_each(|word| word.store(!0, Relaxed));
+    /// A probe that goes on has its comparison cleared.
+    pub fn switch(&self, branches: &[BranchId], is_on: bool) {
+        branches.iter().for_each(|&branch| self.set_switch(branch, is_on.into()));
     }
 
-    /// Switches these branches' probes on, with their comparisons cleared, and all others off.
-    pub fn watch_only(&self, branches: impl IntoIterator<Item = BranchId>) {
+    pub fn switch_all_off(&self) {
         self.words[self.switches.clone()].iter().for_each(|word| word.store(0, Relaxed));
-        self.switch_on(branches, 1);
     }
 
-    /// Switches these on too, and has them log what they compare.
-    pub(crate) fn log_at(&self, branches: impl IntoIterator<Item = BranchId>, logging: Logging) {
-        self.switch_on(branches, self.log().begin(logging));
+    /// Switches every branch on, and has it log the strings that it compares.
+    pub fn log_everywhere(&self) {
+        let value = u64::from_ne_bytes([self.log().begin(Logging::NewStrings); WORD]);
+        self.words[self.switches.clone()].iter().for_each(|word| word.store(value, Relaxed));
+        self.words[self.switches.end..self.known].iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    pub(crate) fn log_at(&self, branch: BranchId, logging: Logging) {
+        self.set_switch(branch, self.log().begin(logging));
     }
 
     pub(crate) fn logged(&self) -> impl Iterator<Item = Logged> {
@@ -190,9 +173,9 @@ impl ProbeMap {
         Log { words, switches: start..start + self.branch_count }
     }
 
-    fn switch_on(&self, branches: impl IntoIterator<Item = BranchId>, value: u8) {
-        for branch in branches {
-            set_byte(&self.words[self.switches.clone()], branch.index(), value);
+    fn set_switch(&self, branch: BranchId, value: u8) {
+        set_byte(&self.words[self.switches.clone()], branch.index(), value);
+        if value != 0 {
             self.comparison_words(branch).iter().for_each(|word| word.store(0, Relaxed));
         }
     }

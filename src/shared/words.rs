@@ -2,6 +2,7 @@
 
 use super::truncation::Guard;
 use memmap2::{MmapOptions, MmapRaw};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use std::{
     fs::File,
     io,
@@ -17,9 +18,15 @@ pub(super) struct Words {
 }
 
 impl Words {
-    /// For a file that nobody can shorten.
-    pub fn sealed(file: &File) -> io::Result<Self> {
-        MmapOptions::new().map_raw(file).map(|map| Self { guard: None, map })
+    /// New memory without a name, which goes with the last process that holds it.
+    pub fn sealed(label: &str, size: usize) -> io::Result<(File, Self)> {
+        let file =
+            File::from(memfd_create(label, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
+        file.set_len(size as u64)?;
+        // A target that truncated it would otherwise kill the fuzzer with SIGBUS.
+        fcntl_add_seals(&file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+        let map = MmapOptions::new().map_raw(&file)?;
+        Ok((file, Self { guard: None, map }))
     }
 
     pub fn writable(file: &File) -> io::Result<Self> {
@@ -29,6 +36,15 @@ impl Words {
     /// Only relaxed loads may be used on this.
     pub fn read_only(file: &File) -> io::Result<Self> {
         MmapOptions::new().map_raw_read_only(file).map(Self::guarded)
+    }
+
+    /// For memory that no other thread of ours uses.
+    pub fn write_bytes(&self, offset: usize, bytes: &[u8]) {
+        assert!(offset + bytes.len() <= self.map.len());
+        // SAFETY: the range is within the mapping, which is only otherwise used through atomics.
+        unsafe {
+            self.map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        }
     }
 
     pub fn take_loss(&self) -> bool {

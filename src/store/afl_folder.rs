@@ -13,7 +13,7 @@ use xxhash_rust::xxh64::xxh64;
 
 /// Ours are numbered from here, far above AFL++'s own.
 const FIRST_ID: usize = 900_000;
-/// Ends the name of a time-out that has not had its second run.
+/// Ends the name of an input that the worker saw hang or crash, and that has not run anywhere else.
 const UNCHECKED: &str = ",unchecked";
 const TRIGGER: &str = ",trigger";
 
@@ -105,11 +105,23 @@ impl AflFolder<'_> {
         }
     }
 
+    /// The number that AFL++ would give its next entry.
+    pub fn next_entry(self) -> usize {
+        files::below(&self.0.join(Saved::Entry.folder_name())).count()
+    }
+
+    /// Only once AFL++ has stopped. It takes the entry in when it resumes.
+    pub fn add_entry(self, number: usize, input: &[u8], age: Duration) -> Result<PathBuf> {
+        let name = format!("id:{number:06},time:{},op:bayzzer,+cov", age.as_millis());
+        let path = self.0.join(Saved::Entry.folder_name()).join(name);
+        files::replace_from(self.0, &path, input).cannot("write", &path).map(|()| path)
+    }
+
     pub fn add_unchecked(self, input: &[u8], age: Duration) -> Result<()> {
         self.add(Saved::Hang, input, age, UNCHECKED)
     }
 
-    /// Moves an unchecked time-out to where its second run has shown it to belong, if anywhere.
+    /// Moves an unchecked input to where a replay has shown it to belong, if anywhere.
     pub fn settle(self, unchecked: &Path, saved: Option<Saved>) -> Result<Option<PathBuf>> {
         let Some(saved) = saved else {
             return fs::remove_file(unchecked).cannot("remove", unchecked).map(|()| None);

@@ -2,7 +2,7 @@
 
 use crate::{
     error::{IoContext, Result},
-    schedule::Stage,
+    steer::Stage,
 };
 use serde::{Deserialize, Serialize};
 use std::{fs, io::Write, path::Path};

@@ -8,7 +8,6 @@ mod history;
 mod notes;
 mod records;
 mod site_work;
-mod yield_stats;
 
 pub(crate) use afl_folder::{AflFolder, Saved};
 pub use evidence::{EvidenceFile, Ledger, Record};
@@ -17,8 +16,5 @@ pub(crate) use faults::{FaultList, FaultRecord};
 pub use folder::InstanceFolder;
 pub use history::Moment;
 pub use notes::Notes;
-pub use records::{CarriedOver, Counters, Invocation, Progress, Replay, Trigger};
-pub(crate) use site_work::{ClosestInput, Obstacle, SiteTask, SiteWork};
-pub use yield_stats::{YieldBreakdown, YieldStats};
-
-pub use crate::deprecated::store::*;
+pub use records::{CarriedOver, Invocation, Progress, Replay, Trigger};
+pub(crate) use site_work::{ClosestInput, Obstacle, SiteWork};

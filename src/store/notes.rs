@@ -1,9 +1,6 @@
 //! What only one instance can know, since it concerns its own queue.
 
-use crate::{
-    schedule::{SeedId, policy::sastfuzz::FlagState},
-    sealed::Format,
-};
+use crate::{papers::sastfuzz::FlagState, sealed::Format, steer::SeedId};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 

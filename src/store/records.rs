@@ -1,45 +1,13 @@
 //! What an instance writes down, as JSON with a version.
 
-use super::YieldBreakdown;
 use crate::{
     error::{Error, IoContext, Result},
-    schedule::{Stage, policy::PolicyName},
+    steer::{Counters, Policy, Stage, YieldBreakdown},
 };
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{fmt, fs, path::Path};
 
 const VERSION: u32 = 1;
-
-/// Totals over all runs of one instance.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Counters {
-    pub executions: u64,
-    /// Mutants of a seed that the plugin chose, in any stage.
-    pub steered_executions: u64,
-    /// Executions during exploitation.
-    pub exploit_executions: u64,
-    /// Those of them that were mutants of a target's seed.
-    pub target_executions: u64,
-    /// Completed rounds of exploitation and feedback.
-    pub rounds: u64,
-    /// Rankings made, for all instances on the machine.
-    pub inferences: u64,
-    /// Crashes that belong to no site, repeats included.
-    pub unattributed_crashes: u64,
-}
-
-impl std::ops::AddAssign for Counters {
-    fn add_assign(&mut self, other: Self) {
-        self.executions += other.executions;
-        self.steered_executions += other.steered_executions;
-        self.exploit_executions += other.exploit_executions;
-        self.target_executions += other.target_executions;
-        self.rounds += other.rounds;
-        self.inferences += other.inferences;
-        self.unattributed_crashes += other.unattributed_crashes;
-    }
-}
 
 /// How to run the target on one input outside the fuzzer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -55,7 +23,7 @@ pub struct Invocation {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Progress {
     pub invocation: Invocation,
-    pub policy: PolicyName,
+    pub policy: Policy,
     pub stage: Stage,
     /// Time spent fuzzing, in all runs.
     pub seconds: f64,
@@ -64,6 +32,8 @@ pub struct Progress {
     pub harvests: YieldBreakdown,
     /// The latest failure of the plugin in this run.
     pub problem: Option<String>,
+    /// Why this run's inputs go through AFL++, if they do.
+    pub without_worker: Option<String>,
     /// The checksum of its analysis, and the name of its board.
     pub analysis: u64,
     pub board: String,

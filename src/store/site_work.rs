@@ -1,49 +1,25 @@
 //! What an instance's work on single sites has come to: how near each came, where the way to
 //! others is barred, and what was found.
 
-use super::{InstanceFolder, YieldStats};
+use super::InstanceFolder;
 use crate::{
     error::{IoContext, Result},
     files,
     program::{Bound, Headroom, Way},
     sealed::Format,
+    steer::{Work, YieldStats},
 };
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, ffi::OsString, fmt};
+use std::{collections::BTreeMap, ffi::OsString};
 
 const FILE: &str = "site-work";
 const FORMAT: Format = Format {
     name: "site work",
     magic: *b"BAYZNEAR",
-    version: 1,
+    // The first had fewer kinds of work.
+    version: 2,
     fix: "resume that instance, which writes it again",
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum SiteTask {
-    /// Running a seed with every gauge on.
-    Surveying,
-    Solving,
-    /// Mutating a seed with some gauges on.
-    Closing,
-    /// Mutating a trigger.
-    Relatives,
-    /// Running a seed with branch probes on, and then with the keywords that it was compared with.
-    Scouting,
-    /// Solving for a way that no seed takes.
-    Turning,
-    /// Mutating a seed that turns away from one.
-    Frontier,
-    /// Having the harness's own mutator change a seed.
-    Harness,
-}
-
-impl fmt::Display for SiteTask {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ClosestInput {
@@ -71,7 +47,7 @@ pub(crate) struct SiteWork {
     pub build: u64,
     pub closest: Vec<ClosestInput>,
     pub obstacles: Vec<Obstacle>,
-    pub yields: BTreeMap<SiteTask, YieldStats>,
+    pub yields: BTreeMap<Work, YieldStats>,
 }
 
 impl SiteWork {

@@ -15,7 +15,7 @@ use std::{
 const TAKE_VALUE: &[u8] = b"abBceEfFgGiIKlmMopPrsStTVwx";
 const TAKE_NONE: &[u8] = b"ACdDhnNOQRuUWXYzZ";
 /// AFL++'s own limit on an input.
-pub(crate) const LARGEST_INPUT: usize = 1 << 20;
+pub(crate) const LARGEST_INPUT: usize = crate::layout::LARGEST_INPUT;
 const USUAL_HANG_MILLISECONDS: u64 = 1000;
 
 #[derive(Debug, Default)]
@@ -28,7 +28,7 @@ pub(crate) struct AflCommand {
 
 /// AFL++ lengthens or cuts an input to these, after the plugin has seen it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Lengths {
+pub struct Lengths {
     pub least: usize,
     pub greatest: usize,
 }

@@ -12,6 +12,17 @@ use std::{
     process::{Command, ExitCode},
 };
 
+/// The run-time stands in for these, and for ASan's reports.
+const WRAPPED: [&str; 7] = [
+    "__afl_manual_init",
+    "__afl_persistent_loop",
+    "LLVMFuzzerMutate",
+    "pthread_atfork",
+    "__asan_memcpy",
+    "__asan_memmove",
+    "__asan_memset",
+];
+
 #[derive(Clone, Copy, Debug)]
 pub enum Language {
     C,
@@ -63,6 +74,9 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
 
     support::check(&arguments)?;
 
+    if arguments.links_program() && !arguments.only_precompiles_headers() {
+        command.arg("-Xlinker").arg(installation.first_object()?);
+    }
     // Ours come first where the user's should win, as with -fno-sanitize=address for one file.
     command.arg("-fsanitize=address").args(allowing_undefined(given));
     command.arg("-Wno-unused-command-line-argument");
@@ -91,11 +105,11 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
-        command.arg("-Wl,--wrap=__afl_manual_init,--wrap=LLVMFuzzerMutate,--wrap=pthread_atfork");
-        for size in [1, 2, 4, 8, 16] {
-            command.arg(format!(
-                "-Wl,--wrap=__asan_report_load{size},--wrap=__asan_report_store{size}"
-            ));
+        let reports = ["1", "2", "4", "8", "16", "_n"]
+            .map(|size| ["load", "store"].map(|access| format!("__asan_report_{access}{size}")));
+        for function in WRAPPED.into_iter().chain(reports.as_flattened().iter().map(|each| &**each))
+        {
+            command.arg(format!("-Wl,--wrap={function}"));
         }
     }
     Ok(command)

@@ -97,6 +97,11 @@ impl Installation {
         self.own("fetched-clang").is_ok()
     }
 
+    /// The object that is linked before the user's.
+    pub fn first_object(&self) -> Result<PathBuf> {
+        self.own("first.o")
+    }
+
     pub fn runtime(&self) -> Result<PathBuf> {
         self.own("runtime.o")
     }

@@ -11,9 +11,10 @@ pub mod sanitizer;
 mod support;
 mod undefined;
 
-pub(crate) use afl_command::{AflCommand, LARGEST_INPUT, Lengths};
+pub use afl_command::Lengths;
+pub(crate) use afl_command::{AflCommand, LARGEST_INPUT};
 pub use clang::clang_major;
 pub use compiler::{Language, run_compiler};
 pub use installation::{Installation, cache_folder};
 pub(crate) use process::wait_unless;
-pub use process::{find_program, helper, wait_until};
+pub use process::{find_program, helper};

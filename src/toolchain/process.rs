@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
     process::{Child, Command, ExitStatus, Stdio},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 /// A command for a program other than the target. Inside `afl-fuzz`, `LD_PRELOAD` holds the
@@ -19,10 +19,6 @@ pub fn helper(program: impl AsRef<OsStr>) -> Command {
 }
 
 /// None if the child had to be killed.
-pub fn wait_until(child: &mut Child, deadline: Instant) -> io::Result<Option<ExitStatus>> {
-    wait_unless(child, || Instant::now() >= deadline)
-}
-
 pub(crate) fn wait_unless(
     child: &mut Child,
     give_up: impl Fn() -> bool,

@@ -7,7 +7,6 @@ use super::{
     parallel::Workers,
 };
 use crate::{
-    campaign::CampaignView,
     error::{Error, Result},
     progress::Steps,
     store::{AflFolder, Category, Replay},
@@ -41,24 +40,6 @@ struct Run<'a> {
     steps: Steps,
     outcomes: Vec<Outcome>,
     symbols: Symbols,
-}
-
-impl Crashes {
-    /// The crashes alone, of one campaign. `timeout` is for each input.
-    pub fn replay(
-        view: &CampaignView,
-        checkout: &Checkout,
-        known: Option<&KnownFaults>,
-        timeout: Duration,
-    ) -> Result<Self> {
-        let request = Request {
-            known,
-            timeout: Some(timeout),
-            checks_memory: false,
-            ..Request::new(checkout)
-        };
-        Ok(Triage::of(&Inputs::of_campaigns([view])?, &request)?.crashes)
-    }
 }
 
 impl Triage {

@@ -67,7 +67,7 @@ impl WriteUp {
         };
         let html = self.html.as_ref().map(|path| write(path, page(&all)));
         let sarif =
-            self.sarif.as_ref().map(|path| write(path, sarif::render_for(program, &all, checkout)));
+            self.sarif.as_ref().map(|path| write(path, sarif::render(program, &all, checkout)));
         let (html, sarif) = (html.transpose()?, sarif.transpose()?);
         self.output.print(&Summary { triage: &triage, verdicts: &self.verdicts, html, sarif })?;
         self.gate.judge(&triage)

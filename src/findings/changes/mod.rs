@@ -24,13 +24,7 @@ use std::{
 
 /// The changed lines of C and C++, in the whole repository that holds the folder. `revision` is
 /// compared from its merge base with the working tree, or is `A...B`.
-pub fn changed_since(revision: &str, repository: &Path) -> Result<Findings> {
-    let repository = Repository::around(repository)?;
-    let changes = repository.changes(revision, &patterns_for(UNITS.iter().chain(&HEADERS)))?;
-    Ok(changed_lines(revision, &repository, &changes))
-}
-
-/// As [`changed_since`], in any file that the program has lines from, and with the lines that the
+/// With them come those of any other file that the program has lines from, and the lines that the
 /// change bears on.
 pub fn affected_since(revision: &str, repository: &Path, lines: &LineTable) -> Result<Findings> {
     let repository = Repository::around(repository)?;

@@ -11,7 +11,7 @@ use crate::{
     error::Result,
     program::SiteId,
     report::NearMiss,
-    schedule::SeedId,
+    steer::SeedId,
     store::Notes,
     triage::Checkout,
 };

@@ -4,7 +4,6 @@ mod line_hash;
 mod rules;
 
 use crate::{
-    campaign::CampaignView,
     files::base_name,
     triage::{Checkout, Crashes, Fault, Frame, KnownFaults, Place, Reason},
 };
@@ -22,11 +21,7 @@ const CRASHED: &str = "Crashed here";
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-pub fn render(view: &CampaignView, crashes: &Crashes, checkout: &Checkout) -> String {
-    render_for(view.program_path(), crashes, checkout)
-}
-
-pub fn render_for(program: &Path, crashes: &Crashes, checkout: &Checkout) -> String {
+pub fn render(program: &Path, crashes: &Crashes, checkout: &Checkout) -> String {
     let program = program.to_string_lossy();
     let mut writer = Writer { checkout, program: &program, texts: HashMap::new() };
     let kinds: BTreeSet<_> = crashes.faults.iter().map(|fault| fault.kind.as_str()).collect();

@@ -9,16 +9,13 @@ pub use overview::Overview;
 
 use crate::{
     campaign::{CampaignView, InstanceView},
-    error::Result,
+    papers::sastfuzz::Activity,
     replay::{RunRecord, StoredRun},
-    schedule::{
-        Stage,
-        policy::{PolicyName, sastfuzz::Activity},
-    },
-    store::{CarriedOver, Counters, InstanceFolder, Trigger, YieldBreakdown},
+    steer::{Counters, Policy, Stage, YieldBreakdown},
+    store::{CarriedOver, InstanceFolder, Trigger},
 };
 use serde::Serialize;
-use std::{collections::HashSet, path::Path, time::Duration};
+use std::{collections::HashSet, time::Duration};
 
 #[derive(Serialize)]
 pub struct Fault {
@@ -44,10 +41,14 @@ pub struct FlaggedBlock {
 #[derive(Serialize)]
 pub struct Status {
     pub stage: Stage,
-    pub policy: PolicyName,
+    pub policy: Policy,
     /// Running now.
     pub instances: usize,
     pub seconds: f64,
+    /// Of all instances together, each over its whole time.
+    pub runs_per_second: f64,
+    /// Why inputs go through AFL++, if they do in any instance.
+    pub without_worker: Option<String>,
     #[serde(flatten)]
     pub counters: Counters,
     #[serde(flatten)]
@@ -64,8 +65,13 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn of(out: &Path) -> Result<Self> {
-        CampaignView::unranked(out).map(|view| Self::from_view(&view))
+    /// Of the executions, in words.
+    pub fn workers_share(&self) -> String {
+        let Counters { executions, worker_executions, .. } = self.counters;
+        format!(
+            "{}% in the worker",
+            100 * u128::from(worker_executions) / u128::from(executions.max(1))
+        )
     }
 
     pub fn from_view(view: &CampaignView) -> Self {
@@ -86,6 +92,10 @@ impl Status {
             policy: leader.policy,
             instances: view.instances.iter().filter(|instance| instance.is_running).count(),
             seconds: all().map(|progress| progress.seconds).fold(0.0, f64::max),
+            runs_per_second: all()
+                .map(|it| it.counters.executions as f64 / it.seconds.max(0.1))
+                .sum(),
+            without_worker: all().find_map(|progress| progress.without_worker.clone()),
             counters,
             harvests,
             sites: view.sites.len(),

@@ -7,7 +7,8 @@ use crate::{
     error::Result,
     replay::StoredRun,
     report::{NearMiss, Verdicts},
-    store::{Category, FaultList, FaultRecord, SiteTask, SiteWork, YieldStats},
+    steer::{Work, YieldStats},
+    store::{Category, FaultList, FaultRecord, SiteWork},
     triage::Place,
 };
 use serde::Serialize;
@@ -23,7 +24,7 @@ pub struct Overview {
     pub(in crate::report) others: OtherFaults,
     pub(in crate::report) near_misses: Vec<NearMiss>,
     pub verdicts: Verdicts,
-    pub(super) by_task: BTreeMap<SiteTask, YieldStats>,
+    pub(super) by_task: BTreeMap<Work, YieldStats>,
 }
 
 #[derive(Default, Serialize)]

@@ -7,12 +7,13 @@ use super::{
 };
 use crate::{
     error::printable,
+    papers::sastfuzz::Activity,
     report::{
         NearMiss,
         faults::{counted, headline},
     },
-    schedule::policy::sastfuzz::Activity,
-    store::{Counters, Replay, SiteTask, YieldStats},
+    steer::{Counters, Work, YieldStats},
+    store::Replay,
     triage::Place,
 };
 use indicatif::HumanCount;
@@ -81,7 +82,7 @@ impl Status {
     fn write_rest(
         &self,
         out: &mut fmt::Formatter,
-        by_task: &BTreeMap<SiteTask, YieldStats>,
+        by_task: &BTreeMap<Work, YieldStats>,
     ) -> fmt::Result {
         self.write_progress(out)?;
         if out.alternate() {
@@ -144,6 +145,11 @@ impl Status {
         let Counters { executions, rounds, .. } = self.counters;
         writeln!(out, "instances   {} running", self.instances)?;
         writeln!(out, "executions  {} in {}", HumanCount(executions), duration(self.seconds))?;
+        let speed = HumanCount(self.runs_per_second as u64);
+        writeln!(out, "speed       {speed} runs a second, {}", self.workers_share())?;
+        if let Some(reason) = &self.without_worker {
+            writeln!(out, "worker      not used, as {}", printable(reason))?;
+        }
         let (sites, reached) = (HumanCount(self.sites as u64), HumanCount(self.reached as u64));
         writeln!(
             out,

@@ -1,9 +1,9 @@
 //! Where a campaign's time went, as a table.
 
-use crate::store::{SiteTask, YieldBreakdown, YieldStats};
+use crate::steer::{Work, YieldBreakdown, YieldStats};
 use std::{collections::BTreeMap, fmt};
 
-pub(super) struct YieldTable<'a>(pub &'a YieldBreakdown, pub &'a BTreeMap<SiteTask, YieldStats>);
+pub(super) struct YieldTable<'a>(pub &'a YieldBreakdown, pub &'a BTreeMap<Work, YieldStats>);
 
 impl fmt::Display for YieldTable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -13,13 +13,11 @@ impl fmt::Display for YieldTable<'_> {
             by_spender.iter().map(|(way, each)| (way.to_string(), each)).collect();
         let tactics: Vec<_> = by_tactic.iter().map(|(way, each)| (way.to_string(), each)).collect();
         let tasks: Vec<_> = self.1.iter().map(|(way, each)| (way.to_string(), each)).collect();
-        for (title, rows) in [
-            ("Seeds chosen by", spenders),
-            ("Bayzzer's, mutated by", tactics),
-            ("Work on single sites", tasks),
-        ] {
+        for (title, rows) in
+            [("Seeds chosen by", spenders), ("Bayzzer's, mutated by", tactics), ("By task", tasks)]
+        {
             if !rows.is_empty() {
-                writeln!(out, "\n{title:<22}  time  queue entries  new crash sites")?;
+                writeln!(out, "\n{title:<22}  time      new seeds  new crash sites")?;
             }
             for (way, YieldStats { seconds, entries, triggers, .. }) in rows {
                 let share = 100.0 * seconds / all.max(f64::MIN_POSITIVE);

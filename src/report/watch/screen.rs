@@ -58,7 +58,8 @@ fn footer_line(monitor: &Monitor) -> Line<'static> {
     let warning = monitor.status.as_ref().and_then(|status| {
         let failure = monitor.failure.as_ref().map(|error| format!("retrying: {}", error.cause));
         let inexact = (!status.converged).then(|| "inference did not converge".to_owned());
-        failure.or(status.problems.first().cloned()).or(inexact)
+        let slow = status.without_worker.as_ref().map(|reason| format!("no worker, as {reason}"));
+        failure.or(status.problems.first().cloned()).or(inexact).or(slow)
     });
     let warning = printable(&warning.unwrap_or_default()).yellow();
     Line::from_iter([" q".bold(), " quit  ".dim(), warning])
@@ -87,7 +88,13 @@ fn draw_summary(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monito
                 format!("  {} in {}", HumanCount(executions), duration(status.seconds)).dim(),
             ],
         ),
-        ("instances", vec![format!("{} running", status.instances).bold()]),
+        (
+            "instances",
+            vec![
+                format!("{} running", status.instances).bold(),
+                format!("  {}", status.workers_share()).dim(),
+            ],
+        ),
         (
             "sites",
             vec![

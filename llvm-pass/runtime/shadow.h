@@ -1,0 +1,22 @@
+// AddressSanitizer's shadow: a byte for each granule of the program's memory.
+// It is 0, or counts the good bytes, or is negative for none.
+#ifndef BAYZZER_SHADOW_H
+#define BAYZZER_SHADOW_H
+
+#include "runtime.h"
+
+enum { GRANULE = 8 };
+
+// Known once __bayzzer_find_shadow has succeeded.
+BAYZZER_INTERNAL extern uintptr_t __bayzzer_shadow_offset;
+
+static inline int8_t *shadow_of(uintptr_t address) {
+  return (int8_t *)(address / GRANULE + __bayzzer_shadow_offset);
+}
+
+static inline bool is_poisoned(uintptr_t address) {
+  const int8_t good = *shadow_of(address);
+  return good != 0 && (int8_t)(address % GRANULE) >= good;
+}
+
+#endif

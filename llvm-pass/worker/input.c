@@ -1,0 +1,78 @@
+// Gives the program its input in the way that AFL++ would: in memory if it has
+// asked for that, and else in a file, which may be its stdin.
+#define _GNU_SOURCE
+#include "worker.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+__attribute__((weak)) extern int __afl_sharedmem_fuzzing, __afl_connected;
+__attribute__((weak)) extern uint8_t *__afl_fuzz_ptr;
+__attribute__((weak)) extern uint32_t *__afl_fuzz_len;
+
+static bool wants_memory;
+static struct input {
+  char *path, *folder;
+  int stdin_file; // -1 if the program opens the file itself
+  uint32_t size;
+  _Alignas(BAYZZER_LARGEST_PAGE) uint8_t bytes[BAYZZER_LARGEST_INPUT];
+} *input;
+
+// AFL++'s constructors clear it outside a campaign.
+static void note_wish(void) {
+  wants_memory = &__afl_sharedmem_fuzzing && __afl_sharedmem_fuzzing;
+}
+static void (*const noter)(void)
+    __attribute__((used, section(".preinit_array"))) = note_wish;
+
+static long open_file(void) {
+  return syscall(SYS_openat, AT_FDCWD, input->path, O_WRONLY | O_CREAT, 0600);
+}
+
+void __bayzzer_prepare_input(void) {
+  input = __bayzzer_map(sizeof *input, false);
+  input->path = strdup(getenv(BAYZZER_INPUT_VARIABLE));
+  input->folder = strdup(getenv(BAYZZER_FOLDER_VARIABLE));
+  struct stat given, own;
+  const bool is_stdin =
+      fstat(STDIN_FILENO, &given) == 0 && stat(input->path, &own) == 0 &&
+      given.st_ino == own.st_ino && given.st_dev == own.st_dev;
+  input->stdin_file = is_stdin ? __bayzzer_keep_descriptor(open_file()) : -1;
+  if (wants_memory) {
+    __afl_fuzz_ptr = input->bytes;
+    __afl_fuzz_len = &input->size;
+  }
+  // Without it, __AFL_LOOP goes round once.
+  if (&__afl_connected)
+    __afl_connected = 1;
+}
+
+void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
+  if (wants_memory) {
+    __bayzzer_move(input->bytes, bytes, input->size = size);
+    return;
+  }
+  // The last run may have removed or replaced the file.
+  const long file = input->stdin_file < 0 ? open_file() : input->stdin_file;
+  if (syscall(SYS_pwrite64, file, bytes, size, 0L) != (long)size ||
+      syscall(SYS_ftruncate, file, size) != 0)
+    _exit(1);
+  if (input->stdin_file < 0)
+    syscall(SYS_close, file);
+  else
+    syscall(SYS_lseek, STDIN_FILENO, 0L, SEEK_SET);
+}
+
+// For when the plugin has been killed, and cannot.
+void __bayzzer_remove_input(void) {
+  unlink(input->path);
+  for (char *slash; (slash = strrchr(input->path, '/')) &&
+                    slash >= input->path + strlen(input->folder);) {
+    *slash = 0;
+    rmdir(input->path);
+  }
+}

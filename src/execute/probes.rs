@@ -1,0 +1,97 @@
+//! Switches on what a batch is to watch, reads it, and switches it off again.
+
+use crate::{
+    error::Result,
+    findings::{Flag, flags_by_block},
+    program::{BranchId, Edge, Program},
+    shared::{Logging, ProbeMap},
+    steer::{Readings, Watch},
+};
+use std::sync::Arc;
+
+/// In a survey, each gauge follows 2 to the this many accesses.
+const IN_A_SURVEY: u8 = 8;
+
+pub(crate) struct Probes {
+    pub map: ProbeMap,
+    pub program: Arc<Program>,
+    /// Those without which some flagged block cannot be seen to run.
+    witnesses: Vec<BranchId>,
+}
+
+impl Probes {
+    pub fn new(map: ProbeMap, program: Arc<Program>, flags: &[Flag]) -> Self {
+        let flagged = flags_by_block(flags);
+        let probes = program.probes().iter().filter(|_| !flags.is_empty());
+        let probes = probes.filter(|probe| probe.blocks.iter().any(|it| flagged.contains_key(it)));
+        let witnesses = probes.filter_map(|probe| probe.branch).collect();
+        Self { map, program, witnesses }
+    }
+
+    /// The same, for another process.
+    pub fn with_new_map(&self) -> Result<Self> {
+        let (program, witnesses) = (Arc::clone(&self.program), self.witnesses.clone());
+        Ok(Self { map: ProbeMap::create(&program)?, program, witnesses })
+    }
+
+    pub fn switch_on(&self, watch: &Watch) {
+        let (map, gauges) = (&self.map, self.map.gauges());
+        match watch {
+            Watch::Nothing | Watch::Features => {}
+            Watch::Gauges(all) => {
+                gauges.clear_readings();
+                all.iter().for_each(|&(switch, allowance)| gauges.set(switch, allowance));
+            }
+            Watch::Blocks => {
+                map.clear_hits();
+                map.switch(&self.witnesses, true);
+            }
+            Watch::Everything => {
+                map.clear_hits();
+                map.log_everywhere();
+                gauges.clear_readings();
+                gauges.set_all(IN_A_SURVEY);
+            }
+            Watch::Exit(exit) => map.log_at(exit.branch, Logging::All { exit: exit.number }),
+            Watch::Branches(branches) => map.switch(branches, true),
+        }
+    }
+
+    /// `run_of` says which run left a reading its least room.
+    pub fn read(
+        &self,
+        watch: &Watch,
+        run_of: impl Fn(usize, Edge) -> usize,
+        readings: &mut Readings,
+    ) {
+        let (map, gauges) = (&self.map, self.map.gauges());
+        let gauged = || gauges.readings(&self.program);
+        match watch {
+            Watch::Nothing | Watch::Features => {}
+            Watch::Gauges(all) => {
+                readings.gauged.extend(gauged().map(|(at, it)| (run_of(at, it.bound.edge), it)));
+                all.iter().for_each(|&(switch, _)| gauges.set(switch, 0));
+            }
+            Watch::Blocks => {
+                readings.coverage = self.program.coverage(map.hits());
+                map.switch(&self.witnesses, false);
+            }
+            Watch::Everything => {
+                readings.coverage = self.program.coverage(map.hits());
+                readings.gauged = gauged().map(|(_, each)| (0, each)).collect();
+                readings.logged = map.logged().collect();
+                // This also undoes whatever the program has written to the switches.
+                map.switch_all_off();
+                gauges.set_all(0);
+            }
+            Watch::Exit(exit) => {
+                readings.logged = map.logged().collect();
+                map.switch(&[exit.branch], false);
+            }
+            Watch::Branches(branches) => {
+                readings.compared = branches.iter().map(|&it| map.comparison(it)).collect();
+                map.switch(branches, false);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Starts the worker's process, wakes it for each batch, and ends it.
+
+use super::Probes;
+use crate::{
+    layout,
+    replay::{Runner, Sandbox},
+    shared::{BatchMap, inherit},
+};
+use rustix::process::{Pid, Signal, kill_process};
+use std::{
+    env,
+    io::{self, ErrorKind, Read, Write},
+    os::{
+        fd::{AsFd, AsRawFd},
+        unix::net::UnixStream,
+    },
+    process::{Child, Command},
+    thread,
+    time::{Duration, Instant},
+};
+
+/// ASan keeps so many MiB of freed blocks from being used again. It need only hold one run's, and
+/// more would have every run touch memory that is not in the processor's cache.
+pub(super) const QUARANTINE: u64 = 4;
+/// Nobody reads the worker's reports, and its own handlers deal with signals.
+const OPTIONS: &str = "symbolize=0:malloc_context_size=0:log_path=stderr:print_legend=0:\
+    fast_unwind_on_fatal=1:allocator_release_to_os_interval_ms=-1:use_sigaltstack=1:\
+    handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0";
+/// AFL++ and the plugin have set these for the fork server.
+const PASSED_ON: [&str; 2] = ["__AFL_DEFER_FORKSRV", layout::OPEN_VARIABLE];
+/// As long as OSS-Fuzz gives a target to start.
+const TIME_TO_START: Duration = Duration::from_secs(30);
+const TIME_TO_END: Duration = Duration::from_millis(200);
+const LONGEST_READ: Duration = Duration::from_millis(100);
+
+pub(super) struct Process {
+    child: Child,
+    socket: UnixStream,
+    pub batch: BatchMap,
+    pub probes: Probes,
+    _sandbox: Sandbox,
+}
+
+impl Process {
+    /// It gets new memory to share, as the last one may have written anything there.
+    pub fn start(runner: &Runner, probes: &Probes) -> io::Result<Self> {
+        let failed = |error: crate::error::Error| io::Error::other(error.cause);
+        let (batch, probes) = (BatchMap::create()?, probes.with_new_map().map_err(failed)?);
+        let (socket, theirs) = UnixStream::pair()?;
+        socket.set_read_timeout(Some(LONGEST_READ))?;
+        let prepare = |command: &mut Command| {
+            let descriptors = [theirs.as_fd(), batch.descriptor()];
+            descriptors.iter().for_each(|&descriptor| inherit(command, descriptor));
+            let [first, second] = descriptors.map(|descriptor| descriptor.as_raw_fd());
+            command.env(layout::WORKER_VARIABLE, format!("{first} {second}"));
+            command.envs(PASSED_ON.iter().filter_map(|name| Some((name, env::var_os(name)?))));
+            // Lazy binding would be undone after each run, and the map's size is the program's own.
+            command.env("LD_BIND_NOW", "1").env_remove("AFL_MAP_SIZE");
+            probes.map.lend_to(command);
+        };
+        let options = format!("{OPTIONS}:quarantine_size_mb={QUARANTINE}");
+        let (child, sandbox) = runner.start_worker(&options, prepare).map_err(failed)?;
+        drop(theirs);
+        let mut process = Self { child, socket, batch, probes, _sandbox: sandbox };
+        match process.hear(Instant::now() + TIME_TO_START)? {
+            layout::WORKER_VERSION => Ok(process),
+            _ => Err(ErrorKind::UnexpectedEof.into()),
+        }
+    }
+
+    /// Returns once the batch that has been written is done.
+    pub fn run(&mut self, deadline: Instant) -> io::Result<()> {
+        self.socket.write_all(&[0])?;
+        self.hear(deadline).map(drop)
+    }
+
+    fn hear(&mut self, deadline: Instant) -> io::Result<u8> {
+        let mut byte = [0];
+        loop {
+            match self.socket.read_exact(&mut byte) {
+                Err(error)
+                    if error.kind() == ErrorKind::WouldBlock && Instant::now() < deadline => {}
+                other => return other.map(|()| byte[0]),
+            }
+        }
+    }
+}
+
+impl Drop for Process {
+    /// On the first signal it ends all that the program has started.
+    fn drop(&mut self) {
+        let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+        let deadline = Instant::now() + TIME_TO_END;
+        while self.child.try_wait().is_ok_and(|end| end.is_none()) && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(1));
+        }
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}

@@ -1,0 +1,72 @@
+//! Puts a starting instance together.
+
+use super::{dictionary, steering::Steering, turns::Turns};
+use crate::{
+    campaign::Joined,
+    error::Result,
+    execute::{HarnessMutator, Probes, Worker},
+    journal::{Journal, Recorder},
+    papers,
+    replay::Runner,
+    shared::ProbeMap,
+    steer::{Config, Engine, Mechanism, ProgramView, World, task::Harness},
+    store::InstanceFolder,
+    toolchain::AflCommand,
+};
+use std::{sync::Arc, time::Duration};
+
+pub(super) struct Parts {
+    pub config: Config,
+    pub random_seed: u64,
+    /// That of AFL++'s own processes.
+    pub probe_map: ProbeMap,
+    pub runner: Runner,
+    pub has_own_mutator: bool,
+    /// Whether saved inputs are examined in the background.
+    pub inspects: bool,
+}
+
+pub(super) fn assemble(
+    folder: &InstanceFolder,
+    joined: Joined,
+    command: &AflCommand,
+    parts: Parts,
+) -> Result<Steering> {
+    let Joined {
+        state, knowledge, threads, progress, program, placement, build, flag_keys, ..
+    } = joined;
+    let Parts { config, mut runner, .. } = parts;
+    let (program, flags) = (Arc::new(program), &placement.flags);
+    runner.program = Some(Arc::clone(&program));
+
+    let age = Duration::try_from_secs_f64(progress.seconds).unwrap_or_default();
+    let view = ProgramView {
+        site_count: program.site_count(),
+        calls: &program.calls,
+        flow: &program.flow,
+        flags,
+    };
+    let random = fastrand::Rng::with_seed(parts.random_seed);
+    let mut world = World::new(config, &view, Box::new(knowledge), random, age);
+    dictionary::words(command).iter().for_each(|word| world.editor.add_word(word));
+    let mut tasks = papers::tasks(&config, &view, age);
+    if parts.has_own_mutator && config.has(Mechanism::HarnessMutator) {
+        let mutator = HarnessMutator::new(runner.clone(), Arc::clone(&state));
+        tasks.push(Box::new(Harness::new(Box::new(mutator))));
+    }
+    let mut engine = Engine::new(world, tasks);
+    let mut recorder = Recorder::new(progress, folder.clone(), Arc::clone(&state), build);
+    recorder.resume(&mut engine, flag_keys);
+
+    let probes = Probes::new(parts.probe_map, program, flags);
+    let journal =
+        Journal::open(folder, recorder, (state, threads), (&probes, &runner), parts.inspects)?;
+    let worker = match (config.has(Mechanism::Worker), runner.can_run()) {
+        (false, _) => Err("BAYZZER_WITHOUT switches that off".into()),
+        (_, false) => Err("the program reads one fixed file, which belongs to AFL++".into()),
+        _ => Ok(Worker::new(runner)),
+    };
+    let has_cmplog = command.option(b'c').is_some_and(|program| program != "-");
+    let turns = Turns::new(has_cmplog, config.has(Mechanism::Yields));
+    Ok(Steering::new(engine, journal, probes, worker, turns))
+}

@@ -1,0 +1,106 @@
+//! Every input that is kept to be mutated, whether or not AFL++ has it too.
+
+use super::Origin;
+use crate::{mutate::difference, program::index_type};
+use std::{
+    ops::{Index, IndexMut, Range},
+    rc::Rc,
+    time::Duration,
+};
+
+index_type!(
+    /// Seeds are numbered in the order that they became known.
+    SeedId
+);
+
+/// Why a seed is kept.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// AFL++ has it in its queue.
+    Queued,
+    /// It has new features, and AFL++ is to get it.
+    Found,
+    /// It reaches what no other seed does, though AFL++ would see nothing new in it.
+    Kept,
+    /// One task has it for itself, as a trigger or as the closest input to a bound.
+    Private,
+}
+
+#[derive(Debug)]
+pub struct Seed {
+    /// Empty once it has been let go.
+    pub bytes: Rc<[u8]>,
+    pub role: Role,
+    pub origin: Origin,
+    /// The bytes in which it differs from its parent, and which so made it new.
+    pub focus: Option<Range<usize>>,
+    pub run_time: Duration,
+    /// By its mutants, under any task.
+    pub spent: Duration,
+    /// Its mutants that took a new edge or triggered a new site.
+    pub finds: u32,
+}
+
+impl Seed {
+    /// Nanoseconds to run, times bytes.
+    pub fn cost(&self) -> u64 {
+        (self.run_time.as_nanos() as u64).saturating_mul(self.bytes.len() as u64)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Corpus {
+    seeds: Vec<Seed>,
+    /// Those that every task may use.
+    common: Vec<SeedId>,
+}
+
+impl Corpus {
+    /// `bytes` must not be empty.
+    pub fn add(&mut self, bytes: &[u8], role: Role, origin: Origin, run_time: Duration) -> SeedId {
+        let (spent, finds) = Default::default();
+        let seed = Seed { bytes: [].into(), role, origin, focus: None, run_time, spent, finds };
+        self.seeds.push(seed);
+        let id = SeedId(self.seeds.len() as u32 - 1);
+        self.replace(id, bytes);
+        id
+    }
+
+    pub fn replace(&mut self, id: SeedId, bytes: &[u8]) {
+        let parent = self[id].origin.parent.map(|parent| &*self[parent].bytes);
+        let parent = parent.filter(|parent| !parent.is_empty() && *parent != bytes);
+        self[id].focus = parent.map(|parent| difference(parent, bytes));
+        self[id].bytes = bytes.into();
+    }
+
+    /// For a private seed that its task has done with.
+    pub fn let_go(&mut self, id: SeedId) {
+        self[id].bytes = [].into();
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (SeedId, &Seed)> {
+        (0..).map(SeedId).zip(&self.seeds)
+    }
+
+    pub fn common(&self) -> &[SeedId] {
+        &self.common
+    }
+
+    pub(super) fn make_common(&mut self, id: SeedId) {
+        self.common.push(id);
+    }
+}
+
+impl Index<SeedId> for Corpus {
+    type Output = Seed;
+
+    fn index(&self, id: SeedId) -> &Seed {
+        &self.seeds[id.index()]
+    }
+}
+
+impl IndexMut<SeedId> for Corpus {
+    fn index_mut(&mut self, id: SeedId) -> &mut Seed {
+        &mut self.seeds[id.index()]
+    }
+}
