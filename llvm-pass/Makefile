@@ -11,7 +11,7 @@ CXXFLAGS := $(patsubst -I%,-isystem %,$(shell $(LLVM_CONFIG) --cxxflags)) \
 	-std=c++17 -O2 -fPIC -fvisibility-inlines-hidden $(WARNINGS) -I.
 
 HEADERS := $(wildcard $(SOURCE)*.h $(SOURCE)*/*.h) $(SOURCE)Makefile
-objects = $(patsubst $(SOURCE)%,%.o,$(wildcard $(SOURCE)$(1)))
+objects = $(patsubst $(SOURCE)%,%.o,$(sort $(wildcard $(SOURCE)$(1))))
 
 all: pass.so first.o runtime.o extract-value-flow link-bitcode
 

@@ -11,6 +11,7 @@
 #define BAYZZER_RECORD_SECTION "bayzzer_units"
 #define BAYZZER_LABEL_SECTION "bayzzer_labels"
 #define BAYZZER_RUNTIME_SECTION "bayzzer_runtime"
+#define BAYZZER_WORKER_SECTION "bayzzer_worker"
 
 // Holds the number of the inherited descriptor of the probe map.
 #define BAYZZER_MAP_VARIABLE "__BAYZZER_MAP_FD"
@@ -243,7 +244,8 @@ struct bayzzer_message {
   uint32_t seed;
 };
 
-// The worker's first byte. Raise it with any change to what follows.
+// The one byte of the worker's section. Raise it with any change to what
+// follows.
 #define BAYZZER_WORKER_VERSION 1
 
 #define BAYZZER_MOST_RUNS 512

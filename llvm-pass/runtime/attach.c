@@ -10,6 +10,9 @@
 static const volatile uint64_t format
     __attribute__((used, section(BAYZZER_RUNTIME_SECTION))) = BAYZZER_FORMAT;
 
+// The worker takes the code from here on for ours, and not the program's.
+BAYZZER_INTERNAL void __bayzzer_runtimes_code(void) {}
+
 static struct bayzzer_map *map;
 static uint64_t map_size;
 

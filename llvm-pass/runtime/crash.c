@@ -178,15 +178,9 @@ void __bayzzer_abort_if_repeat(void) {
   raise(SIGABRT);
 }
 
-// For the worker, after a crash has been recorded.
-static uint64_t place_of_crash(void) {
-  return map->outcome == BAYZZER_CRASH_AT_SITE
-             ? map->crash_unit + map->crash_access
-             : 0;
-}
-
 static void on_report(const char *text) {
   (void)text;
+  __bayzzer_leave_report();
   const char *kind = __asan_get_report_description();
   // One name for a fault, whether ASan's handler or ours saw it.
   if (starts_with(kind, "null-deref") || starts_with(kind, "wild-"))
@@ -194,7 +188,6 @@ static void on_report(const char *text) {
   // "signal" is ASan's word for an abort, a trap or a division by zero.
   record(kind,
          !starts_with(kind, "stack-overflow") && !starts_with(kind, "signal"));
-  __bayzzer_leave_report(place_of_crash());
 }
 
 static bool is_stack_exhaustion(const siginfo_t *info,
@@ -206,19 +199,17 @@ static bool is_stack_exhaustion(const siginfo_t *info,
 static void on_signal(int number, siginfo_t *info, void *context) {
   const bool is_bad_access =
       (number == SIGSEGV || number == SIGBUS) && info->si_code > 0;
-  // The worker needs no site, and looking for one takes long.
-  if (is_bad_access && __bayzzer_is_programs(counter_of(context)) &&
-      !is_stack_exhaustion(info, context))
-    __bayzzer_leave_signal(counter_of(context), context);
   if (__asan_report_present && __asan_report_present())
     on_report(NULL); // the program replaced our callback with its own
-  else if (!is_bad_access)
+  __bayzzer_leave_signal(context,
+                         is_bad_access && is_stack_exhaustion(info, context));
+  // The first word counts.
+  if (!is_bad_access)
     record("signal", false);
   else if (is_stack_exhaustion(info, context))
     record("stack-overflow", false);
   else
     record(number == SIGSEGV ? "SEGV" : "BUS", true);
-  __bayzzer_leave_signal(place_of_crash(), context);
   signal(number, SIG_DFL);
   raise(number);
 }

@@ -34,6 +34,6 @@ __attribute__((weak)) void __real___afl_manual_init(void);
 void __wrap___afl_manual_init(void) {
   open_libraries();
   __bayzzer_serve_mutators();
-  __bayzzer_serve_batches();
-  __real___afl_manual_init();
+  if (!__bayzzer_serve_batches())
+    __real___afl_manual_init();
 }

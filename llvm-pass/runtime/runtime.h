@@ -32,24 +32,16 @@ BAYZZER_INTERNAL void __bayzzer_share_switches(uint8_t *switches);
 // Never returns if the plugin has started this process to call its mutator.
 BAYZZER_INTERNAL void __bayzzer_serve_mutators(void);
 
-// If the plugin has started this process as its worker, this returns once for
-// each run, with the input in place. It belongs where AFL++ would fork.
-BAYZZER_INTERNAL void __bayzzer_serve_batches(void);
+// If the plugin has started this process as its worker, this returns true once
+// for each run, with the input in place. It belongs where AFL++ would fork.
+BAYZZER_INTERNAL bool __bayzzer_serve_batches(void);
 
-// Set while the worker runs an input.
-BAYZZER_INTERNAL extern volatile bool __bayzzer_is_running;
-
-// In the worker, these end the run as a crash at that place, and do not return.
-// After the first, the process goes on to the next input; after the second, in
-// which ASan may hold locks, a new one does. For a signal, it depends on where.
-BAYZZER_INTERNAL void __bayzzer_leave_check(uint64_t place);
-BAYZZER_INTERNAL void __bayzzer_leave_report(uint64_t place);
-BAYZZER_INTERNAL void __bayzzer_leave_signal(uint64_t place,
-                                             const void *context);
-
-// Whether that address is in code that bayzzer-cc has compiled or linked. Only
-// the worker knows.
-BAYZZER_INTERNAL bool __bayzzer_is_programs(uintptr_t address);
+// In the worker, these end the run as a crash, and do not return. After a
+// report, in which ASan holds locks, a new process runs the next input.
+BAYZZER_INTERNAL void __bayzzer_leave_check(uintptr_t place);
+BAYZZER_INTERNAL void __bayzzer_leave_report(void);
+BAYZZER_INTERNAL void __bayzzer_leave_signal(const void *context,
+                                             bool is_stack_exhaustion);
 
 // Whether a unit's descriptor is in that part of the memory.
 BAYZZER_INTERNAL bool __bayzzer_has_unit_in(uintptr_t start, uintptr_t end);

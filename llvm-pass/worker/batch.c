@@ -11,6 +11,11 @@
 
 enum { MOST_FOLLOWED = 2 * BAYZZER_MOST_WATCHED };
 
+// Its section tells the plugin that this program has a worker.
+static const volatile uint8_t version
+    __attribute__((used, section(BAYZZER_WORKER_SECTION))) =
+        BAYZZER_WORKER_VERSION;
+
 static int plugin;
 static struct bayzzer_batch *batch;
 // Shared, so that a new runner goes on where the last one ended.
@@ -34,7 +39,7 @@ void __bayzzer_open_batches(int socket, int memory) {
   if (batch == MAP_FAILED)
     _exit(1);
   progress = __bayzzer_map(sizeof *progress, true);
-  say(BAYZZER_WORKER_VERSION);
+  say(version);
 }
 
 const struct bayzzer_orders *__bayzzer_orders(void) {

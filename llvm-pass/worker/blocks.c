@@ -11,6 +11,7 @@ typedef void free_hook(const volatile void *);
 __attribute__((weak)) int
 __sanitizer_install_malloc_and_free_hooks(allocation_hook *, free_hook *);
 __attribute__((weak)) size_t __sanitizer_get_allocated_size(const void *);
+__attribute__((weak)) int __sanitizer_get_ownership(const void *);
 // From glibc 2.32.
 __attribute__((weak)) extern char __libc_single_threaded;
 
@@ -21,6 +22,7 @@ enum {
   KIND_BEFORE_BLOCK = 15,
   KIND_MASK = 3,
   BY_MALLOC = 1,
+  FREED = (int8_t)0xfd, // in the shadow
 };
 
 static struct blocks {
@@ -28,7 +30,6 @@ static struct blocks {
   uint32_t count, mask;
   // A block is missing, or one that was to stay has been freed.
   bool is_lost, is_settled;
-  volatile bool is_noting;
   uintptr_t all[MOST_BLOCKS];
   // A hash table of one more than an index into those. It grows in place.
   uint32_t places[2 * MOST_BLOCKS];
@@ -68,12 +69,10 @@ static void on_allocation(const volatile void *block, size_t size) {
     blocks->is_lost = true;
   if (!can_note())
     return;
-  blocks->is_noting = true;
   if (2 * blocks->count > blocks->mask)
     resize(2 * (blocks->mask + 1));
   blocks->places[place_of((uintptr_t)block)] = blocks->count + 1;
   blocks->all[blocks->count++] = (uintptr_t)block;
-  blocks->is_noting = false;
 }
 
 // Later entries move up, so that no search stops short of them.
@@ -98,14 +97,32 @@ static void on_free(const volatile void *block) {
     blocks->is_lost = blocks->is_settled;
     return;
   }
-  blocks->is_noting = true;
   empty(place);
   const uintptr_t last = blocks->all[--blocks->count];
   if (number <= blocks->count) {
     blocks->places[place_of(last)] = number;
     blocks->all[number - 1] = last;
   }
-  blocks->is_noting = false;
+}
+
+// From clang 19, a free can be called off. A block that was to stay is then
+// only poisoned, which can be undone. The wrapper links with --wrap for this.
+__attribute__((weak)) int __real__ZN11__sanitizer12RunFreeHooksEPv(void *);
+int __wrap__ZN11__sanitizer12RunFreeHooksEPv(void *block) {
+  const uintptr_t start = (uintptr_t)block;
+  if (__clang_major__ >= 19 && __bayzzer_is_running && blocks &&
+      blocks->is_settled && can_note() && !blocks->places[place_of(start)] &&
+      __sanitizer_get_ownership(block)) {
+    const size_t size = __sanitizer_get_allocated_size(block);
+    if (*shadow_of(start) == FREED)
+      __bayzzer_leave_check(__bayzzer_innermost_place());
+    if (size < LARGE_RANGE) {
+      __bayzzer_fill(shadow_of(start), FREED, (size + GRANULE - 1) / GRANULE);
+      return true;
+    }
+  }
+  __attribute__((musttail)) return __real__ZN11__sanitizer12RunFreeHooksEPv(
+      block);
 }
 
 // Before any constructor, when getenv does not work yet.
@@ -165,5 +182,3 @@ uint64_t __bayzzer_take_allocated(void) {
   blocks->allocated = 0;
   return allocated;
 }
-
-bool __bayzzer_is_noting_block(void) { return blocks && blocks->is_noting; }

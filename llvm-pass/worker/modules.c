@@ -4,6 +4,7 @@
 #include "worker.h"
 
 #include <link.h>
+#include <unwind.h>
 
 __attribute__((weak)) void __asan_init(void);
 __attribute__((weak)) extern int __asan_option_detect_stack_use_after_return;
@@ -19,7 +20,7 @@ struct ranges {
 };
 
 static struct modules {
-  struct ranges programs_code, sanitizers_code, variables;
+  struct ranges code, variables;
   unsigned long long changes;
   bool is_too_large;
 } *modules;
@@ -67,9 +68,8 @@ static void add_copied_variables(const struct dl_phdr_info *program) {
 
 static void add_programs_segment(struct range range, bool is_code) {
   if (is_code) {
-    const uintptr_t first = clamp((void *)__bayzzer_first_code, range);
-    add(&modules->sanitizers_code, range.start, first);
-    add(&modules->programs_code, first, range.end);
+    add(&modules->code, clamp((void *)__bayzzer_first_code, range),
+        clamp((void *)__bayzzer_runtimes_code, range));
     return;
   }
   add(&modules->variables, clamp(&__bayzzer_first_data, range),
@@ -121,10 +121,8 @@ static int add_module(struct dl_phdr_info *module, size_t size, void *unused) {
       continue;
     if (is_program)
       add_programs_segment(range, is_code);
-    else if (is_code && is_asan)
-      add(&modules->sanitizers_code, range.start, range.end);
     else if (is_code && __bayzzer_has_unit_in(extent.start, extent.end))
-      add(&modules->programs_code, range.start, range.end);
+      add(&modules->code, range.start, range.end);
     else if (!is_code && !is_asan)
       add(&modules->variables, clamp((void *)end_of_constants(module), range),
           range.end);
@@ -159,9 +157,18 @@ bool __bayzzer_have_modules_changed(void) {
 }
 
 bool __bayzzer_is_programs(uintptr_t address) {
-  return modules && holds(&modules->programs_code, address);
+  return holds(&modules->code, address);
 }
 
-bool __bayzzer_is_sanitizers(uintptr_t address) {
-  return holds(&modules->sanitizers_code, address);
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame,
+                                       void *place) {
+  *(uintptr_t *)place = _Unwind_GetIP(frame);
+  return __bayzzer_is_programs(*(uintptr_t *)place) ? _URC_END_OF_STACK
+                                                    : _URC_NO_REASON;
+}
+
+uintptr_t __bayzzer_innermost_place(void) {
+  uintptr_t place = 0;
+  _Unwind_Backtrace(visit_frame, &place);
+  return __bayzzer_is_programs(place) ? place : 0;
 }

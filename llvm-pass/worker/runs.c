@@ -38,7 +38,6 @@ enum {
 #define TICK (SIGRTMAX - 1)
 
 volatile bool __bayzzer_is_running;
-volatile uintptr_t __bayzzer_copier;
 
 // Shared, so that the keeper can report the run in which a runner has died.
 static volatile struct current {
@@ -122,7 +121,7 @@ static bool can_restore(void) {
 }
 
 __attribute__((noinline, noreturn)) static void restore(uintptr_t deepest) {
-  if (!can_restore() || !__bayzzer_restore_surroundings())
+  if (!__bayzzer_restore_surroundings())
     _exit(0);
   __bayzzer_free_blocks();
   __bayzzer_restore_memory(deepest - BELOW_FRAME);
@@ -132,7 +131,8 @@ __attribute__((noinline, noreturn)) static void restore(uintptr_t deepest) {
 
 __attribute__((noreturn)) static void go_back(uintptr_t deepest) {
   close_run();
-  if (!runner->can_restore)
+  // The program may have been on a stack of its own making.
+  if (!can_restore() || !__bayzzer_is_on_stack(deepest))
     _exit(0);
   // Out of the part of the stack that is about to be overwritten.
   const uintptr_t here = (uintptr_t)__builtin_frame_address(0);
@@ -147,36 +147,38 @@ static bool is_in_run(void) {
   return __bayzzer_is_running && syscall(SYS_getpid) == runner->id;
 }
 
-void __bayzzer_leave_check(uint64_t place) {
-  if (!__bayzzer_is_running)
-    return;
+void __bayzzer_leave_check(uintptr_t place) {
   if (!is_in_run())
-    abort();
+    return;
   stop_clock(BAYZZER_CRASHED, place);
   go_back((uintptr_t)__builtin_frame_address(0));
 }
 
-void __bayzzer_leave_report(uint64_t place) {
+// The stack may be past unwinding, so the keeper is told of the crash first.
+static void note_crash(void) {
+  stop_clock(BAYZZER_CRASHED, 0);
+  current->place = __bayzzer_innermost_place();
+}
+
+void __bayzzer_leave_report(void) {
   if (!is_in_run())
     return;
-  stop_clock(BAYZZER_CRASHED, place);
+  note_crash();
   _exit(0);
 }
 
-void __bayzzer_leave_signal(uint64_t place, const void *context) {
+void __bayzzer_leave_signal(const void *context, bool is_stack_exhaustion) {
   if (!is_in_run())
     return;
-  const uintptr_t copier = __bayzzer_copier, stack = stack_of(context);
-  stop_clock(BAYZZER_CRASHED, copier ? copier : place);
-  // The program may run on a stack of its own.
-  struct rlimit most;
-  syscall(SYS_getrlimit, RLIMIT_STACK, &most);
-  if (!runner->can_restore || __bayzzer_is_noting_block() ||
-      (!copier && __bayzzer_is_sanitizers(counter_of(context))) ||
-      (stack < __bayzzer_stack_floor() &&
-       __bayzzer_stack_floor() - stack > most.rlim_cur / 2))
+  const bool is_programs = __bayzzer_is_programs(counter_of(context));
+  if (is_programs || is_stack_exhaustion)
+    stop_clock(BAYZZER_CRASHED, is_stack_exhaustion ? 0 : counter_of(context));
+  else
+    note_crash();
+  // That may happen anywhere, as in ASan's allocator.
+  if (is_stack_exhaustion && !is_programs)
     _exit(0);
-  go_back(stack);
+  go_back(stack_of(context));
 }
 
 static void on_tick(int number, siginfo_t *info, void *context) {
@@ -193,8 +195,7 @@ static void on_tick(int number, siginfo_t *info, void *context) {
     current->is_overdue = true;
   if (now < current->deadline) {
     tick_at(current->deadline);
-  } else if ((is_programs || __bayzzer_copier) &&
-             !__bayzzer_is_noting_block()) {
+  } else if (is_programs) {
     stop_clock(BAYZZER_CUT, 0);
     go_back(stack_of(context));
   } else if (now < current->deadline + GRACE) {
@@ -306,6 +307,7 @@ static void prepare(const char *descriptors) {
   __bayzzer_fill_descriptors();
   __bayzzer_prepare_input();
   __bayzzer_prepare_edges();
+  __bayzzer_prepare_mappings();
   __bayzzer_note_surroundings();
   if (&__afl_already_initialized_init)
     __afl_already_initialized_init = 1;
@@ -324,10 +326,10 @@ static void prepare(const char *descriptors) {
   unsetenv(BAYZZER_WORKER_VARIABLE);
 }
 
-__attribute__((noinline)) void __bayzzer_serve_batches(void) {
+__attribute__((noinline)) bool __bayzzer_serve_batches(void) {
   const char *descriptors = runner ? NULL : getenv(BAYZZER_WORKER_VARIABLE);
   if (!descriptors)
-    return;
+    return runner;
   prepare(descriptors);
   getcontext(&runner->origin);
   if (!runner->id) {
@@ -336,4 +338,5 @@ __attribute__((noinline)) void __bayzzer_serve_batches(void) {
   }
   runner->rounds = 0;
   begin_run(true);
+  return true;
 }

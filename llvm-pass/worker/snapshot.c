@@ -19,7 +19,7 @@ enum {
   MOST_PIECES = 1 << 17,
   MOST_LARGE = 1 << 8,
   MOST_COPIED = 48 << 20, // not counting pages of zeros
-  LARGE = 32 << 10,
+  DEEPEST_STACK = 16 << 20,
   PAGES_AT_ONCE = 1024,
 };
 
@@ -35,7 +35,7 @@ struct piece {
 };
 
 static struct snapshot {
-  uintptr_t page, stack_floor;
+  uintptr_t page, stack_floor, stack_top;
   bool is_too_large;
   int pagemap;
   long page_faults;
@@ -83,7 +83,7 @@ static void add_piece(struct piece *pieces, size_t *count, uintptr_t start,
 
 static void add_range(uintptr_t start, uintptr_t end) {
   const uintptr_t page = snapshot->page, first = start - start % page;
-  if (end - start < LARGE || snapshot->large_count == MOST_LARGE) {
+  if (end - start < LARGE_RANGE || snapshot->large_count == MOST_LARGE) {
     if (start < end)
       add_piece(snapshot->hot, &snapshot->hot_count, start, end);
     return;
@@ -105,8 +105,8 @@ __attribute__((noinline)) bool __bayzzer_take_snapshot(void) {
   snapshot = __bayzzer_map(sizeof *snapshot, false);
   snapshot->page = getpagesize();
   snapshot->stack_floor = floor;
-  if (floor > top || top - floor > MOST_COPIED ||
-      !__bayzzer_settle_blocks(add_range))
+  snapshot->stack_top = top;
+  if (!__bayzzer_is_on_stack(floor) || !__bayzzer_settle_blocks(add_range))
     return false;
   add_range(floor, top);
   __bayzzer_visit_variables(add_range);
@@ -114,6 +114,10 @@ __attribute__((noinline)) bool __bayzzer_take_snapshot(void) {
 }
 
 uintptr_t __bayzzer_stack_floor(void) { return snapshot->stack_floor; }
+
+bool __bayzzer_is_on_stack(uintptr_t address) {
+  return snapshot->stack_top - address < DEEPEST_STACK;
+}
 
 void __bayzzer_begin_tracking(void) {
   if (snapshot)

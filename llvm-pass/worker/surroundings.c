@@ -28,8 +28,8 @@ static struct surroundings {
   void *values[KEYS];
 } *before;
 
-// All below it are open, so that one call closes whatever a run has opened. AFL++
-// starts no fork server as long as it cannot write to its own.
+// All below it are open, so that one call closes whatever a run has opened.
+// AFL++ starts no fork server as long as it cannot write to its own.
 void __bayzzer_fill_descriptors(void) {
   before = __bayzzer_map(sizeof *before, false);
   for (int number = 0; number < MOST_DESCRIPTORS; ++number)

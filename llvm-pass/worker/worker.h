@@ -18,6 +18,9 @@
 extern char __bayzzer_first_data, __bayzzer_first_zero;
 void __bayzzer_first_code(void);
 
+// runtime/attach.c, which is the first of the run-time.
+void __bayzzer_runtimes_code(void);
+
 // plain.c: the C library's own functions, and not ASan's, which would check.
 extern void *(*__bayzzer_move)(void *to, const void *from, size_t size);
 extern void *(*__bayzzer_fill)(void *to, int byte, size_t size);
@@ -32,7 +35,11 @@ typedef void range_visitor(uintptr_t start, uintptr_t end);
 bool __bayzzer_survey_modules(void);
 void __bayzzer_visit_variables(range_visitor *visit);
 bool __bayzzer_have_modules_changed(void);
-bool __bayzzer_is_sanitizers(uintptr_t address);
+// Whether that is in the program's code or in a library with our pass, and not
+// in a sanitizer's run-time or ours.
+bool __bayzzer_is_programs(uintptr_t address);
+// The innermost such address on the stack, or 0.
+uintptr_t __bayzzer_innermost_place(void);
 
 // blocks.c
 // Visits the blocks that are in use; from then on, they must stay so. Says
@@ -43,15 +50,20 @@ bool __bayzzer_can_free_blocks(void);
 void __bayzzer_free_blocks(void);
 // In bytes, since the last call.
 uint64_t __bayzzer_take_allocated(void);
-bool __bayzzer_is_noting_block(void);
+
+// mappings.c
+void __bayzzer_prepare_mappings(void);
 
 // snapshot.c
+// A range of this size is put back only where it has been written.
+enum { LARGE_RANGE = 32 << 10 };
 // Of all memory, with the stack from the caller's frame up. Says whether it is
 // whole.
 bool __bayzzer_take_snapshot(void);
 void __bayzzer_begin_tracking(void);
 // The caller's frame must be below this.
 uintptr_t __bayzzer_stack_floor(void);
+bool __bayzzer_is_on_stack(uintptr_t address);
 // `deepest` is where the stack was when the run ended.
 void __bayzzer_restore_memory(uintptr_t deepest);
 
@@ -85,8 +97,7 @@ bool __bayzzer_next_input(void);
 void __bayzzer_report_run(struct bayzzer_run run);
 
 // runs.c
-// The caller of the copy that is under way, or 0.
-extern volatile uintptr_t __bayzzer_copier;
+extern volatile bool __bayzzer_is_running;
 
 #pragma GCC visibility pop
 

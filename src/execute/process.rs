@@ -25,6 +25,7 @@ pub(super) const QUARANTINE: u64 = 4;
 /// Nobody reads the worker's reports, and its own handlers deal with signals.
 const OPTIONS: &str = "symbolize=0:malloc_context_size=0:log_path=stderr:print_legend=0:\
     fast_unwind_on_fatal=1:allocator_release_to_os_interval_ms=-1:use_sigaltstack=1:\
+    clear_shadow_mmap_threshold=262144:\
     handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0";
 /// AFL++ and the plugin have set these for the fork server.
 const PASSED_ON: [&str; 2] = ["__AFL_DEFER_FORKSRV", layout::OPEN_VARIABLE];
@@ -62,25 +63,21 @@ impl Process {
         let (child, sandbox) = runner.start_worker(&options, prepare).map_err(failed)?;
         drop(theirs);
         let mut process = Self { child, socket, batch, probes, _sandbox: sandbox };
-        match process.hear(Instant::now() + TIME_TO_START)? {
-            layout::WORKER_VERSION => Ok(process),
-            _ => Err(ErrorKind::UnexpectedEof.into()),
-        }
+        process.hear(Instant::now() + TIME_TO_START).map(|()| process)
     }
 
     /// Returns once the batch that has been written is done.
     pub fn run(&mut self, deadline: Instant) -> io::Result<()> {
         self.socket.write_all(&[0])?;
-        self.hear(deadline).map(drop)
+        self.hear(deadline)
     }
 
-    fn hear(&mut self, deadline: Instant) -> io::Result<u8> {
-        let mut byte = [0];
+    fn hear(&mut self, deadline: Instant) -> io::Result<()> {
         loop {
-            match self.socket.read_exact(&mut byte) {
+            match self.socket.read_exact(&mut [0]) {
                 Err(error)
                     if error.kind() == ErrorKind::WouldBlock && Instant::now() < deadline => {}
-                other => return other.map(|()| byte[0]),
+                other => return other,
             }
         }
     }

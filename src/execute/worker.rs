@@ -74,9 +74,7 @@ impl Worker {
             none => {
                 let process =
                     Process::start(&self.runner, probes).map_err(|error| match error.kind() {
-                        ErrorKind::UnexpectedEof => {
-                            "the program has none; link it again with this bayzzer-cc".into()
-                        }
+                        ErrorKind::UnexpectedEof => "the program ended before it was ready".into(),
                         ErrorKind::WouldBlock => "it did not start in time".into(),
                         _ => format!("it cannot start: {error}"),
                     })?;

@@ -22,6 +22,7 @@ pub(super) struct Parts {
     pub probe_map: ProbeMap,
     pub runner: Runner,
     pub has_own_mutator: bool,
+    pub has_worker: bool,
     /// Whether saved inputs are examined in the background.
     pub inspects: bool,
 }
@@ -63,6 +64,7 @@ pub(super) fn assemble(
         Journal::open(folder, recorder, (state, threads), (&probes, &runner), parts.inspects)?;
     let worker = match (config.has(Mechanism::Worker), runner.can_run()) {
         (false, _) => Err("BAYZZER_WITHOUT switches that off".into()),
+        _ if !parts.has_worker => Err("another release linked the program; link it again".into()),
         (_, false) => Err("the program reads one fixed file, which belongs to AFL++".into()),
         _ => Ok(Worker::new(runner)),
     };

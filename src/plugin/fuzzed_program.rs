@@ -20,6 +20,7 @@ pub(super) struct FuzzedProgram {
     pub analysed: Analysed,
     pub pending_svf: Option<PendingSvf>,
     pub has_own_mutator: bool,
+    pub has_worker: bool,
 }
 
 impl FuzzedProgram {
@@ -52,7 +53,13 @@ impl FuzzedProgram {
                 record.environment.insert(LIBRARY_PATH.into(), folders.to_owned());
             }
         }
-        Ok(Self { record, analysed, pending_svf, has_own_mutator: binary.has_own_mutator() })
+        Ok(Self {
+            record,
+            analysed,
+            pending_svf,
+            has_own_mutator: binary.has_own_mutator(),
+            has_worker: binary.has_worker,
+        })
     }
 }
 

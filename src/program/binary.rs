@@ -41,6 +41,8 @@ pub struct Binary {
     /// By ID. A unit that is linked twice counts once.
     pub units: BTreeMap<u64, Unit>,
     pub has_libraries: bool,
+    /// One that speaks as this release does.
+    pub has_worker: bool,
     /// The libraries that are opened at run time, and not linked.
     pub opened: Vec<PathBuf>,
     /// Of the names above. Descriptions name every function that is defined or called.
@@ -65,6 +67,7 @@ impl Binary {
             path: path.to_owned(),
             units: BTreeMap::new(),
             has_libraries: false,
+            has_worker: elf.has_worker,
             opened: Vec::new(),
             mentioned: HashSet::new(),
         };

@@ -26,6 +26,7 @@ pub(super) struct Elf {
     record_sections: Vec<Range<u64>>,
     label_sections: Vec<Range<u64>>,
     pub has_runtime: bool,
+    pub has_worker: bool,
     pub is_object_file: bool,
 }
 
@@ -66,6 +67,9 @@ impl Elf {
             record_sections: sections(layout::RECORD_SECTION)?,
             label_sections: sections(layout::LABEL_SECTION)?,
             has_runtime: elf.section_by_name(layout::RUNTIME_SECTION).is_some(),
+            has_worker: elf
+                .section_by_name(layout::WORKER_SECTION)
+                .is_some_and(|section| section.data() == Ok(&[layout::WORKER_VERSION])),
             is_object_file: elf.kind() == ObjectKind::Relocatable,
             file,
         }))

@@ -15,8 +15,8 @@ use std::time::Duration;
 const BATCH_TIME: Duration = Duration::from_millis(2);
 const FEWEST_MUTANTS: usize = 4;
 /// A mutant may take so many times as long as its seed, and a little more.
-const PATIENCE: u32 = 8;
-const LEAST_LIMIT: Duration = Duration::from_micros(300);
+const PATIENCE: u32 = 5;
+const LEAST_LIMIT: Duration = Duration::from_micros(200);
 /// With all tools agreed, a flagged target first weighs this many times another.
 const FLAGGED_WEIGHT: f64 = 16.0;
 /// A claim outlasts the work that it covers by this much.

@@ -12,15 +12,24 @@ use std::{
     process::{Command, ExitCode},
 };
 
-/// The run-time stands in for these, and for ASan's reports.
-const WRAPPED: [&str; 7] = [
+/// The run-time stands in for these, and for the reports of ASan's inline checks.
+const WRAPPED: [&str; 13] = [
     "__afl_manual_init",
     "__afl_persistent_loop",
     "LLVMFuzzerMutate",
     "pthread_atfork",
-    "__asan_memcpy",
-    "__asan_memmove",
-    "__asan_memset",
+    // Those of llvm-pass/worker/reports.c
+    "_ZN6__asan18ReportGenericErrorEmmmmbmjb",
+    "_ZN6__asan16ReportDoubleFreeEmPN11__sanitizer18BufferedStackTraceE",
+    "_ZN6__asan21ReportFreeNotMallocedEmPN11__sanitizer18BufferedStackTraceE",
+    "_ZN6__asan32ReportStringFunctionSizeOverflowEmmPN11__sanitizer18BufferedStackTraceE",
+    "_ZN6__asan39ReportStringFunctionMemoryRangesOverlapEPKcS1_mS1_mPN11__sanitizer18BufferedStackTraceE",
+    // That of llvm-pass/worker/blocks.c
+    "_ZN11__sanitizer12RunFreeHooksEPv",
+    // Those of llvm-pass/worker/mappings.c
+    "_ZN11__sanitizer13internal_mmapEPvmiiiy",
+    "_ZN11__sanitizer15internal_munmapEPvm",
+    "_ZN11__sanitizer16internal_madviseEmmi",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -105,7 +114,7 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }
-        let reports = ["1", "2", "4", "8", "16", "_n"]
+        let reports = [1, 2, 4, 8, 16]
             .map(|size| ["load", "store"].map(|access| format!("__asan_report_{access}{size}")));
         for function in WRAPPED.into_iter().chain(reports.as_flattened().iter().map(|each| &**each))
         {
