@@ -34,7 +34,7 @@ speed() {
   rm -rf "$folder"
   [[ $1 == plain ]] || local -x AFL_CUSTOM_MUTATOR_LIBRARY=$plugin
   quietly taskset -c "$3" "$afl_fuzz" -i "$root/scripts/demo/seeds" -o "$folder" -V "$seconds" -- "$work/$1/$2"
-  awk -v seconds="$seconds" '/^execs_done/ { print 2 * $3 / seconds }' "$folder/default/fuzzer_stats"
+  echo $((2 * $(runs_of "$folder/default") / seconds))
 }
 
 # pair PROGRAM CORE

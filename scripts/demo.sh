@@ -55,9 +55,7 @@ fuzz() {
   quietly afl-fuzz -i "$root/scripts/demo/seeds" -o "$1/out" -V "$seconds" -- "$1/harness"
 }
 
-speed() {
-  sed -n 's/^execs_per_sec *: \([0-9]*\).*/\1/p' "$1/out/default/fuzzer_stats"
-}
+speed() { echo $(($(runs_of "$1/out/default") / seconds)); }
 
 say "Building Expat 2.1.0 with CC=bayzzer-cc"
 if $plant; then
@@ -70,11 +68,11 @@ bayzzer analyze --value-flow builtin "$demo/steered/harness"
 say "Fuzzing for $seconds s with AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so afl-fuzz"
 AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so fuzz "$demo/steered"
 bayzzer status "$demo/steered/out"
-printf '\n%s executions a second with Bayzzer\n' "$(speed "$demo/steered")"
+printf '\n%s runs a second with Bayzzer\n' "$(speed "$demo/steered")"
 
 if $compare; then
   say "Building and fuzzing the same source with plain AFL++"
   PATH=$demo/prefix/lib/bayzzer/afl:$PATH AFL_USE_ASAN=1 build "$demo/plain" afl-clang-fast
   fuzz "$demo/plain"
-  printf '%s executions a second with plain AFL++\n' "$(speed "$demo/plain")"
+  printf '%s runs a second with plain AFL++\n' "$(speed "$demo/plain")"
 fi

@@ -17,9 +17,6 @@ find benches llvm-pass scripts src tests -name seeds -prune -o \
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 
-# Optimising the installed programs would take a fifth of the time, and no test is timed.
-export CARGO_PROFILE_RELEASE_OPT_LEVEL=${CARGO_PROFILE_RELEASE_OPT_LEVEL:-0}
-
 # Setting up is much waiting for downloads, so Rust's checks and builds run beside it.
 say "Setting up, and running clippy"
 need_packages build-essential

@@ -1,5 +1,6 @@
 """How each fuzzer is started, and what it leaves in its folder."""
 
+import json
 import re
 import shutil
 from dataclasses import dataclass
@@ -88,10 +89,15 @@ class _Afl:
     def saved(self, started_at: float) -> Saved:
         files = sorted(self.folder.glob("out/*/fuzzer_stats"))
         stats = [dict(re.findall(rb"(?m)^(\w+) *: (.*)", file.read_bytes())) for file in files]
+        # AFL++ knows nothing of these.
+        in_worker = sum(
+            json.loads(file.read_bytes())["counters"].get("worker_executions", 0)
+            for file in self.folder.glob("out/*/bayzzer/progress.json")
+        )
         return Saved(
             self._timed("crashes"),
             self._timed("queue"),
-            sum(int(each[b"execs_done"]) for each in stats) / self.seconds,
+            (in_worker + sum(int(each[b"execs_done"]) for each in stats)) / self.seconds,
             stats[0][b"afl_version"].decode() if stats else "",
         )
 

@@ -64,13 +64,15 @@ def _arm_tables(arms: dict[str, ArmSummary]) -> list[str]:
     work = (
         [
             *(name, str(arm.trials), f"{arm.edges:,.0f}", f"{arm.executions_per_second:,.0f}"),
-            *(number(arm.afl_share), f"{arm.plugin_only_faults:g}", f"{arm.crashes:,}"),
+            *(number(arm.worker_share), number(arm.afl_share)),
+            *(f"{arm.plugin_only_faults:g}", f"{arm.crashes:,}"),
             *(str(arm.not_reproduced), str(arm.blame_unproven)),
         ]
         for name, arm in arms.items()
     )
     work_header = [
-        *("Arm", "Trials", "Edges", "Executions a second", "AFL++'s share of the time"),
+        *("Arm", "Trials", "Edges", "Executions a second", "The worker's share of them"),
+        "AFL++'s share of the time",
         *("Faults only the plugin kept", "Crashes, all trials", "Not reproduced", "Blame unproven"),
     ]
     return [

@@ -61,6 +61,12 @@ class Trial:
     """The plugin's estimate, for each reached line that holds a site."""
 
     @property
+    def worker_share(self) -> float | None:
+        """Of the executions."""
+        runs = self.counters.get("executions")
+        return self.counters.get("worker_executions", 0) / runs if runs else None
+
+    @property
     def label(self) -> str:
         return subject_label(self.subject, self.planting_seed)
 

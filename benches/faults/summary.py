@@ -46,6 +46,7 @@ class ArmSummary:
     blame_unproven: int
     means: dict[str, float]
     afl_share: float | None
+    worker_share: float | None
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,7 @@ def _summarise_arm(arm: str, arms: ByArm) -> ArmSummary:
     trials = arms[arm]
     means = {name: mean_of(arms, arm, count) for name, count in COUNTS.items()}
     shares = figures_of(trials, lambda trial: trial.afl_share)
+    in_worker = figures_of(trials, lambda trial: trial.worker_share)
     return ArmSummary(
         trials=len(trials),
         counts={name: _count(arm, arms, measure) for name, measure in MEASURES.items()},
@@ -167,6 +169,7 @@ def _summarise_arm(arm: str, arms: ByArm) -> ArmSummary:
         blame_unproven=sum(trial.blame_unproven for trial in trials),
         means={name: mean for name, mean in means.items() if mean is not None},
         afl_share=median(shares) if shares else None,
+        worker_share=median(in_worker) if in_worker else None,
     )
 
 

@@ -1,5 +1,6 @@
 //! Campaigns on the made-up program, with and without the plugin.
 
+use serde_json::Value;
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -85,8 +86,11 @@ fn run(folder: &Path, program: &str, plugin: Option<&Path>, core: &str, seconds:
     }
     assert!(fuzzer.wait().unwrap().success());
     let stats = fs::read_to_string(work.path().join("out/default/fuzzer_stats")).unwrap();
-    let [executions, entries] =
+    let progress = fs::read_to_string(work.path().join("out/default/bayzzer/progress.json"));
+    let progress: Value = serde_json::from_str(&progress.unwrap_or_default()).unwrap_or_default();
+    let [by_afl, entries] =
         ["execs_done", "corpus_count"].map(|name| figure(&stats, name).unwrap());
+    let executions = by_afl + progress["counters"]["worker_executions"].as_u64().unwrap_or(0);
     let heap = plugin.map_or(0, |_| {
         figure(&fs::read_to_string(work.path().join("heap")).unwrap(), "bytes").unwrap()
     });

@@ -1,11 +1,10 @@
-//! Analysis, inference, scheduling, speed and memory at 100,000 and 1,000,000 sites. It needs an optimised
+//! Analysis, inference, speed and memory at 100,000 and 1,000,000 sites. It needs an optimised
 //! installation on PATH, 2 GB of disk, 6 GB of memory and half an hour.
 //!
 //!     cargo bench --bench scale
 
 mod campaign;
 mod program;
-mod scheduling;
 
 use bayzzer::analysis::{Analysis, Effort, LiveNetwork, Model, SiteNetwork};
 use campaign::{PLAIN, STEERED};
@@ -26,10 +25,8 @@ fn main() -> bayzzer::error::Result<()> {
     let doctor = Command::new("bayzzer").args(["doctor", "--json"]).output().unwrap();
     let doctor: serde_json::Value = serde_json::from_slice(&doctor.stdout).unwrap();
     let afl_cc = doctor["afl_cc"].as_str().unwrap();
-    println!(
-        "| Sites | Flows | Analysis | First ranking | After a round | Scheduling, 5,000 entries | 50,000 |"
-    );
-    println!("|---|---|---|---|---|---|---|");
+    println!("| Sites | Flows | Analysis | First ranking | After a round |");
+    println!("|---|---|---|---|---|");
     let (plugin, mut campaigns) = (campaign::counted_plugin(), Vec::new());
     for units in [10, 100] {
         program::build(folder, PLAIN, afl_cc, units);
@@ -52,14 +49,9 @@ fn main() -> bayzzer::error::Result<()> {
         let executions: Vec<_> =
             evidence.iter().map(|failed| failed.map_or(0, |_| 1 << random.u32(..20))).collect();
         let effort = |site: usize| Effort { executions: executions[site], ..Effort::default() };
-        let (round, ranking) = timed(|| network.rank(evidence, effort, || false));
+        let (round, _) = timed(|| network.rank(evidence, effort, || false));
 
-        let [short, long] = [5_000, 50_000].map(|entries| {
-            100.0 * scheduling::share_of_an_hour(&analysis, ranking.probabilities.clone(), entries)
-        });
-        println!(
-            "| {sites} | {flows} | {analysing:.1} s | {first:.2} s | {round:.2} s | {short:.2}% | {long:.2}% |"
-        );
+        println!("| {sites} | {flows} | {analysing:.1} s | {first:.2} s | {round:.2} s |");
         campaigns.extend(
             CAMPAIGN_SECONDS
                 .map(|seconds| (sites, seconds, campaign::compare(folder, &plugin, seconds))),

@@ -31,6 +31,7 @@ enum {
 enum {
   MOST_GROWTH = 64 << 10, // of a runner, in KiB
   RUNS_IN_CHECK = 256,
+  MOST_RESTORES = 20000, // each may leave a mapping behind, or a timer
   BELOW_FRAME = 512, // a function may use some of the stack beyond its pointer
   STREAM_BUFFER = 1 << 16,
 };
@@ -55,7 +56,7 @@ static struct runner {
   pid_t id; // 0 in the keeper
   int timer;
   volatile uint64_t next_tick; // 0 if none is due
-  uint64_t runs;
+  uint64_t runs, restores;
   long first_size;
   unsigned rounds; // of the program's loop
 } *runner;
@@ -121,7 +122,7 @@ static bool can_restore(void) {
 }
 
 __attribute__((noinline, noreturn)) static void restore(uintptr_t deepest) {
-  if (!__bayzzer_restore_surroundings())
+  if (++runner->restores > MOST_RESTORES || !__bayzzer_restore_surroundings())
     _exit(0);
   __bayzzer_free_blocks();
   __bayzzer_restore_memory(deepest - BELOW_FRAME);

@@ -1,5 +1,5 @@
 // Puts back what a run may have changed outside its memory: descriptors, the
-// folder, alarms, and the handlers that could hide a crash.
+// folder, alarms, and the handlers of signals.
 #define _GNU_SOURCE
 #include "worker.h"
 
@@ -18,20 +18,22 @@
 
 enum { STREAMS = 3, MOST_DESCRIPTORS = 1024, KEYS = 32, SET_SIZE = 8 };
 
-static const int handled[] = {SIGSEGV, SIGBUS,  SIGABRT, SIGFPE,
-                              SIGILL,  SIGALRM, SIGCHLD};
-enum { HANDLED = sizeof handled / sizeof *handled };
+// All handlers are put back after the first so many runs, and then after one in
+// so many. One that has ever been found changed is put back every time.
+enum { SIGNALS = 32, RUNS_IN_CHECK = 64 };
 
+// Shared, so that a new runner knows what the last has learnt.
 static struct surroundings {
   int first_free, folder, streams[STREAMS];
-  uint64_t actions[HANDLED][4]; // as the kernel has them
+  uint64_t actions[SIGNALS][4]; // as the kernel has them
+  uint64_t runs, changed;
   void *values[KEYS];
 } *before;
 
 // All below it are open, so that one call closes whatever a run has opened.
 // AFL++ starts no fork server as long as it cannot write to its own.
 void __bayzzer_fill_descriptors(void) {
-  before = __bayzzer_map(sizeof *before, false);
+  before = __bayzzer_map(sizeof *before, true);
   for (int number = 0; number < MOST_DESCRIPTORS; ++number)
     if (fcntl(number, F_GETFD) >= 0)
       before->first_free = number + 1;
@@ -53,11 +55,23 @@ void __bayzzer_note_surroundings(void) {
   before->folder = __bayzzer_keep_descriptor(open(".", O_PATH));
   for (int stream = 0; stream < STREAMS; ++stream)
     before->streams[stream] = __bayzzer_keep_descriptor(dup(stream));
-  for (int index = 0; index < HANDLED; ++index)
-    syscall(SYS_rt_sigaction, handled[index], NULL, before->actions[index],
-            SET_SIZE);
+  for (int number = 1; number < SIGNALS; ++number)
+    syscall(SYS_rt_sigaction, number, NULL, before->actions[number], SET_SIZE);
   for (pthread_key_t key = 0; key < KEYS; ++key)
     before->values[key] = pthread_getspecific(key);
+}
+
+static void restore_handlers(void) {
+  const bool checks =
+      ++before->runs < RUNS_IN_CHECK || before->runs % RUNS_IN_CHECK == 0;
+  for (int number = 1; number < SIGNALS; ++number) {
+    uint64_t found[4];
+    if ((checks || before->changed >> number & 1) &&
+        syscall(SYS_rt_sigaction, number, before->actions[number], found,
+                SET_SIZE) == 0)
+      before->changed |= (uint64_t)(found[0] != before->actions[number][0])
+                         << number;
+  }
 }
 
 bool __bayzzer_restore_surroundings(void) {
@@ -71,9 +85,7 @@ bool __bayzzer_restore_surroundings(void) {
       return false;
   static const struct itimerval never;
   syscall(SYS_setitimer, ITIMER_REAL, &never, NULL);
-  for (int index = 0; index < HANDLED; ++index)
-    syscall(SYS_rt_sigaction, handled[index], before->actions[index], NULL,
-            SET_SIZE);
+  restore_handlers();
   // They are in the thread's own record, of which there is no snapshot.
   for (pthread_key_t key = 0; key < KEYS; ++key)
     if (pthread_getspecific(key) != before->values[key])

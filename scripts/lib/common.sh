@@ -93,3 +93,9 @@ TOML
   mv "$work/vendor/$name" "$folder"
   rm -rf "$work"
 }
+
+# runs_of INSTANCE: AFL++'s own executions, and the worker's, of which AFL++ knows nothing.
+runs_of() {
+  { cat "$1/fuzzer_stats" "$1/bayzzer/progress.json" 2>/dev/null || true; } |
+    awk '/^execs_done|"worker_executions"/ { runs += $NF } END { printf "%d\n", runs }'
+}

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range, time::Duration};
 
 /// What an input was made for. Campaigns store these by their order, so new ones go last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Work {
     /// A seed as it is, to see what it runs.

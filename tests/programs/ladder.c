@@ -1,5 +1,5 @@
 // Each rung needs its number and a checksum of that, which only this file's own
-// mutator knows. So all finds are AFL++'s, and none is Bayzzer's.
+// mutator knows, unless it is built with -DOPEN.
 #include <stdint.h>
 #include <string.h>
 
@@ -43,6 +43,9 @@ volatile int sink;
 static void consume(const uint8_t *data, size_t size) {
   uint64_t words[2] = {0};
   memcpy(words, data, size < sizeof words ? size : sizeof words);
+#ifdef OPEN
+  words[1] = checksum(words[0] %= 256);
+#endif
   if (words[1] == checksum(words[0]))
     switch (words[0]) { RUNGS64(0) RUNGS64(64) RUNGS64(128) RUNGS64(192) }
 }

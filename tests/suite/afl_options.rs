@@ -96,6 +96,7 @@ on! { debian, debian:
     merged_lines => crate::gate::restores_merged_lines;
     checks => |each| crate::checks::solves_for_assertions_and_divisions(each, "-O1");
     harness_mutator => crate::mutators::calls_the_harness;
+    putting_back => |each| assert!(crate::worker::bears(each, "EXITS") >= 4);
     doctor => |each| crate::installation::is_healthy(each, "4.04c");
 }
 
@@ -112,6 +113,7 @@ on! { other_clang, other_clang:
     ubsans_checks => |each| crate::checks::solves_for_undefined_behaviour(each, "-fsanitize=undefined");
     undefined_behaviour => crate::gate::names_undefined_behaviour;
     merged_lines => crate::gate::restores_merged_lines;
+    putting_back => |each| assert!(crate::worker::bears(each, "GLOBALS") >= 4);
     forks => crate::no_harm::forks_cheaply_and_safely;
     svf => crate::installation::uses_svf_or_says_why_not;
     demo => |each: Workspace| crate::installation::runs_the_demo(&each.toolchain, &["--llvm", &other_llvm()]);

@@ -100,19 +100,3 @@ fn a_line_that_a_released_binary_has_lost_is_not_blamed_on_the_caller() {
         ("put", &status["triggered"][0]["line"])
     );
 }
-
-/// It only has to compile.
-#[allow(unused_imports, deprecated)]
-mod released_paths {
-    use bayzzer::{
-        report::{
-            CampaignView, Diagnosis, Fate, FindingFate, Fit, InstanceView,
-            crashes::{
-                BinaryState, Checkout, Crashes, DEFAULT_TIMEOUT_SECONDS, Fault, Frame, Identity,
-                KnownFaults, Place, Reason, SetAside,
-            },
-        },
-        schedule::{Lesson, Terrain},
-        store::{Harvest, Harvests},
-    };
-}

@@ -23,9 +23,12 @@ pub fn finds_every_fault(workspace: Workspace, flags: &str, arguments: &str) {
     let expected = marks("faults.c", "fault");
     workspace.build("faults.c", flags).seed([16]).seed([31, 31]);
     let status = workspace.fuzz_until(&format!("-t 2000 -- ./target {arguments}"), |status| {
-        confirmed(status, expected.len()) && status["unattributed_crashes"].as_u64() > Some(20)
+        confirmed(status, expected.len())
+            && status["unattributed_crashes"].as_u64() > Some(20)
+            && status["worker_executions"].as_u64() > Some(20_000)
     });
     assert_eq!(triggered(&status), expected);
+    crate::worker::assert_used(&status);
     assert_eq!(items(&status["not_replayed"]).len(), 0);
     items(&status["triggered"]).iter().for_each(|fault| assert_replays(&workspace, fault));
 }

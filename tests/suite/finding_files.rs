@@ -1,7 +1,10 @@
 //! Reading findings, in every format and from git.
 
 use crate::support::*;
-use bayzzer::findings::{Findings, changed_since, read};
+use bayzzer::{
+    findings::{Findings, affected_since, read},
+    program::LineTable,
+};
 use serde_json::{Value, json};
 use std::{
     env,
@@ -419,6 +422,9 @@ fn changed_lines_come_from_git_whatever_its_settings() {
         git config diff.interHunkContext 9 && git config diff.renames false
         "#,
     );
+    let changed_since = |revision, folder: &std::path::Path| {
+        affected_since(revision, folder, &LineTable::default())
+    };
     let findings = changed_since("first", &folder.path().join("sub")).unwrap();
     let top: PathBuf = folder.path().canonicalize().unwrap();
     let expected = [

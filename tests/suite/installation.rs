@@ -114,8 +114,11 @@ fn the_demo_runs_on_a_real_library() {
 
 pub fn runs_the_demo(toolchain: &Toolchain, options: &[&str]) {
     let mut demo = toolchain.command(root().join("scripts/demo.sh"));
-    let printed = demo.args(["--seconds", "3"]).args(options).succeeds();
+    let printed = demo.args(["--seconds", "20"]).args(options).succeeds();
     let sites: usize = printed.split(' ').next().unwrap().parse().unwrap();
     assert!(sites >= 5000, "{printed}");
-    assert_contains(&printed, &["reached", "executions a second"]);
+    assert_contains(&printed, &["reached", "runs a second"]);
+    // Each planted fault is an overflow in a function of its own.
+    assert_contains(&printed, &["doProlog", "heap-buffer-overflow"]);
+    assert!(!printed.contains("not used") && !printed.contains(" 0% in the worker"), "{printed}");
 }

@@ -65,16 +65,35 @@ fn so_they_do_for_a_python_module() {
 }
 
 #[test]
-fn an_earlier_post_processor_is_named_and_our_own_command_puts_it_later() {
+fn so_they_do_through_an_earlier_mutators_and_status_says_why_there_is_no_worker() {
+    let workspace = Workspace::new();
+    let chain = [("AFL_CUSTOM_MUTATOR_LIBRARY", "./seal.so;libbayzzer.so")];
+    solves_through(&workspace, "-DPERSISTENT", "", &chain);
+    assert_eq!(workspace.status()["without_worker"], "another mutator post-processes each input");
+}
+
+/// Any use of a buffer that it has freed stops this `afl-fuzz`.
+#[test]
+fn afl_keeps_no_stale_buffer_while_our_inputs_grow_through_a_post_processor() {
     let workspace = Workspace::new();
     workspace.build("sealed.c", "-O1 -DPERSISTENT").seed([1; 16]);
     workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/sealed.c\" -o seal.so").succeeds();
-    let mut command = workspace.afl_fuzz("-t 2000 -E 5000 -- ./target");
-    let said = stderr_of(command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "./seal.so;libbayzzer.so"));
-    assert_contains(&said, &["./seal.so post-processes", "put libbayzzer.so first"]);
-    assert_eq!(workspace.status()["by_tactic"].as_object().unwrap().len(), 1, "only havoc");
+    let mut command = workspace.command("env");
+    command.arg(tool("asan-afl").join("afl-fuzz")).args("-i in -o out -V 4 -- ./target".split(' '));
+    command.envs(SEALED_LATER).env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0").succeeds();
+    assert!(workspace.status()["by_tactic"]["stretch"]["executions"].as_u64() > Some(0));
+}
 
-    let mut command = workspace.command("bayzzer fuzz -i in -o out --afl=-t2000 -- ./target");
-    command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "./seal.so").env("AFL_DISABLE_TRIM", "1");
-    workspace.start(&mut command).stop_when(|status| confirmed(status, 1));
+#[test]
+fn a_chained_mutators_mutants_run_in_the_worker() {
+    let workspace = Workspace::new();
+    workspace.build("ladder.c", "-O0 -DDRIVER -fsanitize=fuzzer").seed([0; 16]);
+    workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/ladder.c\" -o mine.so").succeeds();
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so;./mine.so");
+    // The solver would climb the ladder too.
+    let fuzzer = workspace.start(command.env("BAYZZER_WITHOUT", "reaching"));
+    let status = fuzzer.stop_when(|status| status["reached"].as_u64() > Some(750));
+    crate::worker::assert_used(&status);
+    assert!(status["by_task"]["borrowing"]["entries"].as_u64() > Some(20), "{status:#}");
 }

@@ -5,12 +5,7 @@ use crate::support::*;
 use bayzzer::files;
 use rustix::process::Signal;
 use serde_json::Value;
-use std::{
-    collections::BTreeSet,
-    fs,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 const HARNESS: &str = "-O0 -DDRIVER -fsanitize=fuzzer";
 
@@ -25,14 +20,15 @@ fn saved(workspace: &Workspace, folder: &str) -> Vec<Vec<u8>> {
 }
 
 /// The faults of `harms.c` that a campaign has saved, by their letters.
-fn letters(workspace: &Workspace, out: &str, folder: &str) -> BTreeSet<u8> {
-    let inputs = saved(workspace, &format!("{out}/default/{folder}"));
+fn letters(workspace: &Workspace, folder: &str) -> BTreeSet<u8> {
+    let inputs = saved(workspace, &format!("out/default/{folder}"));
     // On a busy machine, a sound input may be saved as a hang.
     let is_faulty = |input: &&Vec<u8>| folder == "crashes" || input.len() > 100;
     let faulty = inputs.iter().filter(is_faulty).filter(|input| (b'A'..=b'D').contains(&input[0]));
     faulty.map(|input| input[0]).collect()
 }
 
+/// Plain AFL++ saves these four, given time.
 fn saves_what_afl_does(
     workspace: Workspace,
     harm: &str,
@@ -45,19 +41,9 @@ fn saves_what_afl_does(
         workspace.seed(format!("{letter} one,two,[three],four five six seven 8"));
     }
     let folder = if harm == "HANGING" { "hangs" } else { "crashes" };
-    let start = |out: &str, plugin: Option<&str>| {
-        let mut command = workspace.command(&format!("afl-fuzz -i in -o {out} {options}"));
-        command.env("AFL_HANG_TMOUT", "600").envs(variables.iter().copied());
-        workspace.start(command.envs(plugin.map(|name| ("AFL_CUSTOM_MUTATOR_LIBRARY", name))))
-    };
-    // By chance it may miss one for long.
-    let enough = Instant::now() + Duration::from_secs(10);
-    start("plain", None).wait_until(|| {
-        letters(&workspace, "plain", folder).len() >= if Instant::now() < enough { 4 } else { 1 }
-    });
-    let by_afl = letters(&workspace, "plain", folder);
-    start("out", Some("libbayzzer.so"))
-        .stop_when(|_| letters(&workspace, "out", folder).is_superset(&by_afl));
+    let mut command = workspace.afl_fuzz(options);
+    command.env("AFL_HANG_TMOUT", "600").envs(variables.iter().copied());
+    workspace.start(&mut command).stop_when(|_| letters(&workspace, folder).len() == 4);
 }
 
 macro_rules! differential {

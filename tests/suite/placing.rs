@@ -200,7 +200,7 @@ fn a_flagged_block_without_a_site_gets_turns_under_the_default_policy() {
     workspace.write("list", format!("flagged.c:{}", line("bare"))).seed("12345678");
     analyze(&workspace, "--findings list");
     workspace.fuzz_until("-- ./target", |status| status["rounds"].as_u64() >= Some(1));
-    let flag = bayzzer::report::CampaignView::open(&workspace.path("out")).unwrap().flags[0];
+    let flag = bayzzer::campaign::CampaignView::open(&workspace.path("out")).unwrap().flags[0];
     assert!(flag.reached && flag.attempts > 0, "{flag:?}");
 }
 

@@ -3,13 +3,9 @@
 use crate::support::*;
 use bayzzer::{
     findings::{Flag, FlagId},
-    program::{
-        Block, BlockId, BranchId, CallGraph, Callee, ControlFlow, Coverage, FileId, FunctionId,
-    },
-    schedule::{
-        Config, Execution, Mechanisms, ProgramView, Scheduler, SeedId, Stage, StageLengths,
-        policy::{PolicyName, sastfuzz::*},
-    },
+    papers::sastfuzz::*,
+    program::{Block, BlockId, BranchId, Callee, ControlFlow, FileId, FunctionId},
+    steer::{Config, SeedId, StageLengths},
 };
 use serde_json::Value;
 use std::time::Duration;
@@ -23,7 +19,7 @@ fn an_unreached_target_follows_the_papers_trace() {
     let mut states = [FlagState::new(1.0)];
     let mut step = |hits: u32| {
         let before = letter(&states[0]);
-        (0..hits).for_each(|_| states[0].hit());
+        (0..hits).for_each(|_| states[0].hit(1));
         end_interval(&mut states, 1000);
         before
     };
@@ -38,7 +34,7 @@ fn thresholds_follow_the_share_of_the_unfinished_score() {
     let mut states = [0.2, 0.6, 0.8].map(FlagState::new);
     let mut interval = |hits: [u32; 3]| {
         for (state, hits) in states.iter_mut().zip(hits) {
-            (0..hits).for_each(|_| state.hit());
+            (0..hits).for_each(|_| state.hit(1));
         }
         end_interval(&mut states, 1000);
         states.iter().map(letter).collect::<String>()
@@ -98,45 +94,24 @@ fn distances_are_harmonic_means_over_the_active_targets() {
 fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
     let flag =
         Flag { file: FileId(0), line: 1, blocks: vec![BlockId(8)], sites: vec![], score: 0.4 };
-    let view = ProgramView {
-        site_count: 0,
-        calls: &CallGraph::new(2, vec![], []),
-        flow: &flow(),
-        flags: &[flag],
-    };
-    let first_interval = Some(Duration::from_secs(100));
-    let config = Config {
-        policy: PolicyName::SastFuzz,
-        mechanisms: Mechanisms::NONE,
-        first_interval,
-        ..Config::default()
-    };
-    let knowledge = crate::scheduling::ByNumber::default();
-    let mut now = Duration::ZERO;
-    let mut scheduler = Scheduler::new(config, view, knowledge, fastrand::Rng::with_seed(1), now);
+    let config = Config { first_interval: Some(Duration::from_secs(100)), ..Config::default() };
+    let mut director = Director::new(config, &flow(), &[flag], Duration::ZERO);
     // They turn away at block 0; at 1; and, in two rounds of the loop, at 7 alone.
-    for run in [&[0, 3, 5, 6][..], &[0, 1, 4, 5, 6], &[0, 1, 2, 3, 5, 6, 7, 9]] {
-        let (seed, blocks) = (scheduler.add_seed(), run.iter().copied().map(BlockId).collect());
-        scheduler.measured(
-            seed,
-            Coverage { blocks, ..Coverage::default() },
-            Duration::ZERO,
+    for (seed, run) in (0..).zip([&[0, 3, 5, 6][..], &[0, 1, 4, 5, 6], &[0, 1, 2, 3, 5, 6, 7, 9]]) {
+        director.measured(
+            SeedId(seed),
             1,
-            now,
+            &Vec::from_iter(run.iter().copied().map(BlockId)),
+            vec![],
         );
     }
-    let mut execute = |scheduler: &mut Scheduler<_>, hits: &[FlagId]| {
-        now += Duration::from_millis(10);
-        let chosen = scheduler.choose(now);
-        scheduler.director().unwrap().count(hits);
-        let time = Duration::from_millis(10);
-        scheduler.executed(Execution { steered: chosen, time, ..Execution::default() });
-        chosen
+    let plan = |director: &mut Director, seconds| {
+        director.tick(Duration::from_secs(seconds));
+        director.plan(Duration::from_secs(seconds))
     };
-    let chosen: Vec<_> = (0..4000).filter_map(|_| execute(&mut scheduler, &[])).collect();
-    assert!((2990..3010).contains(&chosen.len()) && chosen.iter().all(|&seed| seed == SeedId(2)));
-    assert_eq!(scheduler.obstacles(), [BranchId(7)]);
-    let director = scheduler.director().unwrap();
+
+    let nearest = |mutants| [Job { seed: SeedId(2), mutants, obstacles: vec![BranchId(7)] }];
+    assert_eq!(plan(&mut director, 99), nearest(32 * 256));
     assert_eq!(
         [0, 1, 2].map(|seed| director.distance(SeedId(seed)).unwrap().round()),
         [13.0, 12.0, 1.0]
@@ -144,11 +119,11 @@ fn the_nearest_seed_gets_the_energy_until_its_target_is_paused() {
     director.weigh(BranchId(7), 8);
     assert_eq!(director.distance(SeedId(2)), Some(4.0));
 
-    (0..7000).for_each(|_| _ = execute(&mut scheduler, &[]));
-    assert_eq!(scheduler.stage(), Stage::ExploreWithinFunctions);
-    execute(&mut scheduler, &[FlagId(0)]);
-    execute(&mut scheduler, &[]);
-    assert_eq!(scheduler.stage(), Stage::Exploit, "a hit ends exploration at once");
+    assert_eq!(plan(&mut director, 101), []);
+    director.take_staleness();
+    director.count(&[FlagId(0)], 1);
+    assert!(director.take_staleness(), "a hit ends exploration at once");
+    assert_eq!(plan(&mut director, 102), nearest(32 * 256));
 }
 
 #[test]
@@ -164,12 +139,12 @@ fn energy_anneals_and_intervals_grow() {
 
     let hours = |count: u64| Duration::from_secs(3600 * count);
     assert_eq!(
-        [0, 1, 7].map(|age| StageLengths::Paper.interval(hours(age), None).as_secs()),
+        [0, 1, 7].map(|age| interval(StageLengths::Paper, hours(age), None).as_secs()),
         [3600, 3750, 4050]
     );
-    assert_eq!(StageLengths::Growing.interval(hours(0), None).as_secs(), 6);
+    assert_eq!(interval(StageLengths::Growing, hours(0), None).as_secs(), 6);
     assert_eq!(
-        StageLengths::Growing.interval(hours(3), Some(Duration::from_secs(300))).as_secs(),
+        interval(StageLengths::Growing, hours(3), Some(Duration::from_secs(300))).as_secs(),
         600
     );
 }

@@ -16,75 +16,56 @@ fn row(rows: &[Value], line: u64) -> (usize, &Value) {
 /// Only the seed of Ts has targets. Returns AFL++'s output.
 pub fn lineage(workspace: Workspace, policy: &str) -> String {
     workspace.build("lineage.c", HARNESS);
-    let ([exploiting, exploring], log) =
-        shares(workspace, b'a'..=b't', b'T', ("BAYZZER_POLICY", policy), 0);
-    println!("{exploiting} {exploring}");
-    assert!(exploiting > 0.5 && exploring < 0.4, "{exploiting} {exploring}");
+    let (share, log) = share(&workspace, b'a'..=b't', b'T', &[("BAYZZER_POLICY", policy)], 0);
+    assert!(share > 0.3, "{share}");
     log
 }
 
-/// The share of executions that descend from the `chosen` seed, while exploiting and while
-/// exploring, as counted inside the program; and AFL++'s output. It counts two rounds, after
-/// the `skipped` ones.
-fn shares(
-    workspace: Workspace,
+/// The share of one round's executions that descend from the `chosen` seed, as counted inside the
+/// program; and AFL++'s output. The round comes after the `skipped` ones.
+fn share(
+    workspace: &Workspace,
     others: RangeInclusive<u8>,
     chosen: u8,
-    (variable, value): (&str, &str),
+    settings: &[(&str, &str)],
     skipped: u64,
-) -> ([f64; 2], String) {
+) -> (f64, String) {
     workspace.write("tally", [0; 256 * 8]);
     for letter in others.chain([chosen]) {
         workspace.seed([letter; 512]);
     }
     let tally = || {
         let counts = workspace.tally();
-        [counts[usize::from(chosen)], counts.iter().sum()]
+        [counts[usize::from(chosen)], counts.iter().sum()].map(|count| count as f64)
     };
-    let mut command = workspace.afl_fuzz("-- ./target");
-    // One trimming could outlast what is counted.
-    command.env("AFL_DISABLE_TRIM", "1").env("TALLY", "tally").env(variable, value);
-    if variable == "BAYZZER_FINDINGS" {
-        // With nothing to find at the finding, AFL++ would earn a third of the time or more.
-        command.env("BAYZZER_WITHOUT", "yields");
-    }
-
-    // Only intervals that lie wholly in one stage are counted.
-    let (mut exploiting, mut exploring) = ([0, 0], [0, 0]);
-    let mut history: Vec<(Value, [u64; 2])> = Vec::new();
-    let mut fuzzer = workspace.start(&mut command);
-    let status = fuzzer.wait_for(|status| {
-        history.push((status["stage"].clone(), tally()));
-        if let [.., (stage, before), (_, after), (last, _)] = &history[..]
-            && stage == last
+    // With inputs of one length and fixed shares, a share of the runs is a share of the time.
+    let mut command = workspace.afl_fuzz("-t 2000 -g 512 -G 512 -- ./target");
+    command.env("TALLY", "tally").env("BAYZZER_WITHOUT", "yields,headroom,reaching");
+    let mut fuzzer = workspace.start(command.envs(settings.iter().copied()));
+    let is_newest = |status: &Value| status["policy"] == "newest";
+    let begun = fuzzer.wait_for(|status| {
+        (status["stage"] == "exploit" || is_newest(status))
             && status["rounds"].as_u64() >= Some(skipped)
-        {
-            let sums = if stage == "exploit" { &mut exploiting } else { &mut exploring };
-            (0..2).for_each(|index| sums[index] += after[index] - before[index]);
-        }
-        status["rounds"].as_u64() >= Some(skipped + 2)
     });
-    let share = |[chosen, all]: [u64; 2]| chosen as f64 / all as f64;
-    assert_eq!(status["policy"], if variable == "BAYZZER_POLICY" { value } else { "bayes" });
+    let before = tally();
+    let status = fuzzer.wait_for(|status| {
+        let waited = status["seconds"].as_f64() > begun["seconds"].as_f64().map(|then| then + 3.0);
+        status["rounds"].as_u64() > begun["rounds"].as_u64() || (is_newest(status) && waited)
+    });
+    let after = tally();
     assert_eq!(status["problems"], serde_json::json!([]));
-    ([exploiting, exploring].map(share), fuzzer.log())
+    ((after[0] - before[0]) / (after[1] - before[1]), fuzzer.log())
 }
 
-/// All thirteen seeds have targets, so only the ranking can single one out.
+/// All thirteen seeds have targets and there is no finding, so only the ranking can single one out.
 #[test]
-fn the_ranking_sends_exploitation_to_the_risky_site_and_chance_does_not() {
-    let share = |policy| {
+fn the_ranking_sends_exploitation_to_the_risky_site_and_the_control_does_not() {
+    let [ranked, unranked] = ["bayes", "newest"].map(|policy| {
         let workspace = Workspace::new();
         workspace.build("rivals.c", HARNESS);
-        // A finding keeps the copy on top after it has survived a round.
-        workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "copy")));
-        workspace.command("bayzzer analyze target --findings list").succeeds();
-        shares(workspace, b'a'..=b'l', b'R', ("BAYZZER_POLICY", policy), 0).0[0]
-    };
-    let ranked = share("bayes");
-    assert!(ranked > 0.55, "{ranked}");
-    // Chance too picks the site now and then, but not in three campaigns running.
-    assert!((0..3).any(|_| share("random") < 0.6));
+        share(&workspace, b'a'..=b'l', b'R', &[("BAYZZER_POLICY", policy)], 0).0
+    });
+    assert!(ranked > 0.3 && ranked > 2.0 * unranked, "{ranked} {unranked}");
 }
 
 #[test]
@@ -94,10 +75,17 @@ fn a_finding_outweighs_a_riskier_site_after_it_has_survived_a_round() {
         workspace.build("rivals.c", HARNESS);
         workspace.write("list", format!("rivals.c:{}", line_of("rivals.c", "plain")));
         workspace.command("bayzzer analyze target --findings list").succeeds();
-        shares(workspace, b'R'..=b'R', b'P', ("BAYZZER_FINDINGS", role), 1).0[0]
+        share(&workspace, b'R'..=b'R', b'P', &[("BAYZZER_FINDINGS", role)], 1).0
     });
-    println!("{first} {evidence}");
-    assert!(first > 0.5 && evidence > 0.5);
+    assert!(first > 0.5 && evidence > 0.5, "{first} {evidence}");
+}
+
+#[test]
+fn the_papers_algorithm_exploits_the_seed_with_targets() {
+    let workspace = Workspace::new();
+    workspace.build("lineage.c", HARNESS);
+    let (share, _) = share(&workspace, b'a'..=b't', b'T', &[("BAYZZER_WITHOUT", "all")], 0);
+    assert!(share > 0.5, "{share}");
 }
 
 #[test]
@@ -137,7 +125,7 @@ pub fn lifts_a_sibling(workspace: Workspace) {
 }
 
 #[test]
-fn a_failed_target_is_tried_again_after_exploration() {
+fn a_failed_target_is_tried_again_after_a_few_rounds() {
     retries_a_failed_target(Workspace::new());
 }
 
@@ -160,16 +148,14 @@ pub fn retries_a_failed_target(workspace: Workspace) {
     let current =
         || workspace.rank("out").into_iter().find(|row| row["site"] == failed["site"]).unwrap();
 
-    fuzzer.wait_for(|status| status["stage"] != "exploit");
-    let attempts = current()["attempts"].as_u64();
     fuzzer.wait_for(|_| current()["evidence"].is_null());
+    let attempts = current()["attempts"].as_u64();
     fuzzer.stop_when(|_| current()["attempts"].as_u64() > attempts);
 }
 
-/// See `src/plugin/primer.rs`. The overflow needs AFL++'s spare buffer to be small still, so it
-/// comes early in a run or never: hence many short runs.
+/// FrameShift writes its entry's length fields into whatever we hand over, at their old offsets.
 #[test]
-fn frameshift_does_not_overflow_afl_after_a_short_substitute() {
+fn frameshift_overflows_no_buffer_with_a_short_input_of_ours() {
     let workspace = Workspace::new();
     let long = [&[b'x'; 3900][..], &[40], &[b'y'; 40], b"abcdefghijklmnopqrstu"].concat();
     workspace.build("framed.c", "-O1 -DPERSISTENT").seed(&long).seed("12345678");

@@ -19,7 +19,7 @@ install_release() {
     cp -a "$target/release" "$1/source/target"
     rm -rf "$1"/source/target/release/.fingerprint/bayzzer-*
   fi
-  quietly env CARGO_TARGET_DIR="$1/source/target" CARGO_PROFILE_RELEASE_OPT_LEVEL=0 \
+  quietly env CARGO_TARGET_DIR="$1/source/target" \
     "$1/source/scripts/install.sh" --prefix "$1/prefix" --afl bundled --svf no
   rm -rf "$1/source"
 }

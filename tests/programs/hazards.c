@@ -1,0 +1,84 @@
+// Each, chosen with -D, is a way in which a worker might lose a fault.
+#define _GNU_SOURCE
+#include "main.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define UNSEEN __attribute__((noinline, no_sanitize("coverage")))
+
+char table[8];
+volatile int sink;
+
+// Only AFL++'s own processes have its map.
+static int is_worker(void) { return !getenv("__AFL_SHM_ID"); }
+
+#if defined(SLOW)
+// No edge and no count tells the slow inputs from the others.
+UNSEEN static void wait_for(int rounds) {
+  for (long round = 0; round < rounds * 4000000L + 200; ++round)
+    sink = round;
+}
+
+static void consume(const uint8_t *data, size_t size) {
+  const int is_slow = data[0] % 32 == 7;
+  wait_for(is_slow);
+  sink = table[8 * is_slow]; // slow: global-buffer-overflow
+}
+#elif defined(LATE)
+static void consume(const uint8_t *data, size_t size) {
+  char *volatile first = malloc(60000), *volatile blocks[400];
+  const int is_late = data[0] % 32 == 7;
+  free(first);
+  for (int index = 0; index < 400 * is_late; ++index)
+    free(blocks[index] = malloc(60000));
+  // Past the worker's quarantine, one of these is the first block again.
+  for (int index = 0; index < 400 * is_late; ++index)
+    blocks[index] = malloc(60000);
+  if (is_late)
+    sink = first[0]; // late: heap-use-after-free
+  for (int index = 0; index < 400 * is_late; ++index)
+    free(blocks[index]);
+}
+#else
+static void misbehave(const uint8_t *data, size_t size) {
+#if defined(SCRIBBLING)
+  DIR *folder = opendir("/proc/self/fd");
+  for (struct dirent *entry; (entry = readdir(folder));) {
+    char path[300], name[100] = "";
+    struct stat file;
+    snprintf(path, sizeof path, "/proc/self/fd/%s", entry->d_name);
+    if (readlink(path, name, sizeof name - 1) < 0 ||
+        !strstr(name, "bayzzer-batch") || stat(path, &file) != 0)
+      continue;
+    uint8_t *bytes = mmap(NULL, file.st_size, PROT_WRITE, MAP_SHARED,
+                          atoi(entry->d_name), 0);
+    for (size_t index = 0; index < 1 << 16; ++index)
+      bytes[index] = data[index % size];
+    munmap(bytes, file.st_size);
+    fclose(fopen("scribbled", "w"));
+  }
+  closedir(folder);
+#elif defined(STALLING)
+  if (is_worker() && unlink("stall") == 0)
+    raise(SIGSTOP);
+#elif defined(LYING)
+  if (is_worker())
+    table[8 + data[0] % 2] = 1;
+#endif
+}
+
+static void consume(const uint8_t *data, size_t size) {
+#ifndef LYING
+  if (data[0] % 32 == 7)
+#endif
+    misbehave(data, size);
+  if (size > 8 && access("armed", F_OK) == 0 && !memcmp(data, "password", 8))
+    sink = table[8 + data[8] % 2]; // fault: global-buffer-overflow
+}
+#endif

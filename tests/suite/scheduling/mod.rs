@@ -1,7 +1,0 @@
-//! The scheduler, without a fuzzer.
-
-mod as_shipped;
-mod paper;
-mod simulation;
-
-pub use simulation::ByNumber;

@@ -1,0 +1,172 @@
+//! The worker runs every kind of program, loses nothing and invents nothing.
+
+use crate::support::*;
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use std::{collections::HashSet, fs, path::Path, thread::sleep, time::Duration};
+
+const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
+
+fn in_worker(status: &Value) -> u64 {
+    status["worker_executions"].as_u64().unwrap()
+}
+
+#[track_caller]
+pub fn assert_used(status: &Value) {
+    assert_eq!(status["without_worker"], Value::Null);
+    assert!(2 * in_worker(status) > status["executions"].as_u64().unwrap(), "{status:#}");
+}
+
+/// Returns how many runs a process had, on average.
+pub fn bears(workspace: Workspace, habit: &str) -> usize {
+    workspace.build("habits.cpp", &format!("-O1 -D{habit}")).seed("a seed");
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target @@ -v");
+    command.env("RUNS", workspace.path("runs")).env("STALE", workspace.path("stale"));
+    let status = workspace
+        .start(command.env("BAYZZER_VALUE_FLOW", "builtin"))
+        .stop_when(|status| confirmed(status, 1) && in_worker(status) > 2000);
+    let numbers =
+        |name| bytemuck::pod_collect_to_vec(&fs::read(workspace.path(name)).unwrap_or_default());
+    let (stale, runs): (Vec<u32>, Vec<u32>) = (numbers("stale"), numbers("runs"));
+    assert_eq!(HashSet::<u32>::from_iter(stale), HashSet::new(), "these lines met an earlier run");
+    assert_eq!(triggered(&status), marks("habits.cpp", "fault"));
+    assert_eq!([&status["aborts"], &status["not_replayed"]], [&json!([]); 2]);
+    assert_used(&status);
+    runs.len() / HashSet::<&u32>::from_iter(&runs).len()
+}
+
+macro_rules! habits {
+    ($($name:ident: $habit:literal, $least:literal;)*) => {
+        mod bears_a_program_that {
+            $(
+                #[test]
+                fn $name() {
+                    assert!(super::bears(super::Workspace::new(), $habit) >= $least);
+                }
+            )*
+        }
+    };
+}
+
+habits! {
+    changes_globals: "GLOBALS", 4;
+    calls_exit_atexit_and_getopt: "EXITS", 4;
+    leaks: "LEAKS", 4;
+    crashes_with_a_lock: "LOCKS", 4;
+    starts_threads: "THREADS", 1;
+    starts_children: "CHILDREN", 2;
+    changes_its_folder_and_removes_its_input: "FOLDERS", 4;
+    sets_handlers: "HANDLERS", 4;
+}
+
+fn finds(hazard: &str, label: &str, is_done: impl Fn(&Value) -> bool) {
+    let workspace = Workspace::new();
+    workspace.build("hazards.c", &format!("{HARNESS} -D{hazard}")).seed("a seed");
+    let status = workspace
+        .fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1) && is_done(status));
+    assert_eq!(triggered(&status), marks("hazards.c", label));
+    assert_used(&status);
+}
+
+#[test]
+fn a_fault_that_needs_a_slow_input_is_found() {
+    finds("SLOW", "slow", |status| status["by_task"]["rerunning"]["crashes"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_use_after_free_beyond_the_workers_quarantine_is_found() {
+    finds("LATE", "late", |status| in_worker(status) > 1000);
+}
+
+fn misbehaving(hazard: &str) -> Workspace {
+    let workspace = Workspace::new();
+    workspace.build("hazards.c", &format!("{HARNESS} -D{hazard}")).seed("a long seed");
+    workspace
+}
+
+/// The fault takes a solver, and is there only from now on.
+#[track_caller]
+fn still_solves(workspace: &Workspace, fuzzer: Fuzzer) -> Value {
+    workspace.write("armed", "");
+    let status = fuzzer.stop_when(|status| confirmed(status, 1));
+    assert_eq!(triggered(&status), marks("hazards.c", "fault"));
+    assert_eq!([&status["aborts"], &status["not_replayed"]], [&json!([]); 2]);
+    status
+}
+
+#[test]
+fn a_wild_write_into_the_batch_does_no_harm() {
+    let workspace = misbehaving("SCRIBBLING");
+    let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-t 2000 -- ./target"));
+    fuzzer.wait_for(|status| workspace.path("scribbled").exists() && in_worker(status) > 0);
+    still_solves(&workspace, fuzzer);
+}
+
+#[test]
+fn a_worker_that_afl_keeps_disagreeing_with_is_given_up_and_status_says_why() {
+    let workspace = misbehaving("LYING");
+    let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-t 2000 -- ./target"));
+    fuzzer.wait_for(|status| !status["without_worker"].is_null());
+    still_solves(&workspace, fuzzer);
+    let printed = workspace.command("bayzzer status out").succeeds();
+    assert_contains(&printed, &["worker      not used, as inputs behave differently"]);
+}
+
+/// The keeper and its runner.
+fn workers(workspace: &Workspace) -> Vec<Pid> {
+    let program = workspace.path("target");
+    let is_worker = |process: &Path| {
+        let variables = fs::read(process.join("environ")).unwrap_or_default();
+        process.join("exe").read_link().is_ok_and(|path| path == program)
+            && String::from_utf8_lossy(&variables).contains("__BAYZZER_WORKER=")
+    };
+    let all = bayzzer::files::entries(Path::new("/proc")).unwrap().into_iter();
+    let id = |path: std::path::PathBuf| Pid::from_raw(path.file_name()?.to_str()?.parse().ok()?);
+    all.filter(|process| is_worker(process)).filter_map(id).collect()
+}
+
+#[test]
+fn a_worker_that_dies_or_stalls_is_replaced_and_none_outlives_a_killed_campaign() {
+    let workspace = misbehaving("STALLING");
+    let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-t 2000 -- ./target"));
+    let is_replaced = |fuzzer: &mut Fuzzer, harm: &dyn Fn(&[Pid])| {
+        fuzzer.wait_for(|status| in_worker(status) > 0 && workers(&workspace).len() == 2);
+        let old = workers(&workspace);
+        harm(&old);
+        let now = fuzzer.wait_for(|_| workers(&workspace).iter().all(|each| !old.contains(each)));
+        assert_used(&fuzzer.wait_for(|status| in_worker(status) > in_worker(&now) + 100_000));
+    };
+    is_replaced(&mut fuzzer, &|old| old.iter().for_each(|&id| _ = kill_process(id, Signal::KILL)));
+    is_replaced(&mut fuzzer, &|_| _ = workspace.write("stall", ""));
+
+    let keeper = workers(&workspace)[0].as_raw_nonzero();
+    let variables = fs::read(format!("/proc/{keeper}/environ")).unwrap();
+    let variables = String::from_utf8_lossy(&variables);
+    let folder = variables.split('\0').find_map(|each| each.strip_prefix("__BAYZZER_FOLDER="));
+    assert!(Path::new(folder.unwrap()).exists());
+    fuzzer.signal(Signal::KILL);
+    let is_gone = |_| {
+        sleep(Duration::from_millis(50));
+        workers(&workspace).is_empty() && !Path::new(folder.unwrap()).exists()
+    };
+    assert!((0..200).any(is_gone));
+}
+
+#[test]
+fn the_queue_ends_with_every_edge_and_status_has_the_true_speed() {
+    let workspace = Workspace::new();
+    workspace.build("ladder.c", "-O0 -DOPEN").seed([0; 16]);
+    // AFL++ cannot have taken in so many edges by the time that the worker has found them.
+    let status = workspace.fuzz_until("-t 2000 -- ./target @@", |status| {
+        status["reached"].as_u64() > Some(750) && in_worker(status) > 1000
+    });
+    assert_used(&status);
+    let seen = workspace
+        .shell("afl-showmap -C -e -i out/default/queue -o map -- ./target @@ >&2; wc -l <map");
+    let edges: u64 = { seen }.succeeds().trim().parse().unwrap();
+    assert!(3 * edges > status["reached"].as_u64().unwrap(), "{edges} {status:#}");
+    let speed = status["executions"].as_f64().unwrap() / status["seconds"].as_f64().unwrap();
+    assert!((status["runs_per_second"].as_f64().unwrap() - speed).abs() < 1.0);
+    let printed = workspace.command("bayzzer status out").succeeds();
+    assert_contains(&printed, &["runs a second, ", "% in the worker"]);
+}
