@@ -3,6 +3,7 @@
 #define BAYZZER_REGISTERS_H
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -31,6 +32,17 @@ static inline uintptr_t stack_of(const ucontext_t *context) {
 // Of a system call, if one has just returned.
 static inline intptr_t result_of(const ucontext_t *context) {
   return context->uc_mcontext.BAYZZER_RETURNED;
+}
+
+// While it is on, each instruction raises SIGTRAP. Only x86-64 can do that.
+static inline void set_stepping(ucontext_t *context, bool is_on) {
+#if defined(__x86_64__)
+  enum { TRAP_FLAG = 0x100 };
+  greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
+  *flags = is_on ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+#else
+  (void)context, (void)is_on;
+#endif
 }
 
 #endif

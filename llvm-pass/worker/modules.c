@@ -6,7 +6,8 @@
 #include <link.h>
 #include <unwind.h>
 
-__attribute__((weak)) void __asan_init(void);
+// Any function of ASan's but __asan_init, whose name tools look for.
+__attribute__((weak)) void __asan_describe_address(void *);
 __attribute__((weak)) extern int __asan_option_detect_stack_use_after_return;
 extern char __bss_start[];
 
@@ -105,7 +106,8 @@ static int add_module(struct dl_phdr_info *module, size_t size, void *unused) {
   const struct range extent = extent_of(module);
   const uintptr_t length = extent.end - extent.start;
   const bool is_program = (uintptr_t)&modules - extent.start < length;
-  const bool is_asan = (uintptr_t)__asan_init - extent.start < length;
+  const bool is_asan =
+      (uintptr_t)__asan_describe_address - extent.start < length;
   modules->changes = module->dlpi_adds + module->dlpi_subs;
   if (is_program)
     add_copied_variables(module);
@@ -138,7 +140,7 @@ bool __bayzzer_survey_modules(void) {
       (uintptr_t)&__asan_option_detect_stack_use_after_return;
   return !modules->is_too_large && !holds(&modules->variables, asans) &&
          holds(&modules->variables, (uintptr_t)&modules) &&
-         !__bayzzer_is_programs((uintptr_t)__asan_init);
+         !__bayzzer_is_programs((uintptr_t)__asan_describe_address);
 }
 
 void __bayzzer_visit_variables(range_visitor *visit) {

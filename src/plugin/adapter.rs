@@ -77,6 +77,9 @@ pub(super) struct Adapter {
     primer: Primer,
     /// The havoc mutant that AFL++ is making only grows a buffer.
     is_priming: bool,
+    /// Calibrating a find swaps two of AFL++'s buffers, and the stages before havoc go on with a
+    /// pointer to the wrong one, which havoc may free. Bytes from elsewhere make it look again.
+    has_stale_buffer: bool,
     lap: Lap,
     /// How often AFL++ is to call in our stage. It asks beforehand.
     calls: u32,
@@ -109,6 +112,7 @@ impl Adapter {
             padded,
             primer,
             is_priming,
+            has_stale_buffer: false,
             lap: Lap::Early(true),
             calls: FEWEST_CALLS,
             trims,
@@ -142,10 +146,10 @@ impl Adapter {
         is_padded
     }
 
-    /// Only a patched AFL++ asks: the number of the entry that the engine has worked on last.
+    /// Only a patched AFL++ asks: the number of the entry that the engine has exploited last.
     pub fn pick(&mut self) -> Option<u32> {
-        // AFL++ gives some entries up without a run, and would be handed the same one for ever.
-        let seed = self.steering.engine.world.last_seed.filter(|_| self.lap == Lap::Late)?;
+        // Our own stage comes only with an entry that AFL++ has drawn, so the two take turns.
+        let seed = self.steering.engine.world.last_exploited.take()?;
         let entry = self.entries.get(self.steering.journal.recorder.files.path(seed)?)?;
         (!entry.is_withheld).then_some(entry.number)
     }
@@ -236,7 +240,7 @@ impl Adapter {
         self.move_on();
         self.classifier.began_havoc();
         self.primer.interrupt();
-        self.lap = Lap::Late;
+        (self.lap, self.has_stale_buffer) = (Lap::Late, true);
     }
 
     pub fn before_operator<'a>(&'a mut self, buffer: &'a [u8], max_size: usize) -> &'a [u8] {
@@ -244,11 +248,15 @@ impl Adapter {
         if self.classifier.operator() && self.options.chain.has_post_processor() {
             self.is_priming = self.primer.must_grow(buffer);
         }
-        let lengths = self.options.lengths;
+        let (lengths, is_stale) =
+            (self.options.lengths, std::mem::take(&mut self.has_stale_buffer));
         if self.is_priming {
             self.primer.filler(max_size)
         } else if self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len() {
             fitted(&mut self.spare, buffer, lengths)
+        } else if is_stale {
+            buffer.clone_into(&mut self.spare);
+            &self.spare
         } else {
             buffer
         }

@@ -22,7 +22,7 @@ use std::{
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 /// With these, every fatal signal leaves a stack in the form that is read back. None of them
@@ -38,6 +38,7 @@ const MOST_LOG_BYTES: u64 = 8 << 20;
 /// A loop that spends a tenth of its time in its own function is then all but sure to be seen there.
 const HANG_SAMPLES: u32 = 64;
 const SAMPLE_GAP: Duration = Duration::from_millis(1);
+const TIME_TO_ANSWER: Duration = Duration::from_millis(500);
 const TIME_TO_REPORT: Duration = Duration::from_secs(2);
 
 pub(crate) enum Ending {
@@ -232,10 +233,24 @@ fn sample_stacks(
     log: &Path,
     give_up: &dyn Fn() -> bool,
 ) -> std::io::Result<()> {
-    for _ in 0..HANG_SAMPLES {
+    let written = || log.metadata().map_or(0, |metadata| metadata.len());
+    let (mut end, mut samples, mut pauses) = (Instant::now() + TIME_TO_ANSWER, 0, 0);
+    // The log's length when the last signal was sent, until that has been answered.
+    let mut asked = None;
+    while samples < HANG_SAMPLES && pauses < HANG_SAMPLES && Instant::now() < end {
         // A signal would end a sleep, and the program would move on.
-        if process.is_busy() {
-            process.signal(Signal::URG);
+        let is_busy = process.is_busy();
+        pauses += u32::from(!is_busy);
+        // One that came before the last was answered would find it at the very same place.
+        match asked {
+            None if is_busy => {
+                asked = Some(written());
+                process.signal(Signal::URG);
+            }
+            Some(length) if written() > length => {
+                (asked, samples, end) = (None, samples + 1, Instant::now() + TIME_TO_ANSWER)
+            }
+            _ => {}
         }
         if process.wait(SAMPLE_GAP, give_up)? {
             return Ok(());

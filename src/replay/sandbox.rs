@@ -10,7 +10,7 @@ use std::{
     fs::{self, File},
     os::unix::{
         ffi::{OsStrExt, OsStringExt},
-        fs::{lchown, symlink},
+        fs::{PermissionsExt, lchown, symlink},
         process::CommandExt,
     },
     path::{Component, Path, PathBuf},
@@ -24,7 +24,9 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub fn create(within: &Path) -> Result<Self> {
-        let folder = TempDir::with_prefix_in("bayzzer-", within);
+        let owners_only = fs::Permissions::from_mode(0o700);
+        let folder =
+            tempfile::Builder::new().prefix("bayzzer-").permissions(owners_only).tempdir_in(within);
         Ok(Self { folder: folder.cannot("make a folder in", within)? })
     }
 

@@ -39,6 +39,9 @@ pub struct Seed {
     pub spent: Duration,
     /// Its mutants that took a new edge or triggered a new site.
     pub finds: u32,
+    /// Its mutants since the round began.
+    pub mutants: u32,
+    pub awaits_survey: bool,
 }
 
 impl Seed {
@@ -58,8 +61,18 @@ pub struct Corpus {
 impl Corpus {
     /// `bytes` must not be empty.
     pub fn add(&mut self, bytes: &[u8], role: Role, origin: Origin, run_time: Duration) -> SeedId {
-        let (spent, finds) = Default::default();
-        let seed = Seed { bytes: [].into(), role, origin, focus: None, run_time, spent, finds };
+        let (focus, spent, finds, mutants, awaits_survey) = Default::default();
+        let seed = Seed {
+            bytes: [].into(),
+            role,
+            origin,
+            focus,
+            run_time,
+            spent,
+            finds,
+            mutants,
+            awaits_survey,
+        };
         self.seeds.push(seed);
         let id = SeedId(self.seeds.len() as u32 - 1);
         self.replace(id, bytes);

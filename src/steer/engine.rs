@@ -118,7 +118,8 @@ impl Engine {
         self.unsampled += 1;
         if let Some((tactic, parent)) = origin.tactic.zip(origin.parent) {
             self.world.editor.spend(tactic, cost);
-            self.world.corpus[parent].spent += cost;
+            let seed = &mut self.world.corpus[parent];
+            (seed.spent, seed.mutants) = (seed.spent + cost, seed.mutants.saturating_add(1));
         }
     }
 
@@ -232,7 +233,9 @@ impl Engine {
         let targets = world.targets.all_in(&outcome.readings.coverage);
         let unreached = targets.iter().filter(|&&target| world.targets.count(target, executions));
         let is_sound = run.ending == Ending::Finished && run.seed.is_none();
-        if unreached.count() > 0 && is_sound && !world.is_slow(run) {
+        // Until then, what its seed reaches is not known.
+        let is_early = batch.origins[0].parent.is_some_and(|seed| world.corpus[seed].awaits_survey);
+        if unreached.count() > 0 && is_sound && !is_early && !world.is_slow(run) {
             world.keep(batch.input(0), batch.origins[0], run.time);
         }
         world.news.push(News::Sampled { targets, executions });

@@ -46,6 +46,8 @@ pub struct World {
     pub has_gauges: bool,
     /// The seed of the latest blind mutants.
     pub last_seed: Option<SeedId>,
+    /// Likewise, of those that were for targets.
+    pub last_exploited: Option<SeedId>,
     /// By target: the policy's weight, as findings raise it.
     weights: Vec<f32>,
     /// They take in all evidence up to the end of the last round.
@@ -78,6 +80,7 @@ impl World {
             rounds: 0,
             has_gauges: false,
             last_seed: None,
+            last_exploited: None,
             weights: vec![1.0; program.site_count + program.flags.len()],
             are_weights_current: false,
             has_fresh_finding: false,
@@ -99,6 +102,9 @@ impl World {
         batch.limit = self.limit_for(id);
         if seed.role != Role::Private {
             self.last_seed = Some(id);
+        }
+        if work == Work::Exploiting {
+            self.last_exploited = Some(id);
         }
     }
 
@@ -122,6 +128,7 @@ impl World {
     /// The seed will not change any more.
     pub(super) fn make_ready(&mut self, seed: SeedId, is_important: bool) {
         self.corpus.make_common(seed);
+        self.corpus[seed].awaits_survey = true;
         self.news.push(News::Ready { seed, is_important });
     }
 

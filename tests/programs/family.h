@@ -27,6 +27,9 @@ UNSEEN static int family_of(const uint8_t *data, size_t size) {
     family = lead == 0 ? data[index] : family;
     lead += data[index] == family ? 1 : -1;
   }
+  // As slow as a real parser, so that no finding fades within two rounds.
+  for (volatile int round = 0; round < 30000; ++round)
+    ;
   tally(family);
   return family;
 }

@@ -45,6 +45,9 @@ static void habit(int, char **, const std::string &input) {
   (*pairs)[2] = 2;
 }
 #elif defined(EXITS)
+// Older releases of AFL++ draw random numbers while the program starts.
+__attribute__((constructor(101))) static void seed() { srand(1); }
+
 static void goodbye() {
   static int calls;
   expect(calls++ == 0);

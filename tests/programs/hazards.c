@@ -15,8 +15,7 @@
 char table[8];
 volatile int sink;
 
-// Only AFL++'s own processes have its map.
-static int is_worker(void) { return !getenv("__AFL_SHM_ID"); }
+static int is_worker(void) { return getenv("__BAYZZER_FOLDER") != NULL; }
 
 #if defined(SLOW)
 // No edge and no count tells the slow inputs from the others.

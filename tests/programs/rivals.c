@@ -11,7 +11,7 @@ char text[512];
 
 APART void copy(const uint8_t *data, size_t size) {
   char *to = text;
-  for (const uint8_t *from = data; from < data + (size & 255); ++from)
+  for (const uint8_t *from = data; from < data + ((size - 1) & 255); ++from)
     *(volatile char *)to++ = *from; // site: copy
 }
 

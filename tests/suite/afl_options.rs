@@ -96,7 +96,7 @@ on! { debian, debian:
     merged_lines => crate::gate::restores_merged_lines;
     checks => |each| crate::checks::solves_for_assertions_and_divisions(each, "-O1");
     harness_mutator => crate::mutators::calls_the_harness;
-    putting_back => |each| assert!(crate::worker::bears(each, "EXITS") >= 4);
+    putting_back => |each| assert!(crate::worker::bears(each, "HANDLERS") >= 4);
     doctor => |each| crate::installation::is_healthy(each, "4.04c");
 }
 

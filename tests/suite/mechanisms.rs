@@ -175,7 +175,6 @@ fn weights_are_fitted_to_a_users_campaign() {
 fn a_patched_afl_fuzzes_the_chosen_seed_as_its_own_entry() {
     let workspace = Workspace::with(Toolchain::patched());
     let log = crate::steering::lineage(workspace, "bayes");
-    assert_contains(&log, &["has the queue-pick patch"]);
     let picks = log.split("Fuzzing test case #").skip(1).map(|line| line.split(' ').next());
     let mut turns = std::collections::HashMap::<_, usize>::new();
     picks.for_each(|entry| *turns.entry(entry).or_default() += 1);

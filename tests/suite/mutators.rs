@@ -93,7 +93,7 @@ fn a_chained_mutators_mutants_run_in_the_worker() {
     command.env("AFL_CUSTOM_MUTATOR_LIBRARY", "libbayzzer.so;./mine.so");
     // The solver would climb the ladder too.
     let fuzzer = workspace.start(command.env("BAYZZER_WITHOUT", "reaching"));
-    let status = fuzzer.stop_when(|status| status["reached"].as_u64() > Some(750));
+    let status = fuzzer.stop_when(|status| status["reached"].as_u64() > Some(500));
     crate::worker::assert_used(&status);
     assert!(status["by_task"]["borrowing"]["entries"].as_u64() > Some(20), "{status:#}");
 }

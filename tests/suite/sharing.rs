@@ -99,7 +99,9 @@ fn campaigns_stay_apart_until_an_instances_folder_is_copied() {
     }
     let status = near.stop_when(|_| is_lifted(&here.rank("out")));
     assert_eq!(triggered(&status), marks("armed.c", "fault"));
-    let left = fs::read_dir("/dev/shm").unwrap().map(|entry| entry.unwrap().file_name());
+    let left = fs::read_dir("/dev/shm").unwrap().flatten();
+    // The folders there are those of other tests' workers.
+    let left = left.filter(|entry| entry.path().is_file()).map(|entry| entry.file_name());
     assert_eq!(left.filter(|name| name.to_string_lossy().contains("bayzzer")).count(), 0);
 }
 

@@ -65,7 +65,8 @@ fn the_ranking_sends_exploitation_to_the_risky_site_and_the_control_does_not() {
         workspace.build("rivals.c", HARNESS);
         share(&workspace, b'a'..=b'l', b'R', &[("BAYZZER_POLICY", policy)], 0).0
     });
-    assert!(ranked > 0.3 && ranked > 2.0 * unranked, "{ranked} {unranked}");
+    // Exploring has half of the time, and gives it to the other seeds.
+    assert!(ranked > 0.2 && ranked > 3.0 * unranked, "{ranked} {unranked}");
 }
 
 #[test]
@@ -157,7 +158,7 @@ pub fn retries_a_failed_target(workspace: Workspace) {
 #[test]
 fn frameshift_overflows_no_buffer_with_a_short_input_of_ours() {
     let workspace = Workspace::new();
-    let long = [&[b'x'; 3900][..], &[40], &[b'y'; 40], b"abcdefghijklmnopqrstu"].concat();
+    let long = [&[0; 3900][..], &[40], &[b'y'; 40], b"abcdefghijklmnopqrstu"].concat();
     workspace.build("framed.c", "-O1 -DPERSISTENT").seed(&long).seed("12345678");
     let asan_afl = tool("asan-afl").join("afl-fuzz");
     let mut fields_found = 0;

@@ -158,13 +158,14 @@ fn the_queue_ends_with_every_edge_and_status_has_the_true_speed() {
     workspace.build("ladder.c", "-O0 -DOPEN").seed([0; 16]);
     // AFL++ cannot have taken in so many edges by the time that the worker has found them.
     let status = workspace.fuzz_until("-t 2000 -- ./target @@", |status| {
-        status["reached"].as_u64() > Some(750) && in_worker(status) > 1000
+        status["reached"].as_u64() > Some(500) && in_worker(status) > 1000
     });
     assert_used(&status);
-    let seen = workspace
-        .shell("afl-showmap -C -e -i out/default/queue -o map -- ./target @@ >&2; wc -l <map");
-    let edges: u64 = { seen }.succeeds().trim().parse().unwrap();
-    assert!(3 * edges > status["reached"].as_u64().unwrap(), "{edges} {status:#}");
+    let shown = workspace
+        .shell("afl-showmap -C -e -i out/default/queue -o map -- ./target @@ >&2; wc -l <map")
+        .succeeds();
+    let edges: u64 = shown.trim().parse().unwrap();
+    assert!(2 * edges + 4 >= status["reached"].as_u64().unwrap(), "{edges} {status:#}");
     let speed = status["executions"].as_f64().unwrap() / status["seconds"].as_f64().unwrap();
     assert!((status["runs_per_second"].as_f64().unwrap() - speed).abs() < 1.0);
     let printed = workspace.command("bayzzer status out").succeeds();

@@ -2,7 +2,7 @@
 //! taken a new edge come first. The others may differ only in a count, so a sample of them runs too.
 
 use super::{News, Task, if_busy};
-use crate::steer::{Batch, Origin, Work, World, Worth};
+use crate::steer::{Batch, Origin, Watch, Work, World, Worth};
 use std::{rc::Rc, time::Duration};
 
 /// A young campaign cannot afford to wait for hangs. Those go to AFL++.
@@ -27,7 +27,8 @@ impl Task for Rerun {
         batch.push(&bytes, Origin::of(Work::Rerunning, origin.parent));
         let usual = origin.parent.map_or(Duration::ZERO, |seed| world.limit_for(seed));
         let limit = (world.now / LIMITS_IN_AGE).max(LEAST_LIMIT).max(4 * usual);
-        batch.limit = limit.min(world.config.hang_limit);
+        // The worker has seen its features, and would not list them again.
+        (batch.watch, batch.limit) = (Watch::Features, limit.min(world.config.hang_limit));
     }
 
     fn hear(&mut self, _: &mut World, news: &News) {

@@ -25,6 +25,7 @@ impl Task for Surveying {
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {
         let Some(seed) = self.waiting.iter_mut().find_map(Vec::pop) else { return };
+        world.corpus[seed].awaits_survey = false;
         batch.push(&world.corpus[seed].bytes, Origin::of(Work::Surveying, Some(seed)));
         (batch.watch, batch.limit) =
             (Watch::Everything, SLOWING * world.limit_for(seed) + OVERHEAD);
