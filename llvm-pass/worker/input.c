@@ -17,7 +17,9 @@ __attribute__((weak)) extern uint32_t *__afl_fuzz_len;
 static bool wants_memory;
 static struct input {
   char *path, *folder;
-  int stdin_file; // -1 if the program opens the file itself
+  bool is_stdin;
+  int file;
+  ino_t inode; // of that file; 0 in a new runner, which must open it again
   uint32_t size;
   _Alignas(BAYZZER_LARGEST_PAGE) uint8_t bytes[BAYZZER_LARGEST_INPUT];
 } *input;
@@ -38,10 +40,10 @@ void __bayzzer_prepare_input(void) {
   input->path = strdup(getenv(BAYZZER_INPUT_VARIABLE));
   input->folder = strdup(getenv(BAYZZER_FOLDER_VARIABLE));
   struct stat given, own;
-  const bool is_stdin =
-      fstat(STDIN_FILENO, &given) == 0 && stat(input->path, &own) == 0 &&
-      given.st_ino == own.st_ino && given.st_dev == own.st_dev;
-  input->stdin_file = is_stdin ? __bayzzer_keep_descriptor(open_file()) : -1;
+  input->is_stdin = fstat(STDIN_FILENO, &given) == 0 &&
+                    stat(input->path, &own) == 0 &&
+                    given.st_ino == own.st_ino && given.st_dev == own.st_dev;
+  input->file = __bayzzer_keep_descriptor(open_file());
   if (wants_memory) {
     __afl_fuzz_ptr = input->bytes;
     __afl_fuzz_len = &input->size;
@@ -56,14 +58,24 @@ void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
     __bayzzer_move(input->bytes, bytes, input->size = size);
     return;
   }
+  struct stat found;
+  const long failure = input->is_stdin ? syscall(SYS_fstat, input->file, &found)
+                                       : syscall(SYS_newfstatat, AT_FDCWD,
+                                                 input->path, &found, 0);
   // The last run may have removed or replaced the file.
-  const long file = input->stdin_file < 0 ? open_file() : input->stdin_file;
-  if (syscall(SYS_pwrite64, file, bytes, size, 0L) != (long)size ||
-      syscall(SYS_ftruncate, file, size) != 0)
-    _exit(1);
-  if (input->stdin_file < 0)
+  if (!input->is_stdin && (failure || found.st_ino != input->inode)) {
+    const long file = open_file();
+    if (syscall(SYS_fstat, file, &found) != 0 ||
+        syscall(SYS_dup3, file, input->file, O_CLOEXEC) < 0)
+      _exit(1);
     syscall(SYS_close, file);
-  else
+    input->inode = found.st_ino;
+  }
+  if (syscall(SYS_pwrite64, input->file, bytes, size, 0L) != (long)size ||
+      (found.st_size > (off_t)size &&
+       syscall(SYS_ftruncate, input->file, size) != 0))
+    _exit(1);
+  if (input->is_stdin)
     syscall(SYS_lseek, STDIN_FILENO, 0L, SEEK_SET);
 }
 
