@@ -4,6 +4,7 @@
 mod harness;
 mod probes;
 mod process;
+mod secrets;
 mod worker;
 
 pub(crate) use harness::HarnessMutator;

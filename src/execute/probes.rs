@@ -1,5 +1,6 @@
 //! Switches on what a batch is to watch, reads it, and switches it off again.
 
+use super::secrets::Secrets;
 use crate::{
     error::Result,
     findings::{Flag, flags_by_block},
@@ -17,6 +18,7 @@ pub(crate) struct Probes {
     pub program: Arc<Program>,
     /// Those without which some flagged block cannot be seen to run.
     witnesses: Vec<BranchId>,
+    secrets: Secrets,
 }
 
 impl Probes {
@@ -25,13 +27,18 @@ impl Probes {
         let probes = program.probes().iter().filter(|_| !flags.is_empty());
         let probes = probes.filter(|probe| probe.blocks.iter().any(|it| flagged.contains_key(it)));
         let witnesses = probes.filter_map(|probe| probe.branch).collect();
-        Self { map, program, witnesses }
+        Self { map, program, witnesses, secrets: Secrets::of_environment() }
     }
 
     /// The same, for another process.
     pub fn with_new_map(&self) -> Result<Self> {
         let (program, witnesses) = (Arc::clone(&self.program), self.witnesses.clone());
-        Ok(Self { map: ProbeMap::create(&program)?, program, witnesses })
+        Ok(Self {
+            map: ProbeMap::create(&program)?,
+            program,
+            witnesses,
+            secrets: self.secrets.clone(),
+        })
     }
 
     pub fn switch_on(&self, watch: &Watch) {
@@ -66,6 +73,7 @@ impl Probes {
     ) {
         let (map, gauges) = (&self.map, self.map.gauges());
         let gauged = || gauges.readings(&self.program);
+        let logged = || map.logged().filter(|each| !self.secrets.are_in(&each.operands));
         match watch {
             Watch::Nothing | Watch::Features => {}
             Watch::Gauges(all) => {
@@ -79,13 +87,13 @@ impl Probes {
             Watch::Everything => {
                 readings.coverage = self.program.coverage(map.hits());
                 readings.gauged = gauged().map(|(_, each)| (0, each)).collect();
-                readings.logged = map.logged().collect();
+                readings.logged = logged().collect();
                 // This also undoes whatever the program has written to the switches.
                 map.switch_all_off();
                 gauges.set_all(0);
             }
             Watch::Exit(exit) => {
-                readings.logged = map.logged().collect();
+                readings.logged = logged().collect();
                 map.switch(&[exit.branch], false);
             }
             Watch::Branches(branches) => {

@@ -135,6 +135,17 @@ impl RunRecord {
         }
     }
 
+    /// Whether the variable's value may be shown. Any other may be a token.
+    pub(super) fn is_public(&self, name: &str) -> bool {
+        let from_file = self.environment.get(OsStr::new(afl::TARGET_VARIABLES));
+        let from_file = from_file.map(|names| names.to_string_lossy()).unwrap_or_default();
+        from_file
+            .split('=')
+            .chain(RUNTIME_VARIABLES)
+            .chain(["LD_LIBRARY_PATH"])
+            .any(|each| each == name)
+    }
+
     pub fn set_extension(&mut self, extension: Option<&OsStr>) {
         self.file_name = input_named(extension);
     }
@@ -180,7 +191,9 @@ impl RunRecord {
         let variables = self.environment.iter().map(|(name, value)| (text(name), text(value)));
         Invocation {
             folder: text(self.folder.as_ref()),
-            environment: variables.filter(|(name, _)| !name.ends_with("SAN_OPTIONS")).collect(),
+            environment: variables
+                .filter(|(name, _)| !name.ends_with("SAN_OPTIONS") && name != afl::TARGET_VARIABLES)
+                .collect(),
             words: words.map(text).collect(),
             fixed_file: self.fixed_file.as_ref().map(|file| text(file.as_ref())),
         }
@@ -217,6 +230,11 @@ fn variables_for_program(command: &AflCommand) -> BTreeMap<OsString, OsString> {
         .extend(command.variable("AFL_PRELOAD").map(|list| ("LD_PRELOAD".into(), list.into())));
     let pairs = shlex::split(&listed).unwrap_or_default();
     let pairs = pairs.iter().filter_map(|pair| pair.split_once('='));
+    let is_kept = |name: &&str| !name.is_empty() && pairs.clone().all(|pair| pair.0 != *name);
+    let from_file = Vec::from_iter(launched.split('=').filter(is_kept)).join("=");
+    if !from_file.is_empty() {
+        variables.insert(afl::TARGET_VARIABLES.into(), from_file.into());
+    }
     variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
     if !sanitizer::VARIABLES.iter().any(|name| variables.contains_key(OsStr::new(name))) {
         variables.insert(sanitizer::VARIABLES[0].into(), sanitizer::AFL_DEFAULTS.into());

@@ -1,6 +1,7 @@
 //! A run as a command that a user can paste into a shell.
 
 use super::RunRecord;
+use crate::toolchain::afl;
 use once_cell::sync::Lazy;
 use regex::Regex;
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
@@ -50,11 +51,15 @@ impl RunRecord {
     fn words(&self, input: &str) -> Vec<String> {
         let variables = self.environment.iter().filter_map(|(name, value)| {
             let name = name.to_string_lossy();
-            if !name.ends_with("SAN_OPTIONS") {
-                return Some(format!("{name}={}", quote(value)));
+            if name.ends_with("SAN_OPTIONS") {
+                let options = for_a_person(&value.to_string_lossy());
+                (!options.is_empty()).then(|| format!("{name}={}", quote(options)))
+            } else if self.is_public(&name) {
+                Some(format!("{name}={}", quote(value)))
+            } else {
+                (name != afl::TARGET_VARIABLES)
+                    .then(|| format!("{name}=\"${{{name}?set it as in the campaign}}\""))
             }
-            let options = for_a_person(&value.to_string_lossy());
-            (!options.is_empty()).then(|| format!("{name}={}", quote(options)))
         });
         let mut words: Vec<_> = variables.collect();
         if self.user.or(self.group).is_some() {

@@ -133,6 +133,6 @@ fn the_replay_command_has_the_targets_own_variables() {
         .stop_when(|status| confirmed(status, 1));
     assert_contains(
         status["triggered"][0]["command"].as_str().unwrap(),
-        &["MODE='a b'", "LEVEL=3"],
+        &["MODE='a b'", "LEVEL=\"${LEVEL?"],
     );
 }

@@ -1,4 +1,4 @@
-//! What the first release built and stored, this build opens, reports and resumes.
+//! What each release built and stored, this build opens, reports and resumes.
 
 use crate::support::*;
 use serde_json::Value;
@@ -30,8 +30,17 @@ fn assert_keeps(earlier: &Value, now: &Value, path: &str) {
 }
 
 #[test]
-fn a_released_campaign_and_binary_are_opened_reported_and_resumed() {
-    let mut workspace = Workspace::with(Toolchain::released());
+fn the_first_releases_campaign_and_binary_are_opened_reported_and_resumed() {
+    opens_reports_and_resumes("314ea6c");
+}
+
+#[test]
+fn the_second_releases_campaign_and_binary_are_opened_reported_and_resumed() {
+    opens_reports_and_resumes("a612cbf");
+}
+
+fn opens_reports_and_resumes(commit: &str) {
+    let mut workspace = Workspace::with(Toolchain::released(commit));
     // Two files of one name, each with a finding.
     let script = "cp \"$PROGRAMS\"/{armed.c,main.h} .; mkdir a b
         for side in a b; do echo \"char $side[4]; int from_$side(int at) { return $side[at & 3]; }
@@ -90,7 +99,7 @@ fn a_released_campaign_and_binary_are_opened_reported_and_resumed() {
 
 #[test]
 fn a_line_that_a_released_binary_has_lost_is_not_blamed_on_the_caller() {
-    let mut workspace = Workspace::with(Toolchain::released());
+    let mut workspace = Workspace::with(Toolchain::released("314ea6c"));
     workspace.build("merged.c", "-O2 -DDRIVER -fsanitize=fuzzer").seed([1; 4]);
     workspace.toolchain = Toolchain::bundled();
     let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1));

@@ -61,7 +61,7 @@ fn the_report_and_its_command_run_the_program_as_the_campaign_did() {
         let listed = if kind == "exit-code" { &status["aborts"] } else { &status["triggered"] };
         assert_eq!(listed[0]["line"], fault["line"], "{condition}: {status:#}");
         for command in [&fault["command"], &listed[0]["command"]] {
-            let output = workspace.shell(text(command)).output().unwrap();
+            let output = workspace.shell(text(command)).env("WANTED", &user).output().unwrap();
             let shows = String::from_utf8_lossy(&output.stderr).contains(kind);
             assert!(shows || output.status.code() == Some(42), "{command}: {output:?}");
         }

@@ -30,6 +30,7 @@ mod oss_fuzz;
 mod placing;
 mod reports;
 mod sastfuzz;
+mod secrets;
 mod sharing;
 mod steering;
 mod support;

@@ -1,10 +1,8 @@
 #!/usr/bin/env bash
-# The first release, built from this repository's history; prints its prefix.
+# Each release, built from this repository's history; prints the folder that holds release-COMMIT.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../../scripts/lib/common.sh"
-
-commit=314ea6c
 
 # With a build folder of its own, since Cargo would take its plugin for this checkout's.
 install_release() {
@@ -24,5 +22,7 @@ install_release() {
   rm -rf "$1/source"
 }
 
-once "$downloads/release-$commit" install_release
-echo "$downloads/release-$commit/prefix"
+for commit in 314ea6c a612cbf; do
+  once "$downloads/release-$commit" install_release
+done
+echo "$downloads"

@@ -39,8 +39,8 @@ impl Toolchain {
     }
 
     /// Not of this checkout, but of the first release.
-    pub fn released() -> Self {
-        Self { prefix: tool("released") }
+    pub fn released(commit: &str) -> Self {
+        Self { prefix: tool("released").join(format!("release-{commit}/prefix")) }
     }
 
     pub fn patched() -> Self {
