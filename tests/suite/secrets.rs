@@ -15,7 +15,7 @@ fn no_token_reaches_an_input_or_a_report_and_the_command_asks_for_it() {
     let script = "mkdir shared; bayzzer status out --json >shared/status
         bayzzer report out --json --html shared/page --sarif shared/sarif >shared/report
         cd out/default; cp -r queue crashes bayzzer/triggers ../../shared; cd ../../shared
-        grep -rl madeUpToken .; grep -l LISTED status report sarif | wc -l";
+        grep -rl madeUpToken . || true; grep -l LISTED status report sarif | wc -l";
     assert_eq!(workspace.shell(script).succeeds().trim(), "3");
 
     let replay = || workspace.shell(text(&status["triggered"][0]["command"]));
