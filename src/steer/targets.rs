@@ -109,7 +109,7 @@ impl Targets {
     pub(super) fn reach_functions(&mut self, coverage: &Coverage, offer: (u64, SeedId)) -> bool {
         let functions = coverage.functions.iter();
         functions.fold(false, |has_new, function| {
-            keep_cheaper(&mut self.fastest_in_function[function.index()], offer) || has_new
+            keep_cheaper(&mut self.fastest_in_function[function.index()], offer) | has_new
         })
     }
 
