@@ -103,6 +103,7 @@ impl Steering {
     /// AFL++ has started its processes, and no longer changes the environment.
     pub fn began_fuzzing(&mut self, is_post_processed: bool) {
         self.journal.lends_triggers = !is_post_processed;
+        self.turns.can_lend = !is_post_processed;
         if is_post_processed {
             self.give_up_worker("another mutator post-processes each input".into());
         }

@@ -37,6 +37,8 @@ pub(super) struct Turns {
     /// Cmplog's work on an entry is of no use unless all of it runs.
     has_cmplog: bool,
     pub has_worker: bool,
+    /// Beside a post-processor, AFL++ runs every mutant that it makes, and lends none.
+    pub can_lend: bool,
     /// A hang takes AFL++ a second, and the first few tell the most.
     slow_count: u32,
 }
@@ -49,6 +51,7 @@ impl Turns {
             since: Instant::now(),
             has_cmplog,
             has_worker: true,
+            can_lend: true,
             slow_count: 0,
         }
     }
@@ -104,7 +107,8 @@ impl Turns {
 
     /// Whether AFL++ is to go on, through its havoc, to its next entry.
     pub fn is_afls(&self, wants_loans: bool) -> bool {
-        (wants_loans || self.shares.balance(Account::Havoc as usize) > SHORTEST_TURN)
+        ((wants_loans && self.can_lend)
+            || self.shares.balance(Account::Havoc as usize) > SHORTEST_TURN)
             && (!self.has_cmplog || self.is_due(Account::Stages))
     }
 

@@ -12,6 +12,11 @@ fn fuzz_until(workspace: &Workspace, done: impl FnMut(&Value) -> bool) -> Value 
     workspace.start(command.env("AFL_DISABLE_TRIM", "1")).stop_when(done)
 }
 
+/// A mutant of the closest input may get there before the solver does.
+fn triggers_by_gauges(status: &Value) -> u64 {
+    triggers_of(status, "solving") + triggers_of(status, "closing")
+}
+
 pub fn solves_for_assertions_and_divisions(workspace: Workspace, level: &str) {
     workspace.build("checks.c", &format!("{level} -DDRIVER -fsanitize=fuzzer"));
     let (expected, near) = (marks("checks.c", "fault"), line_of("checks.c", "near"));
@@ -32,7 +37,7 @@ pub fn solves_for_assertions_and_divisions(workspace: Workspace, level: &str) {
     });
     assert_eq!(triggered(&status), expected);
     assert_eq!(miss(&status).unwrap()["description"], "3 away from failing");
-    assert!(triggers_of(&status, "solving") >= 1, "{status:#}");
+    assert!(triggers_by_gauges(&status) >= 1, "{status:#}");
     assert_eq!(status["unattributed_crashes"], 0);
 
     let report = workspace.command("bayzzer report out --json").json();
@@ -64,7 +69,8 @@ pub fn solves_for_undefined_behaviour(workspace: Workspace, flags: &str) {
     let status = fuzz_until(&workspace, |status| {
         expected.iter().all(|each| triggered(status).contains(each))
     });
-    assert!(triggers_of(&status, "solving") >= 1, "{status:#}");
+    // UBSan's report is slow, so the run may be cut, and crash only when it has more time.
+    assert!(triggers_by_gauges(&status) + triggers_of(&status, "rerunning") >= 1, "{status:#}");
     assert_eq!(status["unattributed_crashes"], 0);
 }
 
