@@ -79,9 +79,10 @@ fn afl_keeps_no_stale_buffer_while_our_inputs_grow_through_a_post_processor() {
     workspace.build("sealed.c", "-O1 -DPERSISTENT").seed([1; 16]);
     workspace.shell("gcc -shared -fPIC -DMUTATOR \"$PROGRAMS/sealed.c\" -o seal.so").succeeds();
     let mut command = workspace.command("env");
-    command.arg(tool("asan-afl").join("afl-fuzz")).args("-i in -o out -V 4 -- ./target".split(' '));
-    command.envs(SEALED_LATER).env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0").succeeds();
-    assert!(workspace.status()["by_tactic"]["stretch"]["executions"].as_u64() > Some(0));
+    command.arg(tool("asan-afl").join("afl-fuzz")).args("-i in -o out -- ./target".split(' '));
+    command.envs(SEALED_LATER).env("ASAN_OPTIONS", "abort_on_error=1:detect_leaks=0");
+    let stretched = |status: &Value| status["by_tactic"]["stretch"]["executions"].as_u64();
+    workspace.start(&mut command).stop_when(|status| stretched(status) > Some(1000));
 }
 
 #[test]
