@@ -15,11 +15,14 @@ inputs:
     description: How long to fuzz.
     default: '300'
   since:
-    description: The revision to compare with. By default, a pull request's base; in other runs, none.
+    description: The revision to compare with. By default, a pull request's base branch; in other runs, none.
     default: ''
   options:
-    description: Options of `bayzzer report` that decide whether the job fails.
-    default: --fail-on-fault
+    description: More options of `bayzzer report`. A new crash always fails the job.
+    default: ''
+  details:
+    description: Set it to `all` to show, on a public repository too, the faults that the change did not bring.
+    default: ''
   name:
     description: Tells this harness's corpus, alerts and artifact from those of the others.
     default: harness
@@ -57,8 +60,9 @@ runs:
         INPUT_PROGRAM: ${{ inputs.program }}
         INPUT_SEEDS: ${{ inputs.seeds }}
         INPUT_SECONDS: ${{ inputs.seconds }}
-        INPUT_SINCE: ${{ inputs.since || github.event.pull_request.base.sha }}
+        INPUT_SINCE: ${{ inputs.since || github.base_ref }}
         INPUT_OPTIONS: ${{ inputs.options }}
+        INPUT_DETAILS: ${{ inputs.details }}
         INPUT_NAME: ${{ inputs.name }}
       run: '"$GITHUB_ACTION_PATH/scripts/action/fuzz.sh" "$RUNNER_TEMP/bayzzer-$INPUT_NAME"'
     - if: ${{ !cancelled() && steps.fuzz.outputs.reported == 'true' }}
@@ -71,7 +75,7 @@ runs:
       with:
         name: bayzzer-${{ inputs.name }}
         path: ${{ runner.temp }}/bayzzer-${{ inputs.name }}/results
-    - if: ${{ !cancelled() && steps.fuzz.outputs.reported == 'true' && inputs.upload-sarif == 'true' }}
+    - if: ${{ !cancelled() && steps.fuzz.outputs.reported == 'true' && steps.fuzz.outputs.no-sarif != 'true' && inputs.upload-sarif == 'true' }}
       uses: github/codeql-action/upload-sarif@v4
       with:
-        sarif_file: ${{ runner.temp }}/bayzzer-${{ inputs.name }}/results/faults.sarif
+        sarif_file: ${{ runner.temp }}/bayzzer-${{ inputs.name }}/scanning.sarif

@@ -23,6 +23,13 @@
 // run-time then prints the stack on that exit, and on each SIGURG.
 #define BAYZZER_STACKS_VARIABLE "__BAYZZER_STACKS"
 
+// Set in a replay of an uncaught exception. As the program dies, ASan then says
+// where that was allocated.
+#define BAYZZER_THROWER_VARIABLE "__BAYZZER_THROWER"
+
+// Names a file for the run-time to give to a harness, in the driver's place.
+#define BAYZZER_WHOLE_INPUT_VARIABLE "__BAYZZER_WHOLE_INPUT"
+
 // Holds the descriptor of a socket, in the process that runs a harness's own
 // mutator.
 #define BAYZZER_MUTATOR_VARIABLE "__BAYZZER_MUTATOR_FD"

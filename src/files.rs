@@ -18,6 +18,19 @@ pub fn replace(path: &Path, content: &[u8]) -> io::Result<File> {
     Ok(draft(folder_of(path), content)?.persist(path)?)
 }
 
+/// As [`replace`], for a file that a user names. It may be a link or a device, and keeps its mode.
+pub fn write_whole(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || match path.metadata() {
+        // Such as /dev/stdout, even where that leads to a file.
+        Ok(old) if !old.is_file() || path.starts_with("/dev") && path.is_symlink() => {
+            fs::write(path, content)
+        }
+        Ok(old) => replace(&path.canonicalize()?, content)?.set_permissions(old.permissions()),
+        Err(_) => replace(path, content).map(drop),
+    };
+    write().cannot("write", path)
+}
+
 /// As [`replace`], and also across a power cut.
 pub fn replace_durably(path: &Path, content: &[u8]) -> io::Result<()> {
     let draft = draft(folder_of(path), content)?;
@@ -161,7 +174,22 @@ pub fn milliseconds_now() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
-pub(crate) fn is_same_file(left: &Path, right: &Path) -> bool {
+/// Debug information and JSON hold a path as text, with a mark for each byte that is not UTF-8.
+/// This finds the file that such a text names.
+pub(crate) fn real_name(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in path {
+        let reads_alike = |entry: &PathBuf| {
+            entry.file_name().is_some_and(|name| *name.to_string_lossy() == *part)
+        };
+        let has_mark = part.to_str().is_some_and(|text| text.contains(char::REPLACEMENT_CHARACTER));
+        let found = has_mark.then(|| entries(&real.join(".")).ok()?.into_iter().find(reads_alike));
+        real.push(found.flatten().as_deref().and_then(Path::file_name).unwrap_or(part));
+    }
+    real
+}
+
+pub fn is_same_file(left: &Path, right: &Path) -> bool {
     matches!((left.canonicalize(), right.canonicalize()), (Ok(left), Ok(right)) if left == right)
 }
 

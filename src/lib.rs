@@ -4,6 +4,7 @@
 //! | Module | Its job |
 //! |---|---|
 //! | [`error`], [`files`], `sealed`, `progress`, `layout` | errors, file access, spinners, layouts shared with C |
+//! | `secrets`, `source` | values that must not leave; the program's source text |
 //! | [`toolchain`] | find AFL++, clang, SVF and our own files; read and build their commands |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
 //! | [`bayes`] | the noisy-OR network, inference on it, and fitting |
@@ -43,8 +44,10 @@ mod progress;
 mod replay;
 pub mod report;
 mod sealed;
+mod secrets;
 #[allow(unsafe_code)]
 pub mod shared;
+mod source;
 pub mod steer;
 pub mod store;
 pub mod toolchain;

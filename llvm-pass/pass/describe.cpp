@@ -2,11 +2,14 @@
 #include "../ir.h"
 #include "unit.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SmallString.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/xxhash.h"
 
@@ -46,6 +49,21 @@ std::string sourceOf(const Module &Module) {
   for (const DICompileUnit *Source : Module.debug_compile_units())
     return pathOf(*Source);
   return Module.getSourceFileName();
+}
+
+// As src/source/mod.rs hashes a text: a checkout's line ends change nothing.
+uint64_t hashOf(StringRef Text) {
+  Text.consume_front("\xef\xbb\xbf");
+  std::string Plain;
+  copy_if(Text, std::back_inserter(Plain), [](char C) { return C != '\r'; });
+  return xxHash64(Plain);
+}
+
+// Whether it has no code that ASan checks.
+bool isUnchecked(const Unit &Unit) {
+  return none_of(Unit.Bodies, [](const Body &Body) {
+    return Body.Function->hasFnAttribute(Attribute::SanitizeAddress);
+  });
 }
 
 // The function whose source holds the access, which may have been inlined.
@@ -92,6 +110,10 @@ public:
         for (const GlobalAlias &Alias : Module.aliases())
           alias(Alias);
       });
+      Json.attribute("unchecked", isUnchecked(Unit));
+      if (harnessIn(Module))
+        Json.attribute("harness_pointer", true);
+      Json.attributeArray("hashes", [&] { hashes(Module); });
       Json.attribute("strings", json::Array(Table.all()));
     });
   }
@@ -108,6 +130,26 @@ private:
       for (const std::string &Text : Texts)
         Json.value(Table.indexOf(Text));
     });
+  }
+
+  // Of each file that it has lines from, and that can be read.
+  void hashes(const Module &Module) {
+    for (const DICompileUnit *Source : Module.debug_compile_units())
+      fileOf(*Source);
+    for (const auto &[File, Index] : Files) {
+      std::string Path = File ? pathOf(*File) : "";
+      // Under a map of prefixes, only a relative name may still lead to it.
+      if (File && !sys::fs::exists(Path))
+        Path = File->getFilename().str();
+      // Reading a pipe might never end.
+      if (!sys::fs::is_regular_file(Path))
+        continue;
+      if (const auto Content = MemoryBuffer::getFile(Path))
+        Json.array([&, Index = Index] {
+          Json.value(Index);
+          Json.value(int64_t(hashOf((*Content)->getBuffer()) >> 1));
+        });
+    }
   }
 
   // C++ constructors and destructors are often called by another name.
@@ -138,7 +180,7 @@ private:
   }
 
   unsigned fileOf(const DIScope &Scope) {
-    const auto [Entry, IsNew] = Files.try_emplace(Scope.getFile());
+    const auto [Entry, IsNew] = Files.insert({Scope.getFile(), 0});
     if (IsNew)
       Entry->second = Table.indexOf(pathOf(Scope));
     return Entry->second;
@@ -197,7 +239,7 @@ private:
 
   json::OStream Json;
   Strings Table;
-  DenseMap<const DIFile *, unsigned> Files;
+  MapVector<const DIFile *, unsigned> Files;
 };
 
 } // namespace

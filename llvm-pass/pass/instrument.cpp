@@ -274,6 +274,11 @@ Instruction *seldomIf(Value *Condition, Instruction *Before) {
       MDBuilder(Before->getContext()).createBranchWeights(1, 1 << 20));
 }
 
+Function *harnessIn(const Module &Module) {
+  Function *Harness = Module.getFunction("LLVMFuzzerTestOneInput");
+  return Harness && !Harness->isDeclarationForLinker() ? Harness : nullptr;
+}
+
 void instrument(Unit &Unit, Module &Module, StringRef Description) {
   const std::string Payload = Description.str() + Unit.Bitcode;
   const uint64_t Id = xxHash64(Payload);
@@ -285,6 +290,11 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
   appendToGlobalDtors(Module,
                       addHookCaller(Module, "__bayzzer_unload", Descriptor),
                       ConstructorPriority);
+  if (Function *Harness = harnessIn(Module))
+    // Not an alias, which a symbolizer might take for the function's name.
+    new GlobalVariable(Module, Harness->getType(), /*isConstant=*/true,
+                       GlobalValue::WeakAnyLinkage, Harness,
+                       "__bayzzer_harness");
   // Before the labels, which must stay next to their accesses.
   GlobalVariable *Switches = addGauges(Unit, Module, Descriptor, Id);
   appendToGlobalCtors(Module,

@@ -1,4 +1,5 @@
 #include "lines.h"
+#include "../ir.h"
 #include "unit.h"
 
 #include "llvm/ADT/DenseSet.h"
@@ -29,6 +30,24 @@ bool isWithin(const DILocation &At, const DILocalScope *Outer) {
   while (Scope != Outer && isa<DILexicalBlockBase>(Scope))
     Scope = Scope->getScope();
   return Scope == Outer;
+}
+
+bool isComparison(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  const Function *Callee = Call ? directCallee(*Call) : nullptr;
+  return Callee && Callee->getName().contains_insensitive("cmp");
+}
+
+// Whether what follows a call is not sure to run, as after one that may exit,
+// throw or jump.
+bool mayNotReturn(const Instruction &I) {
+  const auto *Call = dyn_cast<CallInst>(&I);
+  if (!Call || isa<IntrinsicInst>(Call) || Call->isInlineAsm() ||
+      Call->isMustTailCall() || Call->doesNotReturn())
+    return false;
+  const Function *Callee = directCallee(*Call);
+  return !(Call->willReturn() && Call->doesNotThrow()) &&
+         !(Callee && isInstrumentation(Callee->getName()));
 }
 
 using Neighbours = SmallVector<const DILocation *, 8>;
@@ -64,6 +83,8 @@ public:
     // The optimiser gives line 0, and the scope that holds them all, to an
     // instruction merged from several lines. A moved one has no scope either.
     const DILocation *Merged = I.getDebugLoc().get();
+    if (const DILocation *Call = Merged ? nullptr : comparisonOf(I, Previous))
+      return Call;
     Neighbours Near;
     findNeighbours(I, /*Upstream=*/true, SearchDepth, Near);
     findNeighbours(I, /*Upstream=*/false, SearchDepth, Near);
@@ -90,6 +111,34 @@ private:
 
   static Key keyOf(const DILocation &At, const DILocation *InlinedAt) {
     return {At.getScope(), InlinedAt, At.getLine(), At.getColumn()};
+  }
+
+  // laf-intel replaces a call such as memcmp by loads of bytes without a line,
+  // whose difference from a constant stands for the call's result.
+  const DILocation *comparisonOf(const Instruction &I,
+                                 const DILocation *Previous) {
+    const auto IsDifference = [](const User *Each) {
+      const auto *Next = dyn_cast<BinaryOperator>(Each);
+      return Next && isa<Constant>(Next->getOperand(1)) && !Next->getDebugLoc();
+    };
+    if (!I.getType()->isIntegerTy(8) || none_of(I.users(), IsDifference))
+      return nullptr;
+    Neighbours Near;
+    findNeighbours(I, /*Upstream=*/false, 2 * SearchDepth, Near);
+    Near.push_back(Previous);
+    for (const DILocation *Use : Near) {
+      const DILocation *Best = nullptr;
+      for (const auto &[At, Opcode] :
+           Use ? Source.in(*Use) : ArrayRef<SourceAccesses::Entry>())
+        if (Opcode == Instruction::Call && At->getLine() <= Use->getLine() &&
+            (!Best || At->getLine() > Best->getLine()))
+          Best = At;
+      if (Best)
+        return DILocation::get(I.getContext(), Best->getLine(),
+                               Best->getColumn(), Best->getScope(),
+                               Use->getInlinedAt());
+    }
+    return nullptr;
   }
 
   // The first fitting access of Copy's function that is not shown yet.
@@ -133,7 +182,7 @@ void SourceAccesses::note(const Module &Module) {
       const Value *Address = getLoadStorePointerOperand(&I);
       // Plain local variables vanish into registers.
       if (const DILocation *At = lineOf(&I);
-          At && Address && !isa<AllocaInst>(Address))
+          At && ((Address && !isa<AllocaInst>(Address)) || isComparison(I)))
         ByFunction[At->getScope()->getSubprogram()].push_back(
             {At, I.getOpcode()});
     }
@@ -160,6 +209,36 @@ void keepEndingsApart(Module &Module) {
     }
   for (IntrinsicInst *Trap : Traps)
     splitTrap(*Trap);
+}
+
+Continuations splitAfterCalls(Module &Module) {
+  std::vector<Instruction *> Starts;
+  for (Function &Function : Module)
+    for (BasicBlock &Block : Function) {
+      const Instruction *Call = nullptr;
+      for (Instruction &I : Block) {
+        const DILocation *At = lineOf(&I), *Last = lineOf(Call);
+        const bool IsNewLine = At && !isa<DbgInfoIntrinsic>(I) &&
+                               !I.isLifetimeStartOrEnd() &&
+                               (!Last || At->getLine() != Last->getLine());
+        // The next block may have no probe of its own.
+        const bool LeadsOn = isa<BranchInst>(I) && I.getNumSuccessors() == 1;
+        if (Call && (IsNewLine || LeadsOn) &&
+            !Block.getTerminatingMustTailCall()) {
+          Starts.push_back(&I);
+          Call = nullptr;
+        }
+        Call = mayNotReturn(I) ? &I : Call;
+      }
+    }
+  Continuations Made;
+  // From the back, so that each instruction is moved once.
+  for (Instruction *Start : reverse(Starts)) {
+    BasicBlock *Before = Start->getParent();
+    Made.insert(Before->splitBasicBlock(Start));
+    Before->getTerminator()->setDebugLoc({});
+  }
+  return Made;
 }
 
 void restoreLines(Module &Module, const SourceAccesses &Source) {

@@ -22,6 +22,7 @@ struct BeforeOptimiser : PassInfoMixin<BeforeOptimiser> {
 
   PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
     bayzzer::keepEndingsApart(Module);
+    bayzzer::unfortify(Module);
     Source->note(Module);
     return PreservedAnalyses::none();
   }
@@ -34,7 +35,11 @@ struct BeforeSanitizer : PassInfoMixin<BeforeSanitizer> {
 
   PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
     bayzzer::restoreLines(Module, *Source);
+    const auto Continuations = bayzzer::splitAfterCalls(Module);
     *Unit = bayzzer::survey(Module);
+    for (bayzzer::Body &Body : Unit->Bodies)
+      for (bayzzer::Block &Block : Body.Blocks)
+        Block.FollowsCall = Continuations.contains(Block.Head);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

@@ -83,15 +83,31 @@ void numberProbes(Body &Body, Unit &Unit) {
   for (Block &Block : Body.Blocks) {
     if (conditionOf(*Block.Terminator))
       Block.Branch = Unit.BranchCount++;
-    // A branch's own probe tells where it went. Other terminators have none
-    // that does, so only a call's normal return is taken for granted.
+    // A branch's own probe tells where it went. Other terminators have none.
     if (!isa<BranchInst>(Block.Terminator))
-      for_each(drop_begin(Block.Successors, isa<InvokeInst>(Block.Terminator)),
-               Probe);
+      for_each(Block.Successors, Probe);
+    if (Block.FollowsCall)
+      Probe(&Block - Body.Blocks.data());
   }
 }
 
 } // namespace
+
+void unfortify(Module &Module) {
+  for (Function &Callee : Module) {
+    StringRef Name = Callee.getName();
+    if (!Name.consume_back("_chk") ||
+        !(hasPrefix(Name, "__mem") || hasPrefix(Name, "__st")))
+      continue;
+    // The last argument is the object's size, and this one means unknown.
+    for (User *Each : Callee.users())
+      if (auto *Call = dyn_cast<CallBase>(Each);
+          Call && Call->getCalledOperand() == &Callee && !Call->arg_empty())
+        if (Use &Size = *std::prev(Call->arg_end());
+            Size->getType()->isIntegerTy())
+          Size.set(Constant::getAllOnesValue(Size->getType()));
+  }
+}
 
 void findSites(Unit &Unit) {
   for (Body &Body : Unit.Bodies) {

@@ -43,6 +43,7 @@ struct Block {
   std::vector<std::string> IndirectSignatures;
   int Probe = -1;
   int Branch = -1;
+  bool FollowsCall = false; // that may not return
 };
 
 struct Body {
@@ -63,6 +64,10 @@ struct Unit {
 // Whether it may be a site, and is the program's own.
 bool isAccess(const llvm::Instruction &I);
 
+// Before optimising: lets fortified string calls become the plain ones, which
+// ASan checks. A source file may define _FORTIFY_SOURCE itself.
+void unfortify(llvm::Module &Module);
+
 // Before ASan: reads control flow and calls, takes the bitcode, leaves markers.
 Unit survey(llvm::Module &Module);
 
@@ -71,6 +76,9 @@ void findSites(Unit &Unit);
 
 // The JSON that src/program/description.rs reads.
 std::string describe(const Unit &Unit, const llvm::Module &Module);
+
+// Null unless the unit defines libFuzzer's entry.
+llvm::Function *harnessIn(const llvm::Module &Module);
 
 // Adds probes, labels, the record and the constructor; removes the markers.
 void instrument(Unit &Unit, llvm::Module &Module, llvm::StringRef Description);

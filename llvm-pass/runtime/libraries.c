@@ -18,10 +18,12 @@ static void open_libraries(void) {
 }
 
 // The link order puts this after the program's constructors and before AFL++'s.
-__attribute__((constructor)) static void before_fork_server(void) {
+__attribute__((constructor)) static void before_fork_server(int count,
+                                                            char **words) {
   // AFL++ aborts even when it is not fuzzing, where coverage does not matter.
   if (!getenv("__AFL_SHM_ID"))
     setenv("AFL_IGNORE_PROBLEMS", "1", /*overwrite=*/0);
+  __bayzzer_run_whole_input(count, words);
   if (getenv("__AFL_DEFER_FORKSRV"))
     return;
   open_libraries();

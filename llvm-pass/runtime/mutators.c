@@ -72,6 +72,7 @@ void __bayzzer_serve_mutators(void) {
   if (!number)
     return;
   plugin = atoi(number);
+  __bayzzer_rebind("LLVMFuzzerMutate", __wrap_LLVMFuzzerMutate);
   outgoing = malloc(sizeof *outgoing + BAYZZER_LONGEST_MESSAGE);
   uint8_t *first = malloc(BAYZZER_LONGEST_MESSAGE),
           *second = malloc(BAYZZER_LONGEST_MESSAGE),

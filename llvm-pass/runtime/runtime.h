@@ -5,6 +5,7 @@
 #include "../layout.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define BAYZZER_INTERNAL __attribute__((visibility("hidden")))
 
@@ -31,6 +32,12 @@ BAYZZER_INTERNAL void __bayzzer_share_switches(uint8_t *switches);
 
 // Never returns if the plugin has started this process to call its mutator.
 BAYZZER_INTERNAL void __bayzzer_serve_mutators(void);
+
+// From now on, loaded libraries call the function in place of that name's.
+BAYZZER_INTERNAL void __bayzzer_rebind(const char *name, void *function);
+
+// Never returns if this process is to replay what AFL++'s driver cannot.
+BAYZZER_INTERNAL void __bayzzer_run_whole_input(int count, char **words);
 
 // If the plugin has started this process as its worker, this returns true once
 // for each run, with the input in place. It belongs where AFL++ would fork.

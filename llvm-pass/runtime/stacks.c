@@ -1,5 +1,6 @@
 // In a replay, prints the stacks that no sanitizer would: where a hang spins,
-// and where the program exits with the code that counts as a crash.
+// where an exception was thrown, and where the program exits with the code that
+// counts as a crash.
 #define _GNU_SOURCE
 #include "../layout.h"
 #include "registers.h"
@@ -8,6 +9,10 @@
 #include <stdlib.h>
 
 __attribute__((weak)) void __sanitizer_print_stack_trace(void);
+__attribute__((weak)) void __sanitizer_set_death_callback(void (*)(void));
+__attribute__((weak)) void __asan_describe_address(void *);
+// In both C++ libraries, this starts with the exception that is being handled.
+__attribute__((weak)) void **__cxa_get_globals(void);
 
 // A processor may take every interrupt in one short function that a loop calls.
 // So each sample is followed for some instructions, to see whether it returns.
@@ -43,11 +48,20 @@ static void __bayzzer_on_exit(int status, void *crash_code) {
     __sanitizer_print_stack_trace();
 }
 
+// A noexcept function has unwound the thrower's frames by the time it aborts.
+static void __bayzzer_on_death(void) {
+  if (*__cxa_get_globals())
+    __asan_describe_address(*__cxa_get_globals());
+}
+
 __attribute__((constructor(101))) static void offer_stacks(void) {
   const char *crash_code = getenv(BAYZZER_STACKS_VARIABLE);
   if (!crash_code || !__sanitizer_print_stack_trace)
     return;
   on_exit(__bayzzer_on_exit, (void *)(intptr_t)atoi(crash_code));
+  if (getenv(BAYZZER_THROWER_VARIABLE) && __cxa_get_globals &&
+      __asan_describe_address)
+    __sanitizer_set_death_callback(__bayzzer_on_death);
   // A program without this handler ignores the signal.
   const struct sigaction sample = {.sa_sigaction = __bayzzer_on_sample,
                                    .sa_flags = SA_SIGINFO | SA_RESTART};

@@ -1,59 +1,93 @@
 #!/usr/bin/env bash
-# fuzz.sh FOLDER: the GitHub action's work. It builds, fuzzes, and fills FOLDER/results. FOLDER/corpus
-# lasts from run to run. The INPUT_ variables are the action's inputs.
+# fuzz.sh FOLDER: the GitHub action's work. It builds, fuzzes, and fills FOLDER/results, which becomes
+# the artifact. FOLDER/corpus lasts from run to run, and FOLDER/scanning.sarif goes to code scanning.
+# The INPUT_ variables are the action's inputs.
 set -euo pipefail
 shopt -s nullglob
+here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=scripts/action/base.sh
+source "$here/base.sh"
+# shellcheck source=scripts/action/results.sh
+source "$here/results.sh"
 
-folder=$1
-out=$folder/out results=$folder/results corpus=$folder/corpus
-rm -rf "$out" "$results" "$folder/seeds"
-mkdir -p "$results/inputs" "$corpus/entries" "$corpus/faults" "$folder/seeds"
+folder=$1 since=${INPUT_SINCE:-}
+out=$folder/out results=$folder/results corpus=$folder/corpus seeds=$folder/seeds log=$folder/log
+rm -rf "$out" "$results" "$seeds" "$log" "$folder"/{base,all,scanning.sarif}
+mkdir -p "$results" "$corpus" "$seeds"
 
-# A runner's own settings are not ours to change.
-export AFL_NO_UI=1 AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1
+# A runner's own settings are not ours to change. A seed that hangs is a fault to report.
+export AFL_NO_UI=1 AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1 AFL_IGNORE_SEED_PROBLEMS=1
+
+# Whatever fails, the job gets a summary, and does not pass.
+problems=() stage='read its inputs' verdict=1
+finish() {
+  [[ -z $stage ]] || problems+=("The action could not $stage.")
+  [[ -z $stage ]] || echo '## Bayzzer' >>"$GITHUB_STEP_SUMMARY"
+  ((${#problems[@]} == 0)) || printf '\nCould not check: %s See the log.\n' "${problems[@]}" | tee -a "$GITHUB_STEP_SUMMARY" "$results/problems.txt" >&2
+  echo 'reported=true' >>"$GITHUB_OUTPUT"
+  [[ -s $folder/scanning.sarif ]] || echo 'no-sarif=true' >>"$GITHUB_OUTPUT"
+  exit $((verdict == 0 && ${#problems[@]} > 0 ? 1 : verdict))
+}
+trap finish EXIT
 
 # split NAME TEXT: as a shell would by spaces and quotes, but with nothing expanded.
-split() { mapfile -d '' "$1" < <(xargs -r printf '%s\0' <<<"$2"); }
+split() {
+  xargs -r printf '%s\0' <<<"$2" >"$folder/words"
+  mapfile -d '' "$1" <"$folder/words"
+}
+
+build() { CC=bayzzer-cc CXX=bayzzer-c++ bash -eo pipefail -c "$INPUT_BUILD"; }
+
+# Of a command that tells of faults, a public log gets only an error.
+discreetly() {
+  is_public || {
+    "$@"
+    return
+  }
+  local status=0
+  "$@" >"$log" 2>&1 || status=$?
+  ((status != 1)) || grep -a -B1 '^  fix: ' "$log" >&2 || true
+  return "$status"
+}
+
 program=() options=() aims=()
 split program "$INPUT_PROGRAM"
 split options "${INPUT_OPTIONS:-}"
+[[ -z $since ]] || fetch_history "$since"
+[[ -z $since ]] || ! is_public || cp -a . "$folder/base"
 
-# keep FOLDER: copies the files named on stdin there, each under its hash.
-keep() {
-  local line
-  xargs -0 -r sha256sum -z -- | while IFS= read -r -d '' line; do cp -- "${line:66}" "$1/${line:0:16}"; done
-}
+stage='build the program'
+build
 
-CC=bayzzer-cc CXX=bayzzer-c++ bash -eo pipefail -c "$INPUT_BUILD"
-
-seconds=$INPUT_SECONDS
-if [[ -n ${INPUT_SINCE:-} ]]; then
-  git cat-file -e "$INPUT_SINCE^{commit}" 2>/dev/null || git fetch --quiet --depth 1 origin -- "$INPUT_SINCE" || true
-  aims=("--since=$INPUT_SINCE")
-  flagged=$(bayzzer analyze "${program[0]}" "${aims[@]}" --json | jq .flagged_blocks)
-  # The corpus still runs, since code scanning closes the alerts that an upload lacks.
-  ((flagged > 0)) || seconds=1
+stage='fuzz'
+seconds=$INPUT_SECONDS note=
+if [[ -n $since ]]; then
+  if bayzzer analyze "${program[0]}" "--since=$since" --json >"$folder/change.json"; then
+    aims=("--since=$since")
+    note=$(jq -r -L "$here" 'include "summary"; change' "$folder/change.json")
+    # The corpus still runs, since code scanning closes the alerts that an upload lacks.
+    jq -e '.flagged_blocks > 0 or .has_unknown_change' "$folder/change.json" >/dev/null || seconds=1
+  else
+    problems+=('What has changed could not be told, so the whole program was fuzzed.')
+  fi
 fi
 
 # Earlier faults are seeds, so those that still happen are found again at once.
-cp -r "$corpus/." "$folder/seeds"
-[[ -z ${INPUT_SEEDS:-} ]] || cp -rL -- "$INPUT_SEEDS" "$folder/seeds/own"
-[[ -n $(find "$folder/seeds" -type f -size +0c -print -quit) ]] || echo seed >"$folder/seeds/first"
-bayzzer fuzz -i "$folder/seeds" -o "$out" -j "$(nproc)" -V "$seconds" "${aims[@]}" -- "${program[@]}"
+cp -r "$corpus/." "$seeds"
+[[ -z ${INPUT_SEEDS:-} ]] || cp -rL -- "$INPUT_SEEDS" "$seeds/own"
+# AFL++ needs one that neither crashes nor hangs.
+echo seed >"$seeds/last"
+discreetly bayzzer fuzz -i "$seeds" -o "$out" -j "$(nproc)" -V "$seconds" "${aims[@]}" -- "${program[@]}" ||
+  problems+=('The fuzzer stopped early.')
 
-status=0
-bayzzer report "$out" --html "$results/report.html" --sarif "$folder/faults.sarif" --json "${options[@]}" \
-  >"$results/report.json" || status=$?
-[[ -s $results/report.json ]] || exit "$status"
-jq --arg name "${INPUT_NAME:-harness}" '.runs[0].automationDetails.id = "bayzzer/\($name)/"' \
-  "$folder/faults.sarif" >"$results/faults.sarif"
-jq -r --arg root "$PWD/" --arg since "${INPUT_SINCE:-}" -f "$(dirname "$0")/summary.jq" "$results/report.json" \
-  >>"$GITHUB_STEP_SUMMARY"
-
-jq -j '(.faults, .hangs, .leaks, .memory)[].input + "\u0000"' "$results/report.json" | keep "$results/inputs"
-rm -rf "$corpus"
-mkdir -p "$corpus/entries"
-cp -r "$results/inputs" "$corpus/faults"
-find "$out"/*/queue -maxdepth 1 -type f -print0 | keep "$corpus/entries"
-echo "reported=true" >>"$GITHUB_OUTPUT"
-exit "$status"
+stage='make its report'
+verdict=0
+discreetly write_report "$folder/all" report "$out" "${options[@]}" --fail-on-fault || verdict=$?
+if [[ ! -s $folder/all/report.json ]]; then
+  problems+=('The report failed with the options that were given.')
+  discreetly write_report "$folder/all" report "$out" --fail-on-fault || verdict=$?
+fi
+found=$verdict verdict=1
+publish "$note"
+keep_corpus ${#problems[@]}
+stage='' verdict=$found

@@ -87,6 +87,7 @@ pub fn aim(path: &Path, request: &Request) -> Result<Analysis> {
     let Some(findings) = request.findings.clone() else { return Ok(analysis) };
     analysis.placement = Placement::new(findings, &analysis.program);
     analysis.placement.check()?;
+    analysis.placement.check_is_built(&analysis.program)?;
     analysis.suspicions = suspicion::derive(&analysis.placement.flags, &analysis.program.flow);
     Place::lock(path)?.store(&analysis.to_bytes())?;
     Ok(analysis)
@@ -95,6 +96,12 @@ pub fn aim(path: &Path, request: &Request) -> Result<Analysis> {
 /// Whatever is stored for the binary, if it can be read.
 pub(crate) fn stored_analysis(path: &Path) -> Option<Analysis> {
     Place::lock(path).ok()?.load()
+}
+
+/// Those that an earlier analysis has found the program to open at run time.
+pub fn stored_libraries(path: &Path) -> Vec<PathBuf> {
+    let of = |place: Place| Some(place.opened_by(&place.load()?).collect());
+    Place::lock(path).ok().and_then(of).unwrap_or_default()
 }
 
 fn stored_or(

@@ -16,7 +16,7 @@ mod traits;
 mod value_flow;
 mod weights;
 
-pub use cache::{Analysed, aim, analysis_for, analyze};
+pub use cache::{Analysed, aim, analysis_for, analyze, stored_libraries};
 pub(crate) use cache::{analysis_at_once, stored_analysis};
 pub use derivation::{DerivationGraph, FlowPath};
 pub use effort::Effort;
@@ -85,6 +85,9 @@ impl Analysis {
             Err(error) => steps.note(error.to_string()),
             Ok(()) => {}
         }
+        if let Err(error) = placement.check_is_built(&linked.program) {
+            steps.note(error.to_string());
+        }
         let job = value_flow::Job::prepare(binary, &linked)?;
         let (back_end, facts) = job.run(request, &steps)?;
         if let Some(folder) = &request.emit_facts {
@@ -105,11 +108,15 @@ impl Analysis {
     }
 
     /// What evidence is kept under: one key for each site, then one for each flagged block. A key
-    /// lasts from build to build until its code is edited. Those of sites are even.
+    /// lasts from build to build until its code is edited.
     pub fn keys(&self) -> Vec<u64> {
         let sites =
             self.program.sites().map(|(_, site)| (site.name.0 ^ u64::from(site.shape) << 1) & !1);
         sites.chain(self.flag_keys().map(|(key, _)| key)).collect()
+    }
+
+    pub(crate) fn is_key_of_site(key: u64) -> bool {
+        key.is_multiple_of(2)
     }
 
     /// Each flagged block's key, and the one that it has in files of the first release. That went

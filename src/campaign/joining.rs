@@ -66,7 +66,7 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
         Err(_) => carried_over.is_some() || !folder.has_progress(),
     };
     let invocation = record.invocation();
-    StoredRun::begin(folder, record, (build, opened), is_new_build)?;
+    StoredRun::begin(folder, record, (build, opened, &analysis.program.provenance), is_new_build)?;
     let checksum = keep_copy(&analysis, folder)?;
 
     // Without the derivations, so that instances stay together when SVF's result comes in.

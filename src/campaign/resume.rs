@@ -37,8 +37,10 @@ impl Inheritance {
         if is_rebuilt {
             // The fault may be fixed. Its input is replayed, and that decides.
             records.iter_mut().for_each(|record| record.triggered = false);
+            // A flagged line must run in this build to count as exercised.
+            records[site_count..].fill(Record::default());
             let kept = records[..site_count].iter().filter(|record| record.reached).count();
-            let earlier = by_key.keys().filter(|key| key.is_multiple_of(2)).count();
+            let earlier = by_key.keys().filter(|&&key| Analysis::is_key_of_site(key)).count();
             let count = CarriedOver { kept, dropped: earlier.saturating_sub(kept) };
             notify(count);
             carried_over = Some(count);

@@ -3,6 +3,7 @@
 use crate::{
     analysis::{Analysis, Model, Ranking, Sign, SiteNetwork, stored_analysis},
     error::{Error, Result, notify},
+    files,
     findings::{Finding, Outcome},
     program::SiteId,
     shared::{Board, SiteProgress, board_path},
@@ -61,8 +62,8 @@ pub struct FindingFate<'a> {
 }
 
 impl InstanceView {
-    fn program_path(&self) -> &Path {
-        Path::new(self.progress.invocation.words.first().map_or("", String::as_str))
+    fn program_path(&self) -> PathBuf {
+        files::real_name(self.progress.invocation.words.first().map_or("", String::as_str).as_ref())
     }
 }
 
@@ -74,7 +75,7 @@ impl CampaignView {
     }
 
     /// Runs no inference, so the ranking may be behind the evidence, or empty.
-    pub(crate) fn unranked(out: &Path) -> Result<Self> {
+    pub fn unranked(out: &Path) -> Result<Self> {
         let instances = read_instances(out)?;
         let (analysis, checksum) = read_analysis(&instances)?;
         let ranking = Ranking { probabilities: Vec::new(), evidence: Vec::new(), converged: true };
@@ -98,7 +99,7 @@ impl CampaignView {
     }
 
     /// The program that the campaign fuzzed.
-    pub fn program_path(&self) -> &Path {
+    pub fn program_path(&self) -> PathBuf {
         self.instances[0].program_path()
     }
 
@@ -223,7 +224,7 @@ fn read_analysis(instances: &[InstanceView]) -> Result<(Analysis, u64)> {
     let original = || {
         let fuzzed = leader.folder.evidence().ok()??.binary;
         let found =
-            stored_analysis(leader.program_path()).filter(|each| each.fingerprint == fuzzed)?;
+            stored_analysis(&leader.program_path()).filter(|each| each.fingerprint == fuzzed)?;
         Some((found, leader.progress.analysis))
     };
     read(leader).or_else(|error: Error| {

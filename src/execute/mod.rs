@@ -4,7 +4,6 @@
 mod harness;
 mod probes;
 mod process;
-mod secrets;
 mod worker;
 
 pub(crate) use harness::HarnessMutator;

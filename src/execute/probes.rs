@@ -1,10 +1,10 @@
 //! Switches on what a batch is to watch, reads it, and switches it off again.
 
-use super::secrets::Secrets;
 use crate::{
     error::Result,
     findings::{Flag, flags_by_block},
-    program::{BranchId, Edge, Program},
+    program::{BranchId, Edge, Operands, Program},
+    secrets::Secrets,
     shared::{Logging, ProbeMap},
     steer::{Readings, Watch},
 };
@@ -18,16 +18,22 @@ pub(crate) struct Probes {
     pub program: Arc<Program>,
     /// Those without which some flagged block cannot be seen to run.
     witnesses: Vec<BranchId>,
-    secrets: Secrets,
+    /// The solvers would copy one into the queue, so they are not shown it.
+    secrets: Arc<Secrets>,
 }
 
 impl Probes {
-    pub fn new(map: ProbeMap, program: Arc<Program>, flags: &[Flag]) -> Self {
+    pub fn new(
+        map: ProbeMap,
+        program: Arc<Program>,
+        flags: &[Flag],
+        secrets: Arc<Secrets>,
+    ) -> Self {
         let flagged = flags_by_block(flags);
         let probes = program.probes().iter().filter(|_| !flags.is_empty());
         let probes = probes.filter(|probe| probe.blocks.iter().any(|it| flagged.contains_key(it)));
         let witnesses = probes.filter_map(|probe| probe.branch).collect();
-        Self { map, program, witnesses, secrets: Secrets::of_environment() }
+        Self { map, program, witnesses, secrets }
     }
 
     /// The same, for another process.
@@ -37,7 +43,7 @@ impl Probes {
             map: ProbeMap::create(&program)?,
             program,
             witnesses,
-            secrets: self.secrets.clone(),
+            secrets: Arc::clone(&self.secrets),
         })
     }
 
@@ -64,6 +70,16 @@ impl Probes {
         }
     }
 
+    fn has_secret(&self, operands: &Operands) -> bool {
+        let has_one = |bytes: &[u8]| self.secrets.found_in(bytes).is_some();
+        match operands {
+            Operands::Bytes { left, right, .. } => has_one(left) || has_one(right),
+            Operands::Numbers(numbers) => [numbers.left, numbers.right]
+                .iter()
+                .any(|word| has_one(&word.to_le_bytes()) || has_one(&word.to_be_bytes())),
+        }
+    }
+
     /// `run_of` says which run left a reading its least room.
     pub fn read(
         &self,
@@ -73,7 +89,7 @@ impl Probes {
     ) {
         let (map, gauges) = (&self.map, self.map.gauges());
         let gauged = || gauges.readings(&self.program);
-        let logged = || map.logged().filter(|each| !self.secrets.are_in(&each.operands));
+        let logged = || map.logged().filter(|each| !self.has_secret(&each.operands));
         match watch {
             Watch::Nothing | Watch::Features => {}
             Watch::Gauges(all) => {

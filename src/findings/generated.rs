@@ -1,8 +1,11 @@
 //! Follows `#line` directives. A tool that reads a generated file as text names that file's lines,
 //! while the program has them under the grammar or template that they came from.
 
-use super::{closest_files, source_text};
-use crate::program::{FileId, LineTable};
+use super::closest_files;
+use crate::{
+    program::{FileId, LineTable},
+    source,
+};
 use once_cell::sync::Lazy;
 use regex::Regex;
 use std::collections::HashMap;
@@ -38,7 +41,7 @@ impl Origins {
 }
 
 fn directives_in(own: FileId, table: &LineTable) -> Vec<Directive> {
-    let text = source_text(table.path(own).as_ref()).unwrap_or_default();
+    let text = source::text(table.path(own).as_ref()).unwrap_or_default();
     let (mut found, mut file, mut files) = (Vec::new(), Some(own), HashMap::new());
     for (start, line) in
         (2..).zip(text.lines()).filter(|(_, line)| line.trim_start().starts_with('#'))

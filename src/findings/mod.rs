@@ -6,19 +6,25 @@ mod generated;
 mod paths;
 mod placement;
 mod read;
+mod remembered;
+mod stacks;
 
 pub use changes::affected_since;
 pub use paths::closest_files;
 pub use placement::{Flag, FlagId, Outcome, Placed, Placement, flags_by_block};
 pub use read::read;
+pub(crate) use remembered::Snapshots;
 
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeSet, fs, path::Path};
+use std::collections::BTreeSet;
 
 /// The tool of a typed `file:line` list.
 pub const LIST_TOOL: &str = "list";
 /// The tool of the lines that changed since a revision.
 pub const CHANGES_TOOL: &str = "git";
+
+/// The rule of a changed file that may bear on the program, though no line can be named.
+const UNKNOWN_RULE: &str = "unknown";
 
 /// The tool of the frames in a sanitizer's report.
 const SANITIZER_TOOL: &str = "sanitizer";
@@ -51,18 +57,15 @@ pub struct Findings {
     pub tools: BTreeSet<String>,
     /// Sorted, without repeats.
     pub list: BTreeSet<Finding>,
+    /// Until the program is known, the list takes each one's first frame for the program's.
+    #[serde(skip)]
+    pub stacks: Vec<stacks::CrashStack>,
 }
 
 impl Findings {
     pub fn merge(&mut self, mut other: Self) {
         self.tools.append(&mut other.tools);
         self.list.append(&mut other.list);
+        self.stacks.append(&mut other.stacks);
     }
-}
-
-/// None if it is no regular file, cannot be read, or is too large for a source.
-fn source_text(path: &Path) -> Option<String> {
-    const MOST_BYTES: u64 = 64 << 20;
-    path.metadata().ok().filter(|file| file.is_file() && file.len() <= MOST_BYTES)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }

@@ -1,17 +1,19 @@
 //! Puts findings on the program's basic blocks, and scores the blocks.
 
 use super::{
-    CHANGES_TOOL, Finding, Findings, LIST_TOOL, SANITIZER_TOOL, generated::Origins,
-    paths::match_files,
+    CHANGES_TOOL, Finding, Findings, LIST_TOOL, SANITIZER_TOOL, Snapshots, UNKNOWN_RULE,
+    changes::not_rebuilt, generated::Origins, paths::match_files,
 };
 use crate::{
     error::{Error, Result},
     program::{BlockId, FileId, LineCode, Program, SiteId, index_type},
+    source::{self, Outline},
 };
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
+    ops::RangeInclusive,
 };
 
 /// A finding on a line without code moves at most this many lines, and never out of its function.
@@ -31,7 +33,7 @@ pub enum Outcome {
     Moved,
     /// Its path fits several files equally well.
     Ambiguous,
-    /// No call leads to its code.
+    /// No call leads to its code, or the compiler has left that out.
     Unreachable,
     /// The program has no such file, or no code near that line.
     Unmatched,
@@ -78,6 +80,9 @@ pub struct Placement {
     pub tools: BTreeSet<String>,
     pub findings: Vec<Placed>,
     pub flags: Vec<Flag>,
+    /// An analysis file holds them apart, as its first version had none.
+    #[serde(skip)]
+    pub snapshots: Snapshots,
 }
 
 /// The reachable code of one line.
@@ -93,6 +98,8 @@ struct Placer<'a> {
     reachable: Vec<bool>,
     /// By file and first line: a function's last line with code.
     function_ends: HashMap<(FileId, u32), u32>,
+    /// By file: the parts of its text that this build has no code from.
+    left_out: HashMap<FileId, Vec<RangeInclusive<u32>>>,
 }
 
 impl<'a> Placer<'a> {
@@ -102,7 +109,37 @@ impl<'a> Placer<'a> {
             let code = program.lines.code(file).iter();
             function_ends.extend(code.map(|code| ((file, code.function_start), code.line)));
         }
-        Self { program, reachable: program.flow.reachable(), function_ends }
+        Self {
+            program,
+            reachable: program.flow.reachable(),
+            function_ends,
+            left_out: HashMap::new(),
+        }
+    }
+
+    /// As under an `#if` that is off. Its neighbours' runs then say nothing of the line.
+    fn is_left_out(&mut self, file: FileId, line: u32, text_at: &str) -> bool {
+        let (table, code) = (&self.program.lines, self.program.lines.code(file));
+        let has_no_code = |span: &RangeInclusive<u32>| {
+            let first = code.partition_point(|each| each.line < *span.start());
+            code.get(first).is_none_or(|each| each.line > *span.end())
+        };
+        // In order, and none inside another.
+        let find = || {
+            let text = source::text(text_at.as_ref()).unwrap_or_default();
+            let outline = Outline::of(&text);
+            let mut spans = source::conditional_spans(&outline);
+            spans.retain(|span| has_no_code(span) && outline.has_statement_on(span.clone()));
+            spans.sort_by_key(|span| (*span.start(), u32::MAX - span.end()));
+            spans.dedup_by(|inner, outer| inner.end() <= outer.end());
+            spans
+        };
+        table.code_at(file, line).is_empty() && {
+            let spans = self.left_out.entry(file).or_insert_with(find);
+            spans
+                .get(spans.partition_point(|span| *span.end() < line))
+                .is_some_and(|it| it.contains(&line))
+        }
     }
 
     /// A declaration comes before its use, so the later of two equally near lines wins.
@@ -136,12 +173,13 @@ impl<'a> Placer<'a> {
 }
 
 impl Placement {
-    pub fn new(findings: Findings, program: &Program) -> Self {
+    pub fn new(mut findings: Findings, program: &Program) -> Self {
+        findings.aim_at_own_frames(program);
         let mut placement = Self { tools: findings.tools, ..Self::default() };
         if findings.list.is_empty() {
             return placement;
         }
-        let placer = Placer::new(program);
+        let mut placer = Placer::new(program);
         let files = match_files(findings.list.iter(), &program.lines);
         let (mut flag_of_block, mut origins) = (HashMap::new(), Origins::default());
         let mut voters: BTreeMap<(FileId, u32), BTreeSet<&str>> = BTreeMap::new();
@@ -155,8 +193,18 @@ impl Placement {
             };
             let origin =
                 |file| origins.of(file, finding.line, &program.lines).ok_or(Outcome::Unmatched);
-            match files[&(finding.tool.as_str(), finding.file.as_str())].and_then(origin) {
+            let named = files[&(finding.tool.as_str(), finding.file.as_str())];
+            // A change is of the checkout that it was found in, wherever the program was built.
+            let text_of = |file| match named == Ok(file) && finding.tool == CHANGES_TOOL {
+                true => finding.file.as_str(),
+                false => program.lines.path(file),
+            };
+            named.iter().for_each(|&file| placement.snapshots.take(finding, text_of(file)));
+            match named.and_then(origin) {
                 Err(outcome) => placed.outcome = outcome,
+                Ok((file, line)) if placer.is_left_out(file, line, text_of(file)) => {
+                    (placed.outcome, placed.place) = (Outcome::Unreachable, Some((file, line)));
+                }
                 Ok((file, line)) => {
                     let code = placer.nearest_code(file, line);
                     if let Some(code) = code {
@@ -219,12 +267,6 @@ impl Placement {
         voters.len() as f64 / ran.max(voters.len()) as f64
     }
 
-    /// What was placed, to be placed again on another build.
-    pub fn unplaced(&self) -> Findings {
-        let list = self.findings.iter().map(|placed| placed.finding.clone()).collect();
-        Findings { tools: self.tools.clone(), list }
-    }
-
     /// How many findings had each outcome, in words.
     pub fn account(&self) -> String {
         use Outcome::*;
@@ -236,14 +278,32 @@ impl Placement {
     }
 
     /// Why there is nothing to aim at, if that is so.
-    pub fn why_empty(&self) -> Option<&'static str> {
-        self.flags.is_empty().then(|| match self.tools.iter().eq([CHANGES_TOOL]) {
-            true if self.unreachable_count() > 0 => {
-                "The change touches only code that no call leads to."
+    pub fn why_empty(&self) -> Option<String> {
+        let is_change = self.tools.iter().eq([CHANGES_TOOL]);
+        self.flags.is_empty().then(|| match self.unknown_change() {
+            Some(file) => format!("No line is flagged, but the change to {file} may bear on any."),
+            None if !is_change => "No finding is in the program's code.".into(),
+            None if self.unreachable_count() > 0 => {
+                "The change touches only code that no call leads to, or that this build leaves out."
+                    .into()
             }
-            true => "The change touches nothing in the program.",
-            false => "No finding is in the program's code.",
+            None => "The change touches nothing in the program.".into(),
         })
+    }
+
+    /// A changed file, such as a makefile, of which it cannot be told what it does to the program.
+    pub fn unknown_change(&self) -> Option<&str> {
+        let mut all = self.findings.iter().map(|placed| &placed.finding);
+        all.find(|it| it.tool == CHANGES_TOOL && it.rule == UNKNOWN_RULE).map(|it| &*it.file)
+    }
+
+    /// Refuses a program that was built from another text than the flagged lines are in.
+    pub fn check_is_built(&self, program: &Program) -> Result<()> {
+        let reported = self.findings.iter().filter(|placed| placed.finding.tool != CHANGES_TOOL);
+        let files = BTreeSet::from_iter(reported.filter_map(|placed| Some(placed.place?.0)));
+        let mut paths = files.into_iter().map(|file| program.lines.path(file));
+        let changed = paths.find(|path| program.provenance.has_changed(path, path.as_ref()));
+        changed.map_or(Ok(()), |path| Err(not_rebuilt(path)))
     }
 
     /// Of lines.

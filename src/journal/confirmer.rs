@@ -5,7 +5,8 @@ use crate::{
     error::Result,
     program::SiteId,
     replay::{Ending, Runner},
-    triage::Examiner,
+    store::Category,
+    triage::{Diagnosis, Examiner, Symbols},
 };
 use std::{
     sync::{
@@ -22,9 +23,16 @@ pub(super) struct Claim {
     pub input: Vec<u8>,
 }
 
-/// A claim, and the site and kind of its crash when it was run alone. A run that took too long
-/// has none. The error is for one that could not be made.
-pub(super) type Answer = (Claim, Result<Option<(SiteId, String)>>);
+pub(super) struct Crash {
+    pub site: SiteId,
+    pub kind: String,
+    /// As [`crate::store::Trigger::stack`].
+    pub stack: Vec<(String, u32)>,
+}
+
+/// A claim, and its crash at a site when it was run alone. A run that took too long has none. The
+/// error is for one that could not be made.
+pub(super) type Answer = (Claim, Result<Option<Crash>>);
 
 pub(super) struct Confirmer {
     claims: Sender<Claim>,
@@ -33,10 +41,10 @@ pub(super) struct Confirmer {
 }
 
 impl Confirmer {
-    pub fn start(runner: Runner, state: &Arc<SharedState>) -> Result<Self> {
+    pub fn start(runner: Runner, finds_stacks: bool, state: &Arc<SharedState>) -> Result<Self> {
         let (claims, waiting) = mpsc::channel::<Claim>();
         let (answered, answers) = mpsc::channel();
-        let limit = Examiner::new(runner.clone()).crash_limit();
+        let (examiner, mut symbols) = (Examiner::new(runner), Symbols::default());
         let thread = Background::start(
             "bayzzer-replay",
             Load::StartsProcesses,
@@ -45,12 +53,18 @@ impl Confirmer {
                 let Some(claim) = waiting.try_recv().ok().filter(|_| !is_stopping()) else {
                     return Duration::from_secs(1);
                 };
-                let trigger =
-                    runner.run(&[&claim.input], limit, is_stopping).map(|ending| match ending {
-                        Ending::Faulty(mut symptoms) => symptoms.swap_remove(0).trigger,
-                        _ => None,
-                    });
-                let _ = answered.send((claim, trigger));
+                let crash = |ending| {
+                    let Ending::Faulty(mut symptoms) = ending else { return None };
+                    let sighting = examiner.sighting(symptoms.swap_remove(0), Category::Crash);
+                    let (site, kind) = sighting.symptom.trigger.clone()?;
+                    symbols.look_up(sighting.symptom.stack.iter().filter(|_| finds_stacks));
+                    let stack =
+                        finds_stacks.then(|| Diagnosis::of(&sighting, &symbols).fault.lines());
+                    Some(Crash { site, kind, stack: stack.unwrap_or_default() })
+                };
+                let ending =
+                    examiner.runner.run(&[&claim.input], examiner.crash_limit(), is_stopping);
+                let _ = answered.send((claim, ending.map(crash)));
                 Duration::ZERO
             },
         )?;

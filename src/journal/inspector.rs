@@ -7,8 +7,12 @@ use crate::{
     files,
     program::SiteId,
     replay::Runner,
-    store::{AflFolder, Category, FaultList, FaultRecord, InstanceFolder, Saved, Trigger},
-    triage::{BATCH, Diagnosis, Examiner, GroupBy, Groups, Sighting, Symbols, Verdict},
+    store::{
+        AflFolder, Category, FaultList, FaultRecord, InstanceFolder, Saved, Trigger, Unrepeated,
+    },
+    triage::{
+        BATCH, Diagnosis, Examiner, GroupBy, Groups, Sighting, Symbols, USUAL_TRIES, Verdict,
+    },
 };
 use parking_lot::Mutex;
 use std::{
@@ -230,7 +234,7 @@ impl Inspector {
         }
         let mut outcome = Ok(());
         for ((path, input), verdict) in paths.into_iter().zip(inputs).zip(verdicts) {
-            // What cannot be run here, `bayzzer report` tells of.
+            self.list.unchecked = verdict.as_ref().err().map(|error| error.cause.clone());
             if let Ok(verdict) = verdict {
                 outcome = outcome.and(self.take_in(task, &path, &input, verdict));
             }
@@ -254,7 +258,8 @@ impl Inspector {
                 return examiner.search(&inputs, true, hang_limit, give_up);
             }
             Task::Crash | Task::OldCrash => {
-                examiner.crash(first, task == Task::Crash, examiner.crash_limit(), give_up)
+                let tries = if task == Task::Crash { USUAL_TRIES } else { 1 };
+                examiner.crash(first, tries, examiner.crash_limit(), give_up)
             }
             Task::Hang => examiner.locate_hang(first, start_time + TIME_TO_LOCATE, give_up),
             Task::Unchecked | Task::OldHang => examiner.plain(first, hang_limit, give_up),
@@ -262,6 +267,13 @@ impl Inspector {
     }
 
     fn take_in(&mut self, task: Task, path: &Path, input: &[u8], verdict: Verdict) -> Result<()> {
+        let has_passed = match &verdict {
+            Verdict::Faulty(sightings) => sightings[0].is_unsteady,
+            other => matches!(other, Verdict::Clean(_)),
+        };
+        if task == Task::Crash && has_passed {
+            Unrepeated::add(&self.folder, [input]);
+        }
         let sightings = match verdict {
             Verdict::Faulty(sightings) => sightings,
             _ => Vec::new(),
@@ -290,6 +302,7 @@ impl Inspector {
         let diagnosis = Diagnosis::of(&sighting, &self.symbols);
         let fault = diagnosis.fault.clone();
         let mut record = FaultRecord {
+            stack: fault.lines(),
             category: sighting.category,
             kind: fault.kind,
             detail: fault.detail,

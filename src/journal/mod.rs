@@ -48,7 +48,7 @@ impl Journal {
     ) -> Result<Self> {
         let (program, build) = (Arc::clone(&probes.program), recorder.build());
         let inspection = inspects.then(|| Inspection::start(folder, runner, build, &state));
-        let confirmer = Confirmer::start(runner.clone(), &state)?;
+        let confirmer = Confirmer::start(runner.clone(), state.board().shape().flags > 0, &state)?;
         let triggers = TriggerStore::resume(folder.clone(), program, build, confirmer)?;
         let inspection = inspection.transpose()?;
         Ok(Self { recorder, state, lends_triggers: true, triggers, inspection, threads })

@@ -2,7 +2,7 @@
 //! even at a new site. A target can write anything to the probe map, so a crash counts only once
 //! its input has been run alone.
 
-use super::confirmer::{Answer, Claim, Confirmer};
+use super::confirmer::{Answer, Claim, Confirmer, Crash};
 use crate::{
     error::Result,
     program::{Program, SiteId},
@@ -137,6 +137,7 @@ impl TriggerStore {
             seconds: age.as_secs_f64(),
             replay: Replay::Pending,
             build: self.build.clone(),
+            stack: Vec::new(),
         }
     }
 
@@ -152,15 +153,17 @@ impl TriggerStore {
         kept.replaying = false;
         let is_from_this_build = kept.trigger.build == self.build;
         let replay = match &crash {
-            Ok(Some((site, kind))) if Some(*site) == kept.site => {
+            Ok(Some(Crash { site, kind, stack })) if Some(*site) == kept.site => {
                 let site = self.program.site(*site);
                 (kept.trigger.file, kept.trigger.line) = (site.file.to_owned(), site.line);
                 (kept.trigger.kind, kept.trigger.build) = (kind.clone(), self.build.clone());
+                kept.trigger.stack.clone_from(stack);
                 Replay::Confirmed
             }
+            // One that never crashed alone shows no fix by passing on a later build.
+            _ if kept.trigger.replay == Replay::Failed => Replay::Failed,
             Ok(_) if is_from_this_build => Replay::Failed,
             Ok(_) => Replay::Outdated,
-            Err(_) if kept.trigger.replay == Replay::Failed => Replay::Failed,
             Err(_) => Replay::Untried,
         };
         // The first input is the one to keep, unless a later one does better.
@@ -170,7 +173,7 @@ impl TriggerStore {
         }
         if replay == Replay::Confirmed || (replay == Replay::Untried && is_from_this_build) {
             self.established.extend(kept.site);
-        } else if let Ok(Some((site, kind))) = crash {
+        } else if let Ok(Some(Crash { site, kind, .. })) = crash {
             self.crashed(site, kind, &input, age);
         }
     }

@@ -1,15 +1,18 @@
 //! Builds the `afl-fuzz` command lines of a campaign.
 
 use super::{
-    companions::Companions,
+    instance_folder,
     member::Member,
     seeds,
     supervisor::{Instance, hide_screen, supervise},
 };
 use crate::{
     error::{Error, IoContext, Result},
-    program::Executable,
-    toolchain::{AflCommand, Installation, afl, find_program, sanitizer},
+    files,
+    program::{Binary, Executable, link},
+    replay::{RunRecord, Runner, StoredRun, discovery},
+    store::InstanceFolder,
+    toolchain::{AflCommand, Companions, Installation, afl, find_program},
 };
 use std::{
     env,
@@ -34,6 +37,64 @@ pub struct Campaign {
 }
 
 impl Campaign {
+    /// All that can be refused before anything has been touched.
+    pub fn check(&self) -> Result<()> {
+        let names = Member::from_environment()?.instance_names(self.instances)?;
+        Installation::find()?;
+        let (executable, command) = self.plan()?;
+        if self.instances > 1 && command.option(b'f').is_some() {
+            return Err(Error::new(
+                "with -f, all instances would write their inputs to one file",
+                "pass the file with @@, and name its extension with --afl=-eEXT; or leave out -j",
+            ));
+        }
+        let folders: Vec<_> = names.iter().map(|name| self.out.join(name)).collect();
+        if let Some(seeds) = self.seeds.as_ref().filter(|_| !folders.iter().all(|it| it.exists())) {
+            files::entries(seeds)?;
+        }
+        folders.iter().try_for_each(|folder| instance_folder::check_is_free(folder))?;
+        let Ok(earlier) = InstanceFolder::find_all(&folders[0]) else { return Ok(()) };
+        StoredRun::check_same_program(&earlier[0], &command, |opened| {
+            let binary = Binary::read(&executable, opened)?;
+            let record = self.record(&executable, &command, &binary)?;
+            Ok((record, binary.fingerprint(), link(&binary)?.program.provenance))
+        })
+    }
+
+    /// The instrumented libraries that the program opens at run time, as the plugin will find them.
+    pub fn opened_libraries(&self) -> Result<Vec<PathBuf>> {
+        let (executable, command) = self.plan()?;
+        let (binary, mut found) =
+            (Binary::read(&executable, &[])?, Vec::from_iter(discovery::preloaded()));
+        if binary.may_open_libraries() {
+            let runner = Runner::new(self.record(&executable, &command, &binary)?, None);
+            found.extend(discovery::loaded(&runner, self.seeds.as_deref().unwrap_or("".as_ref())));
+        }
+        Ok(found)
+    }
+
+    fn plan(&self) -> Result<(Executable, AflCommand)> {
+        let target = find_program(&self.target)?;
+        let words = [std::slice::from_ref(&self.target), &self.arguments[..]].concat();
+        let variables = Companions::of(&target)?.variables();
+        Ok((Executable::at(&target)?, AflCommand::planned(&self.afl_options, words, variables)))
+    }
+
+    fn record(
+        &self,
+        executable: &Executable,
+        command: &AflCommand,
+        binary: &Binary,
+    ) -> Result<RunRecord> {
+        let here = env::current_dir().cannot("read", Path::new("."))?;
+        let folder = Companions::folder_for(&executable.path).unwrap_or(here);
+        let mut record =
+            RunRecord::of(command, folder, executable.path.clone(), binary.has_driver());
+        let libraries = executable.library_path.clone();
+        record.environment.extend(libraries.map(|list| ("LD_LIBRARY_PATH".into(), list)));
+        Ok(record)
+    }
+
     pub fn run(&self) -> Result<()> {
         self.run_until(None::<fn() -> bool>)
     }
@@ -46,6 +107,7 @@ impl Campaign {
         let target = find_program(&self.target)?;
         let executable = Executable::at(&target)?;
         let companions = Companions::of(&target)?;
+        companions.tell_of_ignored();
         let out = fs::create_dir_all(&self.out)
             .and_then(|()| path::absolute(&self.out))
             .cannot("create", &self.out)?;
@@ -53,15 +115,9 @@ impl Campaign {
         let mutators = afl::chain_with(&installation.plugin()?);
 
         let is_one_of_many = self.instances > 1 || !member.is_alone();
-        let options = AflCommand::parse(self.afl_options.iter().map(|word| word.as_bytes()));
-        if self.instances > 1 && options.option(b'f').is_some() {
-            return Err(Error::new(
-                "with -f, all instances would write their inputs to one file",
-                "pass the file with @@, and name its extension with --afl=-eEXT; or leave out -j",
-            ));
-        }
 
         let instance = |(number, name): (usize, &String)| -> Result<Instance> {
+            instance_folder::clear_torn_files(&out.join(name));
             let mut command = Command::new(installation.afl("afl-fuzz")?);
             command.arg("-i").arg(&seeds).arg("-o").arg(&out);
             let leads = number == 0 && member.leads();
@@ -77,7 +133,7 @@ impl Campaign {
             command.env("AFL_AUTORESUME", "1").env(afl::MUTATORS, &mutators);
             command
                 .envs(executable.library_path.iter().map(|folders| ("LD_LIBRARY_PATH", folders)));
-            if let Some(folder) = target.parent().filter(|folder| is_oss_fuzz_out(folder)) {
+            if let Some(folder) = Companions::folder_for(&target) {
                 command.current_dir(folder);
             }
             let scratch = is_one_of_many.then(|| own_scratch(&mut command)).transpose()?.flatten();
@@ -121,13 +177,7 @@ impl Campaign {
                 command.arg(option).arg(value);
             }
         }
-        if !companions.asan_options.is_empty() {
-            let usual = env::var("ASAN_OPTIONS").unwrap_or(sanitizer::AFL_DEFAULTS.into());
-            command.env("ASAN_OPTIONS", format!("{usual}:{}", companions.asan_options.join(":")));
-        }
-        command.envs(companions.environment.iter().cloned());
-        let names: Vec<_> = companions.environment.iter().map(|(name, _)| name.as_str()).collect();
-        command.env(afl::TARGET_VARIABLES, names.join("="));
+        command.envs(companions.variables());
     }
 }
 
@@ -142,9 +192,4 @@ fn own_scratch(command: &mut Command) -> Result<Option<TempDir>> {
     let own = own.cannot("make a folder in", shared.as_ref())?;
     command.env(VARIABLE, own.path());
     Ok(Some(own))
-}
-
-/// OSS-Fuzz runs targets in `$OUT`, and some read files from there.
-fn is_oss_fuzz_out(folder: &Path) -> bool {
-    folder.join(afl::PLUGIN).exists()
 }

@@ -1,7 +1,7 @@
 //! Starts and stops `afl-fuzz` instances, and follows Slurm's and OSS-Fuzz's conventions.
 
 mod campaign;
-mod companions;
+mod instance_folder;
 mod member;
 mod oss_fuzz;
 mod seeds;

@@ -1,9 +1,9 @@
 //! Gathers a campaign's first inputs, from a folder and from a target's `NAME_seed_corpus.zip`.
 
-use super::companions::{MAX_INPUT_BYTES, beside};
 use crate::{
     error::{Error, IoContext, Result, notify},
     files,
+    toolchain::{LARGEST_INPUT, beside},
 };
 use std::{
     fs::{self, File},
@@ -53,7 +53,7 @@ fn unpack(zip: &Path, folder: &Path) -> Result<()> {
     let (mut wanted, mut total, mut too_large) = (Vec::new(), 0, 0);
     for index in 0..archive.len() {
         let entry = archive.by_index_raw(index).map_err(|failure| damaged(&failure))?;
-        if entry.size() > MAX_INPUT_BYTES {
+        if entry.size() > LARGEST_INPUT as u64 {
             too_large += 1;
         } else if entry.is_file() && entry.size() > 0 {
             total += entry.size();

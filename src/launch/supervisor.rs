@@ -2,7 +2,7 @@
 
 use crate::{
     error::{Error, IoContext, Result, notify, printable},
-    shared::end_with_parent,
+    shared::{end_with_parent, spare_warnings},
 };
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{
@@ -46,6 +46,7 @@ impl Instance {
         }
         // Only afl-fuzz can stop its target, so a SIGKILL to our process group must spare it.
         end_with_parent(self.command.process_group(0), Signal::TERM);
+        spare_warnings(&mut self.command);
         self.command
             .stdin(Stdio::null())
             .spawn()

@@ -59,7 +59,7 @@ pub(super) fn assemble(
     let mut recorder = Recorder::new(progress, folder.clone(), Arc::clone(&state), build);
     recorder.resume(&mut engine, flag_keys);
 
-    let probes = Probes::new(parts.probe_map, program, flags);
+    let probes = Probes::new(parts.probe_map, program, flags, Arc::clone(&runner.secrets));
     let journal =
         Journal::open(folder, recorder, (state, threads), (&probes, &runner), parts.inspects)?;
     let worker = match (config.has(Mechanism::Worker), runner.can_run()) {

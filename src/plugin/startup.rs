@@ -16,8 +16,8 @@ use crate::{
     campaign::{Arrival, Cores, join},
     error::{Error, IoContext, Result, notify},
     files, layout,
-    replay::Runner,
-    shared::ProbeMap,
+    replay::{Runner, StoredRun},
+    shared::{ProbeMap, ignore_warnings},
     steer::{Config, Mechanism, Policy},
     store::InstanceFolder,
     toolchain::{AflCommand, afl},
@@ -36,6 +36,10 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         return check_is_no_fuzzer().map(|()| None);
     };
     keep_lock_from_children(&afl_folder);
+    if env::var_os(afl::TARGET_VARIABLES).is_some() {
+        // `bayzzer fuzz` is our parent. AFL++ has a handler of its own, which the target would lose.
+        ignore_warnings();
+    }
     let (Settings { steering: config, analysis: request }, inspects) =
         (Settings::from_environment()?, inspects()?);
     check_afl_environment()?;
@@ -74,6 +78,9 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     // AFL++ starts afresh if it was killed before it first wrote its statistics. We need not.
     let resuming = resumed_queue.is_some() || command.variable("AFL_AUTORESUME").is_some();
     let (folder, lock) = InstanceFolder::claim(&afl_folder, resuming)?;
+    StoredRun::check_same_program(&folder, &command, |_| {
+        Ok((record.clone(), analysis.fingerprint, analysis.program.provenance.clone()))
+    })?;
     let runner = Runner::new(record.clone(), None);
     // Before our threads start, since this changes the environment.
     let probe_map = ProbeMap::create(&analysis.program)?;
@@ -90,6 +97,10 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         cores,
     };
     let joined = join(&folder, arrival)?;
+    if joined.is_new_build {
+        // AFL++ notices a new program, but not a new library.
+        new_seeds::forgo_fast_resume(folder.afl_folder());
+    }
     new_seeds::take_in(given_seeds, &folder, joined.is_new_build)?;
 
     let chain = Chain::of(&command);

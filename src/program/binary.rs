@@ -10,11 +10,13 @@ use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 use xxhash_rust::xxh64::{Xxh64, xxh64};
 
 /// OSS-Fuzz takes any program that holds this name for a fuzz target, so ours does not hold it.
-static HARNESS: Lazy<String> = Lazy::new(|| "\"LLVMFuzzer?TestOneInput\"".replace('?', ""));
+pub(crate) static HARNESS: Lazy<String> = Lazy::new(|| "LLVMFuzzer?TestOneInput".replace('?', ""));
+static QUOTED_HARNESS: Lazy<String> = Lazy::new(|| format!("\"{}\"", *HARNESS));
 const OWN_MUTATORS: [&str; 2] = ["LLVMFuzzerCustomMutator", "LLVMFuzzerCustomCrossOver"];
 const MAIN: &str = "\"main\"";
 const OPENERS: [&str; 3] = ["dlopen", "dlmopen", "g_module_open"];
@@ -45,6 +47,8 @@ pub struct Binary {
     pub has_worker: bool,
     /// The libraries that are opened at run time, and not linked.
     pub opened: Vec<PathBuf>,
+    /// When the last of its files was.
+    pub written: SystemTime,
     /// Of the names above. Descriptions name every function that is defined or called.
     mentioned: HashSet<&'static str>,
 }
@@ -69,6 +73,7 @@ impl Binary {
             has_libraries: false,
             has_worker: elf.has_worker,
             opened: Vec::new(),
+            written: SystemTime::UNIX_EPOCH,
             mentioned: HashSet::new(),
         };
         if elf.has_runtime {
@@ -109,7 +114,7 @@ impl Binary {
 
     /// A libFuzzer-style harness.
     pub fn is_harness(&self) -> bool {
-        self.mentioned.contains(HARNESS.as_str())
+        self.mentioned.contains(QUOTED_HARNESS.as_str())
     }
 
     /// A harness whose `main` is AFL++'s, which outside the fuzzer takes inputs as arguments.
@@ -128,10 +133,13 @@ impl Binary {
     /// Says whether any unit was new.
     fn add(&mut self, elf: &Arc<Elf>, opened: bool) -> Result<bool> {
         let known = self.units.len();
+        self.mentioned.extend(OWN_MUTATORS.into_iter().filter(|_| elf.exports_mutator));
         for record in elf.records()? {
+            self.written = self.written.max(elf.written);
             let (id, description) = (record.id, record.description()?);
             let text = String::from_utf8_lossy(&description);
-            let names = [HARNESS.as_str(), MAIN].into_iter().chain(OPENERS).chain(OWN_MUTATORS);
+            let names =
+                [QUOTED_HARNESS.as_str(), MAIN].into_iter().chain(OPENERS).chain(OWN_MUTATORS);
             self.mentioned.extend(names.filter(|name| text.contains(name)));
             let linked_accesses = HashSet::new();
             self.units.entry(id).or_insert(Unit { id, record, opened, linked_accesses });

@@ -1,7 +1,7 @@
 //! Joins the units' descriptions into one [`Program`], as the linker joined their code.
 
 use super::{
-    Binary, Program, SiteName, StoredSite, blocks,
+    Binary, Program, Provenance, SiteName, StoredSite, blocks,
     body::{Body, Described},
     calls::{Calls, Symbols, call_graph},
     description::{self, Text},
@@ -53,7 +53,9 @@ pub fn link(binary: &Binary) -> Result<Linked> {
         blocks::number(&possibly_linked(&bodies, &counted), &units, &sites, &calls);
 
     let calls = call_graph(&counted, &calls);
-    let program = Program { strings, sites, probes, units: unit_indices, calls, flow, lines };
+    let provenance = Provenance::of(&units);
+    let program =
+        Program { strings, sites, probes, units: unit_indices, calls, flow, lines, provenance };
     Ok(Linked { program, roles })
 }
 

@@ -12,8 +12,10 @@ mod headroom;
 mod lines;
 mod link;
 mod operands;
+mod provenance;
 mod records;
 
+pub(crate) use binary::HARNESS;
 pub use binary::{Binary, Unit, is_instrumented};
 pub use call_graph::{CallGraph, Nearest};
 pub use control_flow::{Block, BlockId, BranchId, Callee, ControlFlow};
@@ -22,6 +24,8 @@ pub use headroom::{Bound, Edge, Gauged, Headroom, Region, Switch};
 pub use lines::{FileId, LineCode, LineTable};
 pub use link::{Linked, UnitRole, link};
 pub use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Role, Way};
+pub use provenance::Provenance;
+pub(crate) use records::has_asan;
 
 use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range};
@@ -123,6 +127,9 @@ pub struct Program {
     pub calls: CallGraph,
     pub flow: ControlFlow,
     pub lines: LineTable,
+    /// An analysis file holds it apart, as its first version had none.
+    #[serde(skip)]
+    pub provenance: Provenance,
 }
 
 impl Program {

@@ -4,18 +4,20 @@ use crate::{
     error::{Error, IoContext, Result},
     layout,
 };
-use object::{Object, ObjectKind, ObjectSection, ReadCache};
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache};
 use std::{
     fs::File,
     ops::Range,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 use xxhash_rust::xxh64::xxh64;
 
 pub(super) const REBUILD: &str =
     "rebuild it with CC=bayzzer-cc CXX=bayzzer-c++, for both compiling and linking";
+const OWN_MUTATOR: &str = "LLVMFuzzerCustom";
 const DAMAGED: &str = "holds a damaged record of its code";
 
 /// It stays open, so that a linker can replace it meanwhile.
@@ -25,9 +27,12 @@ pub(super) struct Elf {
     /// Some linkers leave several sections of one name.
     record_sections: Vec<Range<u64>>,
     label_sections: Vec<Range<u64>>,
+    pub written: SystemTime,
     pub has_runtime: bool,
     pub has_worker: bool,
     pub is_object_file: bool,
+    /// A mutator or a cross-over for libFuzzer. They are often built without our pass.
+    pub exports_mutator: bool,
 }
 
 /// Where one translation unit's description and bitcode are.
@@ -66,11 +71,17 @@ impl Elf {
             path: path.to_owned(),
             record_sections: sections(layout::RECORD_SECTION)?,
             label_sections: sections(layout::LABEL_SECTION)?,
+            written: metadata.modified().cannot("read", path)?,
             has_runtime: elf.section_by_name(layout::RUNTIME_SECTION).is_some(),
             has_worker: elf
                 .section_by_name(layout::WORKER_SECTION)
                 .is_some_and(|section| section.data() == Ok(&[layout::WORKER_VERSION])),
             is_object_file: elf.kind() == ObjectKind::Relocatable,
+            exports_mutator: names(&elf, OWN_MUTATOR, &[".dynstr"])
+                && elf.dynamic_symbols().any(|symbol| {
+                    !symbol.is_undefined()
+                        && symbol.name().is_ok_and(|it| it.starts_with(OWN_MUTATOR))
+                }),
             file,
         }))
     }
@@ -140,6 +151,18 @@ impl Elf {
     fn fault(&self, cause: &str) -> Error {
         Error::new(format!("{} {cause}", self.path.display()), REBUILD)
     }
+}
+
+/// Whether a program has ASan's run-time, or needs it as a library.
+pub(crate) fn has_asan(path: &Path) -> bool {
+    let Ok(cache) = File::open(path).map(ReadCache::new) else { return false };
+    object::File::parse(&cache).is_ok_and(|elf| names(&elf, "__asan_init", &[".dynstr", ".strtab"]))
+}
+
+/// Far quicker than reading the symbols.
+fn names<'a>(elf: &impl Object<'a>, name: &str, tables: &[&str]) -> bool {
+    let mut texts = tables.iter().filter_map(|table| elf.section_by_name(table)?.data().ok());
+    texts.any(|text| text.windows(name.len()).any(|part| part == name.as_bytes()))
 }
 
 impl Record {

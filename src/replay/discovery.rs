@@ -26,9 +26,10 @@ pub(crate) fn preloaded() -> impl Iterator<Item = PathBuf> {
 pub(crate) fn loaded(runner: &Runner, seeds: &Path) -> BTreeSet<PathBuf> {
     let Ok(logs) = tempfile::tempdir() else { return BTreeSet::new() };
     let deadline = Instant::now() + TIME_LIMIT;
-    for seed in files::below(seeds).take(MOST_SEEDS).take_while(|_| Instant::now() < deadline) {
-        let Ok(seed) = files::read_start(&seed, runner.record.longest_input) else { continue };
-        let _ = runner.trace(&[&seed], TIME_LIMIT, &|| Instant::now() > deadline, |command| {
+    let read = |seed: PathBuf| files::read_start(&seed, runner.record.longest_input).ok();
+    let seeds = files::below(seeds).take(MOST_SEEDS).filter_map(read).chain([b"seed".to_vec()]);
+    for seed in seeds.take_while(|_| Instant::now() < deadline) {
+        let _ = runner.trace(&[&seed], TIME_LIMIT, &|| Instant::now() > deadline, |command, _| {
             command.env("LD_DEBUG", "libs").env("LD_DEBUG_OUTPUT", logs.path().join("loader"));
         });
     }
@@ -40,7 +41,8 @@ pub(crate) fn loaded(runner: &Runner, seeds: &Path) -> BTreeSet<PathBuf> {
         found.extend(
             entries
                 .filter_map(|entry| entry.strip_prefix(MARK))
-                .map(|path| PathBuf::from(OsStr::from_bytes(path))),
+                .filter(|path| !path.is_empty())
+                .map(|path| runner.record.folder.join(OsStr::from_bytes(path))),
         );
     }
     found.retain(|path| is_instrumented(path));

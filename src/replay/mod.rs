@@ -2,6 +2,7 @@
 //! libraries all do so through [`Runner`], and always on a copy.
 
 pub(crate) mod discovery;
+mod ending;
 mod harness_mutator;
 mod process;
 mod record;
@@ -10,11 +11,15 @@ mod sandbox;
 mod shell;
 mod stored;
 mod symptom;
+mod task;
+mod trace;
 mod ubsan;
+mod witness;
 
+pub(crate) use ending::Ending;
 pub(crate) use harness_mutator::MutatorProcess;
 pub(crate) use record::RunRecord;
-pub(crate) use runner::{Ending, Runner};
+pub(crate) use runner::Runner;
 pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
 pub(crate) use symptom::{Address, LEAK, STACK_EXHAUSTION, Symptom};

@@ -1,12 +1,14 @@
 //! All that a user can tell AFL++ about how the program runs.
 
 use crate::{
+    sealed::any_path,
+    secrets::Secrets,
     store::Invocation,
-    toolchain::{AflCommand, afl, sanitizer},
+    toolchain::{AflCommand, LARGEST_INPUT, afl, sanitizer},
 };
 use serde::{Deserialize, Serialize};
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env,
     ffi::{OsStr, OsString},
     os::unix::ffi::{OsStrExt, OsStringExt},
@@ -20,7 +22,9 @@ const RUNTIME_VARIABLES: [&str; 3] = ["AFL_IGNORE_PROBLEMS", "AFL_MAP_SIZE", "LD
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RunRecord {
+    #[serde(with = "any_path")]
     pub folder: PathBuf,
+    #[serde(with = "any_path")]
     pub program: PathBuf,
     pub arguments: Vec<OsString>,
     /// Stands for the input's path. If no argument holds it, the input is stdin.
@@ -32,6 +36,7 @@ pub(crate) struct RunRecord {
     /// Of the input, for programs that go by its extension.
     pub file_name: OsString,
     /// Set if the program reads this one file instead (`afl-fuzz -f`).
+    #[serde(with = "any_path")]
     pub fixed_file: Option<PathBuf>,
     /// Only what was set for the program. The rest of the environment may hold secrets.
     pub environment: BTreeMap<OsString, OsString>,
@@ -45,7 +50,11 @@ pub(crate) struct RunRecord {
     pub user: Option<u32>,
     pub group: Option<u32>,
     /// Builds with other sanitizers, on which AFL++ runs some inputs again (`-w`).
+    #[serde(with = "any_path")]
     pub other_programs: Vec<PathBuf>,
+    /// The variables that an `.options` file has set. A stored run holds these apart.
+    #[serde(skip)]
+    pub from_file: BTreeSet<String>,
 }
 
 impl RunRecord {
@@ -56,6 +65,7 @@ impl RunRecord {
         let unmatched = file.as_ref().map(|_| OsStr::new("\0"));
         let placeholder = unmatched.or(command.variable("AFL_INPUT_PLACEHOLDER"));
         let id = |variable| command.number_in(variable).and_then(|id| id.try_into().ok());
+        let (environment, from_file) = variables_for_program(command);
         let mut record = Self {
             other_programs: command.options(b'w').map(|other| folder.join(other)).collect(),
             folder,
@@ -66,7 +76,8 @@ impl RunRecord {
             has_driver: false,
             file_name: input_named(command.option(b'e')),
             fixed_file: None,
-            environment: variables_for_program(command),
+            environment,
+            from_file,
             longest_input: command.lengths().greatest,
             shortest_input: command
                 .variable(afl::KEEP_ORIGINAL)
@@ -79,6 +90,7 @@ impl RunRecord {
         };
         record.set_driver(has_driver);
         record.fixed_file = file.filter(|_| !record.takes_path());
+        record.note_secret_arguments();
         record
     }
 
@@ -126,24 +138,65 @@ impl RunRecord {
 
     pub fn set_driver(&mut self, has_driver: bool) {
         self.has_driver = has_driver;
-        if has_driver && !self.takes_path() {
+        if !has_driver {
+            return;
+        }
+        if !self.takes_path() {
             // Under the fuzzer, the driver's one argument of its own is a count of iterations.
-            self.arguments.retain(|word| {
-                word.to_str().is_none_or(|word| word.parse::<i64>().is_err() && word != "-")
-            });
+            let is_own = |word: &str| word.parse::<i64>().is_ok() || word == "-";
+            if matches!(&self.arguments[..], [only] if only.to_str().is_some_and(is_own)) {
+                self.arguments.clear();
+            }
             self.arguments.push(self.placeholder.clone());
+        }
+        // The driver runs files only if its first argument is no flag.
+        let place = self.arguments.iter().position(|word| *word == self.placeholder);
+        if let Some(place) = place.filter(|_| self.arguments[0].as_bytes().starts_with(b"-")) {
+            self.arguments[..=place].rotate_right(1);
         }
     }
 
+    /// Given a file, a driver would run that and end.
+    pub(super) fn as_under_afl(&self) -> Self {
+        let mut record = self.clone();
+        record
+            .arguments
+            .retain(|word| !self.has_driver || self.split_at_placeholder(word).is_none());
+        record
+    }
+
+    /// AFL++'s driver passes over an empty input, and cuts a long one.
+    pub(super) fn is_beyond_driver(&self, length: usize) -> bool {
+        self.has_driver && !(1..=LARGEST_INPUT).contains(&self.length_for(length))
+    }
+
     /// Whether the variable's value may be shown. Any other may be a token.
-    pub(super) fn is_public(&self, name: &str) -> bool {
-        let from_file = self.environment.get(OsStr::new(afl::TARGET_VARIABLES));
-        let from_file = from_file.map(|names| names.to_string_lossy()).unwrap_or_default();
-        from_file
-            .split('=')
-            .chain(RUNTIME_VARIABLES)
-            .chain(["LD_LIBRARY_PATH"])
-            .any(|each| each == name)
+    pub(super) fn is_public(&self, name: &OsStr) -> bool {
+        let listed = self.from_file.iter().map(String::as_str).chain(RUNTIME_VARIABLES);
+        listed.chain(sanitizer::VARIABLES).chain(["LD_LIBRARY_PATH"]).any(|each| name == each)
+    }
+
+    /// Those that were set for the program.
+    pub(super) fn own_secrets(&self) -> Secrets {
+        Secrets::among(self.private_variables())
+    }
+
+    /// And those that it inherits.
+    pub(super) fn secrets(&self) -> Secrets {
+        let inherited = env::vars_os().filter(|(name, _)| !self.is_public(name));
+        Secrets::among(self.private_variables().chain(inherited))
+    }
+
+    /// A shell has put the values into the arguments. A later report must know to leave them out.
+    pub fn note_secret_arguments(&mut self) {
+        let secrets = self.secrets();
+        for (name, value) in self.arguments.iter().flat_map(|word| secrets.whole_in(word)) {
+            self.environment.entry(name.into()).or_insert(value.into());
+        }
+    }
+
+    fn private_variables(&self) -> impl Iterator<Item = (OsString, OsString)> {
+        self.environment.clone().into_iter().filter(|(name, _)| !self.is_public(name))
     }
 
     pub fn set_extension(&mut self, extension: Option<&OsStr>) {
@@ -152,6 +205,11 @@ impl RunRecord {
 
     pub(super) fn length_for(&self, length: usize) -> usize {
         length.min(self.longest_input).max(self.shortest_input)
+    }
+
+    /// The arguments that name no file, as those may move with a checkout.
+    pub(super) fn flags(&self) -> Vec<&OsString> {
+        self.arguments.iter().filter(|word| !word.as_bytes().contains(&b'/')).collect()
     }
 
     pub fn takes_path(&self) -> bool {
@@ -185,16 +243,16 @@ impl RunRecord {
 
     /// The part of it that `progress.json` shows.
     pub fn invocation(&self) -> Invocation {
+        let secrets = self.own_secrets();
         let text = |word: &OsStr| word.to_string_lossy().into_owned();
         let arguments = self.arguments_for(USUAL_PLACEHOLDER.as_ref());
-        let words = [self.program.as_os_str()].into_iter().chain(arguments.iter().map(|w| &**w));
-        let variables = self.environment.iter().map(|(name, value)| (text(name), text(value)));
+        let arguments = arguments.iter().map(|word| secrets.hide(&text(word)));
+        let public = self.environment.iter().filter(|(name, _)| self.is_public(name));
+        let variables = public.map(|(name, value)| (text(name), text(value)));
         Invocation {
             folder: text(self.folder.as_ref()),
-            environment: variables
-                .filter(|(name, _)| !name.ends_with("SAN_OPTIONS") && name != afl::TARGET_VARIABLES)
-                .collect(),
-            words: words.map(text).collect(),
+            environment: variables.filter(|(name, _)| !name.ends_with("SAN_OPTIONS")).collect(),
+            words: [text(self.program.as_ref())].into_iter().chain(arguments).collect(),
             fixed_file: self.fixed_file.as_ref().map(|file| text(file.as_ref())),
         }
     }
@@ -215,7 +273,8 @@ fn add_options(options: &mut OsString, more: &OsStr) {
     options.push(more);
 }
 
-fn variables_for_program(command: &AflCommand) -> BTreeMap<OsString, OsString> {
+/// And the names of those among them that come from an `.options` file.
+fn variables_for_program(command: &AflCommand) -> (BTreeMap<OsString, OsString>, BTreeSet<String>) {
     let text = |name| command.variable(name).unwrap_or_default().to_string_lossy();
     let (launched, listed) = (text(afl::TARGET_VARIABLES), text("AFL_TARGET_ENV"));
     let is_for_program = |name: &OsString| {
@@ -231,13 +290,10 @@ fn variables_for_program(command: &AflCommand) -> BTreeMap<OsString, OsString> {
     let pairs = shlex::split(&listed).unwrap_or_default();
     let pairs = pairs.iter().filter_map(|pair| pair.split_once('='));
     let is_kept = |name: &&str| !name.is_empty() && pairs.clone().all(|pair| pair.0 != *name);
-    let from_file = Vec::from_iter(launched.split('=').filter(is_kept)).join("=");
-    if !from_file.is_empty() {
-        variables.insert(afl::TARGET_VARIABLES.into(), from_file.into());
-    }
+    let from_file = launched.split('=').filter(is_kept).map(str::to_owned).collect();
     variables.extend(pairs.map(|(name, value)| (name.into(), value.into())));
     if !sanitizer::VARIABLES.iter().any(|name| variables.contains_key(OsStr::new(name))) {
         variables.insert(sanitizer::VARIABLES[0].into(), sanitizer::AFL_DEFAULTS.into());
     }
-    variables
+    (variables, from_file)
 }

@@ -1,61 +1,49 @@
-//! One run of the program, and how it ended.
+//! Starts the program as its record says.
 
-use super::{RunRecord, Symptom, process::Process, sandbox::Sandbox, symptom::FRAME_FORMAT};
+use super::{
+    Address, RunRecord,
+    ending::OWN_HANDLERS,
+    process::Process,
+    sandbox::{Prepared, Sandbox},
+    symptom::FRAME_FORMAT,
+    trace::{Limits, Trace},
+    witness::Witness,
+};
 use crate::{
     error::{Error, IoContext, Result},
     layout,
-    program::Program,
-    shared::{ProbeMap, end_with_parent, limit_memory},
+    program::{Program, has_asan},
+    secrets::Secrets,
+    shared::{end_with_parent, limit_memory},
     toolchain::sanitizer,
 };
 use parking_lot::Mutex;
 use rustix::process::Signal;
 use std::{
+    collections::HashSet,
     env,
     ffi::{OsStr, OsString},
-    fs::File,
-    io::Read,
-    os::unix::{
-        ffi::OsStrExt,
-        process::{CommandExt, ExitStatusExt},
-    },
+    io::Seek,
+    os::unix::{ffi::OsStrExt, process::CommandExt},
     path::{Path, PathBuf},
-    process::{Child, Command, ExitStatus, Stdio},
-    sync::Arc,
-    time::{Duration, Instant},
+    process::{Child, Command, Stdio},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
 };
 
-/// With these, every fatal signal leaves a stack in the form that is read back. None of them
-/// changes whether an input crashes.
+/// With these, every fatal signal leaves a stack in the form that is read back.
 const REPORT_OPTIONS: &str = "abort_on_error=1:symbolize=0:color=never:print_summary=1:\
     print_legend=0:strip_path_prefix='':log_exe_name=0:log_suffix='':malloc_context_size=255:\
-    handle_abort=1:handle_segv=1:handle_sigbus=1:handle_sigfpe=1:handle_sigill=1:\
     handle_sigtrap=1:print_stacktrace=1:report_error_type=1";
+const SIGNALS: [&str; 5] = ["abort", "segv", "sigbus", "sigfpe", "sigill"];
 /// These would send the report elsewhere, or tie the program to a fuzzer.
 const UNWANTED_VARIABLES: [&[u8]; 5] =
     [b"__AFL_", b"__BAYZZER_", b"AFL_DRIVER_", b"AFL_FUZZER_LOOPCOUNT", b"AFL_GDB"];
-const MOST_LOG_BYTES: u64 = 8 << 20;
-/// A loop that spends a tenth of its time in its own function is then all but sure to be seen there.
-const HANG_SAMPLES: u32 = 64;
-const SAMPLE_GAP: Duration = Duration::from_millis(1);
-const TIME_TO_ANSWER: Duration = Duration::from_millis(500);
-const TIME_TO_REPORT: Duration = Duration::from_secs(2);
-
-pub(crate) enum Ending {
-    /// With the exit code.
-    Finished(i32),
-    /// Never empty. Only leaks come several at once.
-    Faulty(Vec<Symptom>),
-    TimedOut(Box<Symptom>),
-}
-
-/// What a run left.
-pub(crate) struct Trace {
-    pub log: String,
-    pub stderr: String,
-    /// None if it ran out of time.
-    pub status: Option<ExitStatus>,
-}
+/// Under AFL++ a program starts once, and that counts towards no input's time.
+const TIME_TO_START: Duration = Duration::from_secs(120);
 
 struct Surroundings {
     /// Copied at once, as AFL++ changes the environment while our threads run.
@@ -63,11 +51,23 @@ struct Surroundings {
     scratch: PathBuf,
 }
 
+/// What its runs have shown of the program.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    pub has_taken_an_input: AtomicBool,
+    pub never_starts: AtomicBool,
+    /// Where signals have come that no handler of its own takes.
+    pub unhandled: Mutex<HashSet<Address>>,
+    has_asan: OnceLock<bool>,
+}
+
 #[derive(Clone)]
 pub(crate) struct Runner {
     pub record: Arc<RunRecord>,
     /// With this, a crash's site is known.
     pub program: Option<Arc<Program>>,
+    pub secrets: Arc<Secrets>,
+    pub(super) knowledge: Arc<Knowledge>,
     surroundings: Arc<Surroundings>,
     processor_time: Arc<Mutex<Duration>>,
 }
@@ -80,9 +80,19 @@ impl Runner {
         };
         let inherited = env::vars_os().filter(|(name, _)| is_wanted(name)).collect();
         // The program runs in another folder.
-        let scratch = std::path::absolute(env::temp_dir()).unwrap_or_else(|_| env::temp_dir());
-        let surroundings = Surroundings { inherited, scratch }.into();
-        Self { record: record.into(), program, surroundings, processor_time: Arc::default() }
+        let scratch = std::path::absolute(env::temp_dir()).ok();
+        // The sanitizers' options have no way to escape a quotation mark.
+        let scratch = scratch
+            .filter(|it| !it.as_os_str().as_bytes().contains(&b'"'))
+            .unwrap_or("/tmp".into());
+        Self {
+            secrets: record.secrets().into(),
+            record: record.into(),
+            program,
+            knowledge: Arc::default(),
+            surroundings: Surroundings { inherited, scratch }.into(),
+            processor_time: Arc::default(),
+        }
     }
 
     pub fn with_own_clock(&self) -> Self {
@@ -92,6 +102,13 @@ impl Runner {
     /// Its runs count towards this one's [`Self::processor_time`].
     pub fn changed(&self, change: impl FnOnce(RunRecord) -> RunRecord) -> Self {
         Self { record: change((*self.record).clone()).into(), ..self.clone() }
+    }
+
+    /// For one of the campaign's other builds, whose sanitizer is the user's choice.
+    pub fn on_other_program(&self, number: usize) -> Self {
+        let knowledge = Knowledge { has_asan: true.into(), ..Knowledge::default() }.into();
+        let runner = self.changed(|record| record.on_other_program(Some(number)));
+        Self { program: None, knowledge, ..runner }
     }
 
     /// Of all runs so far.
@@ -105,93 +122,81 @@ impl Runner {
         sandbox.and_then(|sandbox| sandbox.command(&self.record, &[b""])).is_ok()
     }
 
-    /// Fails if the run could not be made, or was given up.
-    pub fn run(
-        &self,
-        inputs: &[&[u8]],
-        limit: Duration,
-        give_up: &dyn Fn() -> bool,
-    ) -> Result<Ending> {
-        // Only this child gets the map, so no fuzzed process can write to it.
-        let probes = self.program.as_deref().map(ProbeMap::create).transpose()?;
-        let lend = |command: &mut Command| probes.iter().for_each(|map| map.lend_to(command));
-        let trace = self.trace(inputs, limit, give_up, lend)?;
-        let Some(status) = trace.status else {
-            return Ok(Ending::TimedOut(Symptom::of_hang(&trace.log).into()));
-        };
-        let mut symptoms = Symptom::read(&trace, status, &self.record)?;
-        let Some(first) = symptoms.first_mut() else {
-            return Ok(Ending::Finished(status.code().unwrap_or_default()));
-        };
-        if let (Some(probes), Some(program), true) = (probes, &self.program, died(status)) {
-            // Only the report says how a check failed.
-            let kind = |said| if said == layout::FAILED_CHECK { first.kind.clone() } else { said };
-            first.trigger =
-                probes.take_crash(program).and_then(|crash| Some((crash.site?, kind(crash.kind))));
-        }
-        Ok(Ending::Faulty(symptoms))
+    pub(super) fn has_asan(&self) -> bool {
+        let lacks_checks = self.program.as_ref().is_some_and(|it| it.provenance.lacks_checks);
+        !lacks_checks && *self.knowledge.has_asan.get_or_init(|| has_asan(&self.record.program))
     }
 
+    /// Through `llvm-pass/runtime/whole_input.c`.
+    pub(super) fn can_replace_driver(&self) -> bool {
+        self.program.as_ref().is_some_and(|program| program.provenance.has_harness_pointer)
+    }
+
+    /// `prepare` also gets the path of the first input.
     pub fn trace(
         &self,
         inputs: &[&[u8]],
         limit: Duration,
         give_up: &dyn Fn() -> bool,
-        prepare: impl FnOnce(&mut Command),
+        prepare: impl FnOnce(&mut Command, &Path),
     ) -> Result<Trace> {
         let program = &self.record.program;
-        let (mut command, sandbox) = self.command(inputs)?;
-        prepare(&mut command);
+        if self.knowledge.never_starts.load(Relaxed) && !self.has_taken_an_input() {
+            return Err(Error::new(
+                "the program did not come to its input in time",
+                "raise --timeout",
+            ));
+        }
+        // A driver opens this last file only when the harness has returned from all others.
+        let end_mark: &[&[u8]] = if inputs.len() > 1 { &[b""] } else { &[] };
+        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
+        let Prepared { mut command, copies, stdin } =
+            sandbox.command(&self.record, &[inputs, end_mark].concat())?;
+        self.set_up(&mut command, &sandbox);
+        prepare(&mut command, &copies[0]);
+        let witness = Witness::of(&[&copies[0], &copies[copies.len() - 1]]);
+        // Reading an empty stdin leaves no sign.
+        let is_unseen = inputs[0].is_empty() && self.record.reads_stdin();
+        let limits = Limits { start: TIME_TO_START.max(limit) * u32::from(!is_unseen), run: limit };
 
         let mut process = Process::start(&mut command).cannot("run", program)?;
-        let log = sandbox.log().with_extension(process.id().to_string());
-        let has_ended = process.wait(limit, give_up).cannot("wait for", program)?;
-        if !has_ended && give_up() {
-            return Err(Error::new("the replay was interrupted", "run the command again"));
-        }
-        if !has_ended {
-            sample_stacks(&mut process, &log, give_up).cannot("wait for", program)?;
-        }
+        let trace = Trace::follow(&mut process, (&sandbox, witness), limits, give_up);
         *self.processor_time.lock() += process.processor_time();
         let status = process.end().cannot("wait for", program)?;
-        let mut report = Vec::new();
-        if let Ok(file) = File::open(&log) {
-            file.take(MOST_LOG_BYTES).read_to_end(&mut report).cannot("read", &log)?;
-        }
-        let [log, stderr] =
-            [&report, &process.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
-        Ok(Trace { log, stderr, status: has_ended.then_some(status) })
+        let interrupted = || Error::new("the replay was interrupted", "run the command again");
+        let trace = trace.cannot("wait for", program)?.ok_or_else(interrupted)?;
+        Ok(Trace {
+            status: trace.has_ended.then_some(status),
+            stdin_offset: stdin.and_then(|mut file| file.stream_position().ok()),
+            ..trace
+        })
     }
 
-    /// Starts the program on an empty input, for the caller to talk to and to end.
+    /// Starts the program as AFL++ does, with no input, for the caller to talk to and to end.
     pub(super) fn start_idle(
         &self,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Child, Sandbox)> {
-        let (mut command, sandbox) = self.command(&[b""])?;
+        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
+        let mut command = sandbox.command(&self.record.as_under_afl(), &[b""])?.command;
+        self.set_up(&mut command, &sandbox);
         prepare(&mut command);
         Ok((self.spawn_silently(command)?, sandbox))
     }
 
-    /// Likewise, but as AFL++ starts it, with more sanitizer `options`. It writes its own inputs.
+    /// Likewise, with the campaign's sanitizer options and more `options`. It writes its own inputs.
     pub fn start_worker(
         &self,
         options: &str,
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Child, Sandbox)> {
-        let mut record = (*self.record).clone().with_options(options);
-        if record.has_driver {
-            // Given a file, the driver would run that and end.
-            record.arguments.retain(|word| self.record.split_at_placeholder(word).is_none());
-        }
+        let record = self.record.as_under_afl().with_options(options);
         let in_memory = Sandbox::create(Path::new("/dev/shm"));
         let sandbox = in_memory.or_else(|_| Sandbox::create(&self.surroundings.scratch))?;
-        let (mut command, input) = sandbox.command(&record, &[b""])?;
-        command.env_clear().envs(self.surroundings.inherited.iter().cloned());
-        command.envs(&record.environment).env(layout::INPUT_VARIABLE, input);
+        let Prepared { mut command, copies, .. } = sandbox.command(&record, &[b""])?;
+        self.confine(&mut command);
+        command.envs(&record.environment).env(layout::INPUT_VARIABLE, &copies[0]);
         command.env(layout::FOLDER_VARIABLE, sandbox.path());
-        end_with_parent(&mut command, Signal::KILL);
-        limit_memory(&mut command, record.memory_limit);
         prepare(&mut command);
         Ok((self.spawn_silently(command)?, sandbox))
     }
@@ -202,69 +207,32 @@ impl Runner {
         command.spawn().cannot("run", &self.record.program)
     }
 
-    /// The sandbox must outlive the process.
-    fn command(&self, inputs: &[&[u8]]) -> Result<(Command, Sandbox)> {
-        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
-        let (mut command, _) = sandbox.command(&self.record, inputs)?;
-        self.set_environment(&mut command, &sandbox.log());
-        end_with_parent(&mut command, Signal::KILL);
-        limit_memory(&mut command, self.record.memory_limit);
-        Ok((command, sandbox))
+    fn confine(&self, command: &mut Command) {
+        command.env_clear().envs(self.surroundings.inherited.iter().cloned());
+        end_with_parent(command, Signal::KILL);
+        limit_memory(command, self.record.memory_limit);
     }
 
-    fn set_environment(&self, command: &mut Command, log: &Path) {
-        let record = &self.record;
-        command.env_clear().envs(self.surroundings.inherited.iter().cloned());
+    /// For a replay.
+    fn set_up(&self, command: &mut Command, sandbox: &Sandbox) {
+        let (record, log) = (&self.record, sandbox.log());
+        self.confine(command);
         command.envs(&record.environment);
-        for name in sanitizer::VARIABLES {
-            let mut options = record.environment.get(OsStr::new(name)).cloned().unwrap_or_default();
-            options.push(format!(":{REPORT_OPTIONS}:stack_trace_format='{FRAME_FORMAT}'"));
-            options.extend([":log_path=\"".as_ref(), log.as_os_str(), "\"".as_ref()]);
+        let own = sanitizer::VARIABLES.map(|name| {
+            let given = record.environment.get(OsStr::new(name)).cloned().unwrap_or_default();
+            sanitizer::for_replay(&given.to_string_lossy())
+        });
+        // At 2, ASan keeps a signal from the program's own handler.
+        let level = if own[0].contains(OWN_HANDLERS) { 1 } else { 2 };
+        let signals = SIGNALS.map(|name| format!("handle_{name}={level}")).join(":");
+        for (name, own) in sanitizer::VARIABLES.into_iter().zip(own) {
+            let mut options = OsString::from(format!(
+                "{own}:{REPORT_OPTIONS}:{signals}:stack_trace_format='{FRAME_FORMAT}':log_path=\""
+            ));
+            options.extend([log.as_os_str(), "\"".as_ref()]);
             command.env(name, options);
         }
         let crash_code = record.crash_exit_code.map_or(-1, i32::from);
         command.env(layout::STACKS_VARIABLE, crash_code.to_string());
     }
-}
-
-/// Has a process that is past its time say where it is.
-fn sample_stacks(
-    process: &mut Process,
-    log: &Path,
-    give_up: &dyn Fn() -> bool,
-) -> std::io::Result<()> {
-    let written = || log.metadata().map_or(0, |metadata| metadata.len());
-    let (mut end, mut samples, mut pauses) = (Instant::now() + TIME_TO_ANSWER, 0, 0);
-    // The log's length when the last signal was sent, until that has been answered.
-    let mut asked = None;
-    while samples < HANG_SAMPLES && pauses < HANG_SAMPLES && Instant::now() < end {
-        // A signal would end a sleep, and the program would move on.
-        let is_busy = process.is_busy();
-        pauses += u32::from(!is_busy);
-        // One that came before the last was answered would find it at the very same place.
-        match asked {
-            None if is_busy => {
-                asked = Some(written());
-                process.signal(Signal::URG);
-            }
-            Some(length) if written() > length => {
-                (asked, samples, end) = (None, samples + 1, Instant::now() + TIME_TO_ANSWER)
-            }
-            _ => {}
-        }
-        if process.wait(SAMPLE_GAP, give_up)? {
-            return Ok(());
-        }
-    }
-    if !log.exists() {
-        process.signal(Signal::ABORT);
-        process.wait(TIME_TO_REPORT, give_up)?;
-    }
-    Ok(())
-}
-
-/// On these signals the run-time writes the truth over whatever the program put in the map.
-fn died(status: ExitStatus) -> bool {
-    use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
-    matches!(status.signal(), Some(SIGABRT | SIGBUS | SIGFPE | SIGILL | SIGSEGV))
 }

@@ -22,6 +22,14 @@ pub(crate) struct Sandbox {
     folder: TempDir,
 }
 
+pub(super) struct Prepared {
+    pub command: Command,
+    /// One for each input.
+    pub copies: Vec<PathBuf>,
+    /// It shares its position with the program's.
+    pub stdin: Option<File>,
+}
+
 impl Sandbox {
     pub fn create(within: &Path) -> Result<Self> {
         let owners_only = fs::Permissions::from_mode(0o700);
@@ -40,17 +48,24 @@ impl Sandbox {
         self.folder.path().join("log")
     }
 
+    /// Those of the program and of its children.
+    pub(super) fn logs(&self) -> impl Iterator<Item = PathBuf> {
+        let all = files::entries(self.path()).unwrap_or_default().into_iter();
+        all.filter(|path| path.with_extension("") == self.log())
+    }
+
     /// The program and its arguments, on copies of the inputs. There may be several only if the
-    /// record [takes many](RunRecord::takes_many). Also returns the path of the last copy.
-    pub fn command(&self, record: &RunRecord, inputs: &[&[u8]]) -> Result<(Command, PathBuf)> {
-        let (mut command, mut copy) = (Command::new(&record.program), PathBuf::new());
+    /// record [takes many](RunRecord::takes_many).
+    pub(super) fn command(&self, record: &RunRecord, inputs: &[&[u8]]) -> Result<Prepared> {
+        let (mut command, mut copies, mut stdin) =
+            (Command::new(&record.program), Vec::new(), None);
         // The campaign may have been moved from another machine.
         let folder = if record.folder.is_dir() { &record.folder } else { self.folder.path() };
         command.current_dir(folder).stdin(Stdio::null());
         for (number, input) in inputs.iter().enumerate() {
             let own = self.folder.path().join(number.to_string());
             fs::create_dir(&own).cannot("create", &own)?;
-            copy = own.join(&record.file_name);
+            let mut copy = own.join(&record.file_name);
             let mut arguments = record.arguments_for(&copy);
             if let Some(fixed) = &record.fixed_file {
                 let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
@@ -73,11 +88,13 @@ impl Sandbox {
             fs::write(&copy, input).cannot("write", &copy)?;
             command.args(arguments);
             if record.reads_stdin() {
-                command.stdin(File::open(&copy).cannot("read", &copy)?);
+                let file = stdin.insert(File::open(&copy).cannot("read", &copy)?);
+                command.stdin(file.try_clone().cannot("read", &copy)?);
             }
+            copies.push(copy);
         }
         self.change_user(record, &mut command)?;
-        Ok((command, copy))
+        Ok(Prepared { command, copies, stdin })
     }
 
     /// Only root can, and anyone else is as harmless as the user that the campaign chose.

@@ -1,7 +1,7 @@
 //! A run as a command that a user can paste into a shell.
 
 use super::RunRecord;
-use crate::toolchain::afl;
+use crate::{layout, toolchain::sanitizer};
 use once_cell::sync::Lazy;
 use regex::Regex;
 use std::{ffi::OsStr, os::unix::ffi::OsStrExt, path::Path};
@@ -43,23 +43,26 @@ impl RunRecord {
                 steps.push("chmod -R a+rwX \"$tmp\"".into());
             }
         }
-        steps.push(self.words(&given).join(" "));
+        let whole = self.is_beyond_driver(saved_length);
+        let whole = whole.then(|| format!("{}={given}", layout::WHOLE_INPUT_VARIABLE));
+        steps.push(Vec::from_iter(whole.into_iter().chain(self.words(&given))).join(" "));
         if steps.len() == 1 { steps.remove(0) } else { format!("({})", steps.join(" && ")) }
     }
 
     /// `input` is quoted already.
     fn words(&self, input: &str) -> Vec<String> {
+        let asking_for =
+            |name: &OsStr| format!("\"${{{}?set it as in the campaign}}\"", name.display());
         let variables = self.environment.iter().filter_map(|(name, value)| {
-            let name = name.to_string_lossy();
-            if name.ends_with("SAN_OPTIONS") {
-                let options = for_a_person(&value.to_string_lossy());
-                (!options.is_empty()).then(|| format!("{name}={}", quote(options)))
-            } else if self.is_public(&name) {
-                Some(format!("{name}={}", quote(value)))
+            let value = if name.as_bytes().ends_with(b"SAN_OPTIONS") {
+                let options = for_a_person(&sanitizer::for_replay(&value.to_string_lossy()));
+                (!options.is_empty()).then(|| quote(options))?
+            } else if self.is_public(name) {
+                quote(value)
             } else {
-                (name != afl::TARGET_VARIABLES)
-                    .then(|| format!("{name}=\"${{{name}?set it as in the campaign}}\""))
-            }
+                asking_for(name)
+            };
+            Some(format!("{}={value}", name.display()))
         });
         let mut words: Vec<_> = variables.collect();
         if self.user.or(self.group).is_some() {
@@ -68,13 +71,11 @@ impl RunRecord {
             words.extend(self.group.map(|group| format!("--regid {group} --clear-groups")));
         }
         words.push(quote(&self.program));
-        let around = |part: &[u8]| match part {
-            [] => String::new(),
-            _ => quote(OsStr::from_bytes(part)),
-        };
-        words.extend(self.arguments.iter().map(|word| match self.split_at_placeholder(word) {
-            Some([before, after]) => format!("{}{input}{}", around(before), around(after)),
-            None => quote(word),
+        let secrets = self.own_secrets();
+        words.extend(self.arguments.iter().map(|word| {
+            let mut stand_ins = vec![(self.placeholder.as_os_str(), input.to_owned())];
+            stand_ins.extend(secrets.whole_in(word).map(|(name, value)| (value, asking_for(name))));
+            if word.is_empty() { quote(word) } else { quote_around(word.as_bytes(), &stand_ins) }
         }));
         if self.reads_stdin() {
             words.push(format!("< {input}"));
@@ -83,8 +84,26 @@ impl RunRecord {
     }
 }
 
+/// Quotes the word, and puts each stand-in's shell code in place of its text.
+fn quote_around(word: &[u8], stand_ins: &[(&OsStr, String)]) -> String {
+    let Some(((text, code), others)) = stand_ins.split_first() else {
+        return if word.is_empty() { String::new() } else { quote(OsStr::from_bytes(word)) };
+    };
+    match word.windows(text.len()).position(|part| part == text.as_bytes()) {
+        Some(start) => {
+            let after = quote_around(&word[start + text.len()..], stand_ins);
+            format!("{}{code}{after}", quote_around(&word[..start], others))
+        }
+        None => quote_around(word, others),
+    }
+}
+
+/// What a terminal cannot show is escaped, in the form that bash, zsh and POSIX.1-2024 read.
 fn quote(word: impl AsRef<OsStr>) -> String {
-    shlex::try_quote(&word.as_ref().to_string_lossy()).unwrap_or_default().into_owned()
+    match word.as_ref().to_str().filter(|text| !text.contains(char::is_control)) {
+        Some(text) => shlex::try_quote(text).unwrap_or_default().into_owned(),
+        None => format!("$'{}'", word.as_ref().as_bytes().escape_ascii()),
+    }
 }
 
 /// Each option once, with its last value.

@@ -1,9 +1,11 @@
 //! Reads what a faulty run left: a sanitizer's report, without symbols, and the program's last words.
 
-use super::{RunRecord, runner::Trace, ubsan};
+use super::{Ending, Runner, trace::Trace, ubsan};
 use crate::{
     error::{Error, Result},
+    layout,
     program::SiteId,
+    toolchain::LARGEST_INPUT,
 };
 use libcasr::{cpp::CppException, exception::Exception};
 use once_cell::sync::Lazy;
@@ -13,6 +15,7 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus};
 /// ASan's word for it; an overflow of a buffer on the stack is another kind.
 pub(crate) const STACK_EXHAUSTION: &str = "stack-overflow";
 pub(crate) const LEAK: &str = "memory-leak";
+const EXCEPTION: &str = "uncaught-exception";
 const HANG: &str = "hang";
 const OVERSIZED: [&str; 5] = [
     "allocation-size-too-big",
@@ -37,6 +40,12 @@ pub(crate) struct Symptom {
     pub detail: String,
     /// An abort or trap, of which ASan says nothing unless it is asked to.
     pub is_quiet: bool,
+    /// ASan saw it as a signal.
+    pub is_signal: bool,
+    /// And a handler of the program's own would have hidden that.
+    pub is_caught: bool,
+    /// The same, as earlier releases read it, if that differs. Their reports know it so.
+    pub former: Option<Box<Symptom>>,
     /// The sanitizer's own word for it, if `kind` says more.
     pub reported_kind: Option<&'static str>,
     /// Innermost first. That of a leak is where the memory was allocated.
@@ -50,23 +59,49 @@ pub(crate) struct Symptom {
 }
 
 impl Symptom {
-    /// Empty if the run had no fault.
-    pub(super) fn read(
-        Trace { log, stderr, .. }: &Trace,
-        status: ExitStatus,
-        record: &RunRecord,
-    ) -> Result<Vec<Self>> {
+    /// Those of the program and of its children. Empty if the run had no fault.
+    pub(super) fn all_in(trace: &Trace, runner: &Runner) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        // The log of a process that has hung holds the stacks that we asked for.
+        if let Some(status) = trace.status {
+            all = Self::read(&trace.log, &trace.stderr, status, runner)?;
+        }
+        for log in &trace.other_logs {
+            all.extend(Self::read(log, &trace.stderr, ExitStatus::default(), runner)?);
+        }
+        if trace.status.is_none() || all.iter().any(|symptom| symptom.kind != LEAK) {
+            all.retain(|symptom| symptom.kind != LEAK);
+        }
+        all.iter_mut().for_each(|symptom| symptom.detail = Self::shown(&symptom.detail, runner));
+        Ok(all)
+    }
+
+    /// The program's words, fit for a report.
+    pub(super) fn shown(words: &str, runner: &Runner) -> String {
+        runner.secrets.hide(words).chars().take(MAX_DETAIL_CHARACTERS).collect()
+    }
+
+    fn read(log: &str, stderr: &str, status: ExitStatus, runner: &Runner) -> Result<Vec<Self>> {
+        let record = &runner.record;
         static START: Lazy<Regex> =
             Lazy::new(|| pattern(r"==(?:ERROR: (\w+)Sanitizer|WARNING: MemorySanitizer)"));
         static LEAKED: Lazy<Regex> = Lazy::new(|| pattern(r"(Direct|Indirect) leak of (\d+) byte"));
         let start = START.captures(log);
         let is_leak = start.as_ref().is_some_and(|found| found[0].ends_with("LeakSanitizer"));
-        if let Some(found) = start.filter(|_| !is_leak) {
-            return Ok(vec![Self::of_report(&log[found.get_match().start()..], stderr)]);
-        }
-        if let Some((_, report)) = log.rsplit_once(": runtime error: ") {
+        let fatal = start.filter(|_| !is_leak).map(|found| found.get_match().start());
+        let (before, report) = log.split_at(fatal.unwrap_or(log.len()));
+        let mut found =
+            Vec::from_iter(fatal.map(|_| Self::of_report(report, stderr, record.has_driver)));
+        // UBSan may let the program go on. The fault that ended it comes first.
+        let undefined = before.split(": runtime error: ").skip(1).map(|report| {
             let kind = kind_in(report).unwrap_or(ubsan::UNNAMED);
-            return Ok(vec![Self::new(kind, report.lines().next().unwrap_or_default(), report)]);
+            Self::new(kind, report.lines().next().unwrap_or_default(), report)
+        });
+        let mut undefined: Vec<_> = undefined.collect();
+        undefined.reverse();
+        found.extend(undefined);
+        if !found.is_empty() {
+            return Ok(found);
         }
         if let Some(code) =
             record.crash_exit_code.filter(|&code| status.code() == Some(code.into()))
@@ -105,21 +140,56 @@ impl Symptom {
         Self { samples, ..Self::new(HANG, "", log) }
     }
 
+    pub fn is_exception(&self) -> bool {
+        self.kind == EXCEPTION
+    }
+
+    /// The program stopped itself, as a helper that many checks share may do.
+    pub fn is_deliberate(&self) -> bool {
+        ["abort", "assertion-failure", EXCEPTION, "exit-code", "ILL", "TRAP"].contains(&&*self.kind)
+    }
+
+    /// Whether a program may cause this signal on purpose, for its own handler.
+    pub(super) fn may_be_meant(&self) -> bool {
+        ["SEGV", "BUS"].contains(&&*self.kind) && !self.detail.contains("zero page")
+    }
+
+    /// `told` is a run in which the run-time has had the exception's memory described.
+    pub(super) fn learn_thrower(&mut self, told: Ending) {
+        if let Ending::Faulty(mut symptoms) = told
+            && symptoms[0].detail == self.detail
+            && !symptoms[0].allocated_at.is_empty()
+        {
+            self.former = Some(self.clone().into());
+            self.stack = symptoms.swap_remove(0).allocated_at;
+        }
+    }
+
+    /// The kind of a trigger, of which the run-time `said` this. Only the report says how a check
+    /// failed, and whose memory was poisoned.
+    pub(super) fn name_for(&self, said: String) -> String {
+        if said == layout::FAILED_CHECK || self.former.is_some() { self.kind.clone() } else { said }
+    }
+
     pub fn is_oversized(&self) -> bool {
         OVERSIZED.contains(&self.kind.as_str())
     }
 
     pub fn addresses(&self) -> impl Iterator<Item = &Address> {
         let stacks = [&self.stack, &self.freed_at, &self.allocated_at];
-        stacks.into_iter().chain(&self.samples).flatten()
+        let former = self.former.iter().map(|former| &former.stack);
+        stacks.into_iter().chain(&self.samples).chain(former).flatten()
     }
 
     /// Its stack is the first in `report`.
     fn new(kind: &str, detail: &str, report: &str) -> Self {
         Self {
             kind: kind.to_owned(),
-            detail: detail.chars().take(MAX_DETAIL_CHARACTERS).collect(),
+            detail: detail.to_owned(),
             is_quiet: false,
+            is_signal: false,
+            is_caught: false,
+            former: None,
             reported_kind: None,
             stack: stacks(report).next().unwrap_or_default(),
             samples: Vec::new(),
@@ -129,7 +199,7 @@ impl Symptom {
         }
     }
 
-    fn of_report(report: &str, stderr: &str) -> Self {
+    fn of_report(report: &str, stderr: &str, has_driver: bool) -> Self {
         let reported = kind_in(report).unwrap_or("unknown-crash");
         let trap = || ubsan::trap_at(stacks(report).next()?.first()?);
         let (kind, detail) = match reported {
@@ -138,13 +208,24 @@ impl Symptom {
             _ => (reported, access_in(report)),
         };
         let after = |heading| stacks(report.split_once(heading).unwrap_or_default().1).next();
-        Self {
+        let symptom = Self {
             is_quiet: ["ABRT", "ILL", "TRAP"].contains(&reported),
+            is_signal: ["ABRT", "ILL", "SEGV", "BUS", "FPE"].contains(&reported),
             reported_kind: (reported == "ILL").then_some("ILL"),
             freed_at: after("freed by thread").unwrap_or_default(),
             allocated_at: after("allocated by thread").unwrap_or_default(),
             ..Self::new(kind, &detail, report)
+        };
+        // AFL++'s driver keeps each input in one large buffer, and poisons the rest of that.
+        let is_past_input = has_driver
+            && ["use-after-poison", "unknown-crash"].contains(&reported)
+            && detail.contains(&format!("inside of {LARGEST_INPUT}-byte region"));
+        if !is_past_input {
+            return symptom;
         }
+        let access = detail.split(", ").next().unwrap_or_default();
+        let detail = format!("{access}, past the end of the input");
+        Self { former: Some(symptom.into()), ..Self::new("heap-buffer-overflow", &detail, report) }
     }
 }
 
@@ -178,12 +259,12 @@ fn cause_of_abort(stderr: &str) -> (&'static str, String) {
     static LIBCXX: Lazy<Regex> = Lazy::new(|| pattern(r"uncaught exception of type (.*)"));
     if let Some(exception) = CppException::parse_exception(stderr) {
         let text = format!("{}: {}", exception.short_description, exception.description);
-        return ("uncaught-exception", text.trim_end_matches(": ").to_owned());
+        return (EXCEPTION, text.trim_end_matches(": ").to_owned());
     }
     let is_the_programs = |line: &&str| !line.is_empty() && !line.ends_with("DEADLYSIGNAL");
     let last_line = stderr.lines().rfind(is_the_programs).unwrap_or_default();
     if let Some(found) = LIBCXX.captures(last_line) {
-        return ("uncaught-exception", found[1].to_owned());
+        return (EXCEPTION, found[1].to_owned());
     }
     let assertion = ASSERTION.find(last_line).map(|found| found.as_str().to_owned());
     assertion.map_or(("abort", String::new()), |text| ("assertion-failure", text))

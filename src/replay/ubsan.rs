@@ -12,7 +12,7 @@ const WITH_NUMBER: u8 = 0x40;
 
 /// The kind of fault and its description, if a check's trap is at the address.
 pub(super) fn trap_at(address: &Address) -> Option<(&'static str, &'static str)> {
-    let cache = ReadCache::new(File::open(&address.module).ok()?);
+    let cache = ReadCache::new(File::open(crate::files::real_name(address.module.as_ref())).ok()?);
     let module = object::File::parse(&cache).ok()?;
     let code =
         module.segments().find_map(|segment| segment.data_range(address.offset, 5).ok()?)?;

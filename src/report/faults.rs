@@ -2,7 +2,7 @@
 
 use super::status::duration;
 use crate::{
-    error::printable,
+    error::{Error, printable},
     triage::{Crashes, Fault, GROUPING_FRAMES, Minimized, Place, Reason, Triage},
 };
 use std::fmt;
@@ -64,7 +64,7 @@ impl fmt::Display for Minimized {
 
 impl fmt::Display for Crashes {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write(out, &[], self.set_aside.iter().all(|input| input.reason == Reason::NoCrash))
+        self.write(out, &[], None)
     }
 }
 
@@ -75,7 +75,7 @@ impl fmt::Display for Triage {
             ("leak", &self.leaks),
             ("oversized allocation", &self.memory),
         ];
-        self.crashes.write(out, &others, self.unrepeated.is_empty() && self.unexamined == 0)?;
+        self.crashes.write(out, &others, self.unchecked.first())?;
         if !self.checked_memory {
             writeln!(out, "\nThe queue was not searched for leaks or oversized allocations.")?;
         }
@@ -84,12 +84,12 @@ impl fmt::Display for Triage {
 }
 
 impl Crashes {
-    /// `others` are the faults that are no crashes, by their noun. `is_settled` if no input is in doubt.
+    /// `others` are the faults that are no crashes, by their noun.
     fn write(
         &self,
         out: &mut fmt::Formatter,
         others: &[(&str, &[Fault])],
-        is_settled: bool,
+        unchecked: Option<&Error>,
     ) -> fmt::Result {
         let crashes = ("fault", &self.faults[..]);
         let lists: Vec<_> =
@@ -98,13 +98,11 @@ impl Crashes {
             let inputs = faults.iter().map(|fault| fault.count).sum();
             writeln!(out, "{} from {}.", counted(faults.len(), noun), counted(inputs, "input"))?;
         }
-        if lists.is_empty() {
-            let verdict = if is_settled {
-                "No faults."
-            } else {
-                "Nothing is confirmed, but some inputs are in doubt."
-            };
-            writeln!(out, "{verdict}")?;
+        match unchecked {
+            _ if !lists.is_empty() => {}
+            Some(error) => writeln!(out, "Could not check: {}.", error.cause)?,
+            None if self.in_doubt => writeln!(out, "Could not check: some inputs are in doubt.")?,
+            None => writeln!(out, "No faults.")?,
         }
         lists
             .iter()

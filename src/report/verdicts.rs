@@ -3,10 +3,13 @@
 use super::{
     NearMiss,
     barriers::{Barriers, Stuck},
-    status::OtherFaults,
 };
 use crate::{
-    campaign::CampaignView, error::printable, findings::Placed, store::Trigger, triage::Checkout,
+    campaign::CampaignView,
+    error::printable,
+    findings::Placed,
+    store::{Category, FaultList, Trigger},
+    triage::{BinaryState, Checkout, Crashes},
 };
 use indicatif::HumanCount;
 use serde::Serialize;
@@ -23,6 +26,8 @@ const MOST_PRINTED: usize = 20;
 enum Outcome {
     Triggered,
     NotReached,
+    /// What is known is of another build, or another source.
+    Outdated,
     Exercised,
 }
 
@@ -33,7 +38,7 @@ struct Verdict {
     verdict: Outcome,
     /// It only lies on the way to a sanitizer's crashing frame.
     guide: bool,
-    /// Of the fault.
+    /// Of the fault on the line, or of one that has the line on its stack.
     kind: Option<String>,
     /// That of the fault, or else the one that came nearest.
     input: Option<String>,
@@ -42,9 +47,22 @@ struct Verdict {
     near_miss: Option<NearMiss>,
     stuck: Option<Stuck>,
     description: String,
+    /// Why it cannot run, if it cannot.
     #[serde(skip)]
-    is_callable: bool,
+    obstacle: Option<&'static str>,
 }
+
+/// A fault, as one line on its stack sees it.
+#[derive(Clone)]
+struct Involvement {
+    kind: String,
+    input: String,
+    /// Else the line is only one of its callers.
+    is_here: bool,
+}
+
+#[derive(Default)]
+struct Faults(HashMap<(String, u32), Involvement>);
 
 /// The triggered lines come first, and then those that were not reached.
 #[derive(Clone, Default, Serialize)]
@@ -64,54 +82,92 @@ impl Verdicts {
         if lines.is_empty() {
             return Self::default();
         }
-        let (faults, misses) = (faults_by_line(view), NearMiss::all(view));
+        let (faults, misses) = (Faults::of(view), NearMiss::all(view));
         let mut nearest = HashMap::new();
         misses.iter().for_each(|miss| _ = nearest.entry((&*miss.file, miss.line)).or_insert(miss));
         let mut barriers = Barriers::of(view);
         let mut verdicts = Vec::new();
         for ((file, line), placed) in lines {
+            let has_code = !program.lines.code_at(file, line).is_empty();
             let file = program.lines.path(file);
             let flag =
                 placed.flag.map(|flag| (&placement.flags[flag.index()], view.flags[flag.index()]));
-            let blocks = flag.iter().flat_map(|(flag, _)| &flag.blocks);
-            let sites = blocks.flat_map(|&block| &program.flow.block(block).sites);
-            let progress =
-                sites.map(|site| view.sites[site.index()]).chain(flag.map(|(_, own)| own));
-            let executions =
-                progress.filter(|each| each.reached).map(|each| each.executions.max(1)).max();
-            let fault = faults.get(&(file.to_owned(), line));
-            let verdict = match (fault, executions) {
-                (Some(_), _) => Outcome::Triggered,
-                (_, Some(_)) => Outcome::Exercised,
-                _ => Outcome::NotReached,
-            };
-            let near_miss =
-                nearest.get(&(file, line)).filter(|_| fault.is_none()).copied().cloned();
-            let unreached = flag.filter(|_| verdict == Outcome::NotReached);
+            // What is known of a site may be from an earlier build, so that only adds to the count.
+            let executions = flag.filter(|(_, own)| own.reached).map(|(flag, own)| {
+                let sites = flag.blocks.iter().flat_map(|&block| &program.flow.block(block).sites);
+                sites
+                    .map(|site| view.sites[site.index()].executions)
+                    .fold(own.executions.max(1), u64::max)
+            });
+            let near_miss = nearest.get(&(file, line)).filter(|_| executions.is_some()).copied();
+            let unreached = flag.filter(|_| executions.is_none());
             verdicts.push(Verdict {
                 file: file.to_owned(),
                 line,
-                verdict,
+                verdict: if executions.is_some() {
+                    Outcome::Exercised
+                } else {
+                    Outcome::NotReached
+                },
                 guide: placed.finding.is_guide(),
-                kind: fault.map(|(kind, _)| kind.clone()),
-                input: fault
-                    .map(|(_, input)| input)
-                    .or(near_miss.as_ref().map(|miss| &miss.input))
-                    .cloned(),
-                executions: executions.unwrap_or(fault.is_some().into()),
-                near_miss,
+                kind: None,
+                input: near_miss.map(|miss| miss.input.clone()),
+                executions: executions.unwrap_or(0),
+                near_miss: near_miss.cloned(),
                 stuck: unreached.and_then(|(flag, _)| barriers.before(flag)),
                 description: String::new(),
-                is_callable: flag.is_some(),
+                obstacle: match (flag, has_code) {
+                    (Some(_), _) => None,
+                    (None, true) => Some("no call leads to it"),
+                    (None, false) => Some("this build has no code for it"),
+                },
             });
         }
+        verdicts.iter_mut().for_each(|verdict| verdict.take_in(&faults));
+        Self(verdicts).in_order()
+    }
+
+    /// Takes back what was said of a source that has been edited since. With `replayed`, the faults
+    /// are those that a replay has just shown, on a program that may have been rebuilt.
+    pub fn brought_up_to_date(
+        mut self,
+        view: &CampaignView,
+        checkout: &Checkout,
+        replayed: Option<&Crashes>,
+    ) -> Self {
+        let (mut faults, mut changed) = (Faults::default(), HashMap::new());
+        for fault in replayed.iter().flat_map(|crashes| &crashes.faults) {
+            let place = fault.place.file.clone().zip(fault.place.line);
+            faults.add(&fault.kind, &fault.input, place, &fault.lines());
+        }
+        let is_rebuilt = replayed.is_some_and(|crashes| crashes.binary == BinaryState::Rebuilt);
+        for verdict in &mut self.0 {
+            let has_changed = *changed.entry(verdict.file.clone()).or_insert_with(|| {
+                checkout.has_changed_since(&view.analysis.program.provenance, &verdict.file)
+            });
+            if is_rebuilt || (has_changed && verdict.verdict != Outcome::Triggered) {
+                (verdict.verdict, verdict.kind, verdict.input) = (Outcome::Outdated, None, None);
+                (verdict.near_miss, verdict.stuck, verdict.executions) = (None, None, 0);
+            }
+            // In an edited file, that number may now be another line's.
+            if !has_changed {
+                verdict.take_in(&faults);
+            }
+        }
+        self.in_order()
+    }
+
+    fn in_order(self) -> Self {
+        let Self(mut verdicts) = self;
         verdicts.iter_mut().for_each(Verdict::describe);
         verdicts.sort_by_key(|each| (each.guide, each.verdict));
         Self(verdicts)
     }
 
     pub fn unreached_count(&self) -> usize {
-        self.of_targets().filter(|each| each.verdict == Outcome::NotReached).count()
+        self.of_targets()
+            .filter(|each| matches!(each.verdict, Outcome::NotReached | Outcome::Outdated))
+            .count()
     }
 
     pub(super) fn has_trigger(&self) -> bool {
@@ -141,10 +197,28 @@ impl Verdicts {
 }
 
 impl Verdict {
+    fn take_in(&mut self, faults: &Faults) {
+        let fault = faults.0.get(&(self.file.clone(), self.line));
+        let Some(fault) = fault.filter(|it| it.is_here || self.verdict != Outcome::Triggered)
+        else {
+            return;
+        };
+        self.verdict = if fault.is_here { Outcome::Triggered } else { Outcome::Exercised };
+        (self.kind, self.input) = (Some(fault.kind.clone()), Some(fault.input.clone()));
+        (self.near_miss, self.stuck, self.executions) = (None, None, self.executions.max(1));
+    }
+
     fn describe(&mut self) {
         self.description = match (self.verdict, &self.stuck) {
             (Outcome::Triggered, _) => {
                 format!("triggered ({})", self.kind.as_deref().unwrap_or_default())
+            }
+            (Outcome::Outdated, _) => "outdated; fuzz a build of the present source".to_owned(),
+            (Outcome::Exercised, _) if self.kind.is_some() => {
+                format!(
+                    "exercised, and on the stack of a crash ({})",
+                    self.kind.as_deref().unwrap_or_default()
+                )
             }
             (Outcome::Exercised, _) => {
                 let count = match self.executions {
@@ -164,8 +238,9 @@ impl Verdict {
                     values.unwrap_or_default()
                 )
             }
-            _ if self.is_callable => "not reached".to_owned(),
-            _ => "not reached, as no call leads to it".to_owned(),
+            _ => self
+                .obstacle
+                .map_or("not reached".to_owned(), |why| format!("not reached, as {why}")),
         };
     }
 }
@@ -178,9 +253,11 @@ impl fmt::Display for Verdicts {
         let count = |outcome| self.of_targets().filter(|each| each.verdict == outcome).count();
         let [triggered, exercised, unreached] =
             [Outcome::Triggered, Outcome::Exercised, Outcome::NotReached].map(count);
+        let outdated = Some(count(Outcome::Outdated)).filter(|&count| count > 0);
+        let outdated = outdated.map(|count| format!(", {count} outdated")).unwrap_or_default();
         writeln!(
             out,
-            "Flagged lines: {triggered} triggered, {exercised} exercised, {unreached} not reached."
+            "Flagged lines: {triggered} triggered, {exercised} exercised, {unreached} not reached{outdated}."
         )?;
         let shown = if out.alternate() { self.0.len() } else { self.0.len().min(MOST_PRINTED) };
         for Verdict { file, line, guide, description, input, .. } in &self.0[..shown] {
@@ -199,22 +276,39 @@ impl fmt::Display for Verdicts {
     }
 }
 
-/// The kind and the input of a fault on each line that has one.
-fn faults_by_line(view: &CampaignView) -> HashMap<(String, u32), (String, String)> {
-    let mut faults = HashMap::new();
-    for fault in OtherFaults::of(view).aborts {
-        faults.extend(
-            fault.place.file.zip(fault.place.line).map(|place| (place, (fault.kind, fault.input))),
-        );
-    }
-    let build = Trigger::build_of(view.analysis.fingerprint);
-    for instance in &view.instances {
-        for trigger in
-            instance.triggers.iter().filter(|each| each.replay.counts() && each.build == build)
-        {
-            let input = instance.folder.input_path(trigger).to_string_lossy().into_owned();
-            faults.insert((trigger.file.clone(), trigger.line), (trigger.kind.clone(), input));
+impl Faults {
+    /// Those that the campaign has recorded for its build.
+    fn of(view: &CampaignView) -> Self {
+        let (mut faults, build) = (Self::default(), Trigger::build_of(view.analysis.fingerprint));
+        for instance in &view.instances {
+            let list = Some(FaultList::of(&instance.folder)).filter(|list| list.build == build);
+            for fault in list.into_iter().flat_map(|list| list.faults) {
+                let input = FaultList::input_path(&instance.folder, &fault.input);
+                if fault.category == Category::Crash {
+                    let place = fault.file.zip(fault.line);
+                    faults.add(&fault.kind, &input.to_string_lossy(), place, &fault.stack);
+                }
+            }
+            for trigger in
+                instance.triggers.iter().filter(|it| it.replay.counts() && it.build == build)
+            {
+                let input = instance.folder.input_path(trigger);
+                let place = Some((trigger.file.clone(), trigger.line));
+                faults.add(&trigger.kind, &input.to_string_lossy(), place, &trigger.stack);
+            }
         }
+        faults
     }
-    faults
+
+    fn add(
+        &mut self,
+        kind: &str,
+        input: &str,
+        place: Option<(String, u32)>,
+        stack: &[(String, u32)],
+    ) {
+        let involvement = |is_here| Involvement { kind: kind.into(), input: input.into(), is_here };
+        stack.iter().for_each(|line| _ = self.0.entry(line.clone()).or_insert(involvement(false)));
+        self.0.extend(place.map(|place| (place, involvement(true))));
+    }
 }

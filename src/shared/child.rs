@@ -1,4 +1,4 @@
-//! What a child process does between fork and exec.
+//! What a child process does between fork and exec, and signals that no safe call can send.
 
 use rustix::{
     io::{Errno, FdFlags, fcntl_setfd},
@@ -46,4 +46,28 @@ pub(crate) fn inherit(command: &mut Command, descriptor: BorrowedFd) {
     unsafe {
         command.pre_exec(move || Ok(fcntl_setfd(BorrowedFd::borrow_raw(number), FdFlags::empty())?))
     };
+}
+
+/// Slurm may send its warning to every process of a step. Only `bayzzer` is to act on it: it would
+/// kill `afl-fuzz`, and look like a crash of the target.
+pub(crate) fn ignore_warnings() {
+    for warning in [libc::SIGUSR1, libc::SIGUSR2] {
+        // SAFETY: this installs no handler, and is safe between fork and exec.
+        unsafe { libc::signal(warning, libc::SIG_IGN) };
+    }
+}
+
+/// The child starts with [`ignore_warnings`].
+pub(crate) fn spare_warnings(command: &mut Command) {
+    let arrange = || {
+        ignore_warnings();
+        Ok(())
+    };
+    // SAFETY: between fork and exec, the closure only makes two system calls.
+    unsafe { command.pre_exec(arrange) };
+}
+
+pub(crate) fn signal_thread(process: u32, thread: u32, signal: Signal) {
+    // SAFETY: the call reads no memory.
+    unsafe { libc::syscall(libc::SYS_tgkill, process, thread, signal.as_raw()) };
 }

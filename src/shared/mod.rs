@@ -14,7 +14,7 @@ mod words;
 pub(crate) use batch_map::{BatchMap, Orders};
 pub use board::{Board, Shape};
 pub use child::end_with_parent;
-pub(crate) use child::{inherit, limit_memory};
+pub(crate) use child::{ignore_warnings, inherit, limit_memory, signal_thread, spare_warnings};
 pub(crate) use gauges::Gauges;
 pub(crate) use log::Logging;
 pub use membership::{Duty, Membership, board_path};

@@ -61,11 +61,12 @@ impl EvidenceFile {
         self
     }
 
-    /// A fault in another build may have been fixed since. It counts only if that build was still
-    /// being fuzzed after `since`, as one with cmplog is beside the plain one.
+    /// A fault in another build may have been fixed since, and a flagged line may have been edited.
+    /// They count only if that build was still being fuzzed after `since`, as one with cmplog is beside the plain one.
     pub fn for_build(mut self, binary: u64, since: u64) -> Self {
         if self.binary != binary && self.written < since {
             self.records.iter_mut().for_each(|(_, record)| record.triggered = false);
+            self.records.retain(|(key, _)| Analysis::is_key_of_site(*key));
         }
         self
     }

@@ -43,6 +43,9 @@ pub(crate) struct FaultRecord {
     pub options: String,
     /// Set if only that one of the campaign's other builds shows it.
     pub other_program: Option<usize>,
+    /// The file and line of each frame.
+    #[serde(default)]
+    pub stack: Vec<(String, u32)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +57,9 @@ pub(crate) struct FaultList {
     pub unexamined: usize,
     /// Saved crashes that did not happen again alone.
     pub unrepeated: usize,
+    /// Why the last of them could not be checked, if so.
+    #[serde(default)]
+    pub unchecked: Option<String>,
 }
 
 impl FaultRecord {
@@ -68,7 +74,7 @@ impl FaultList {
     pub fn resume(folder: &InstanceFolder, build: String) -> Self {
         let earlier = Self::of(folder);
         if earlier.build == build {
-            return Self { unrepeated: 0, ..earlier };
+            return Self { unrepeated: 0, unchecked: None, ..earlier };
         }
         let _ = fs::remove_dir_all(folder.path().join(INPUTS));
         Self { build, ..Self::default() }

@@ -8,6 +8,7 @@ mod history;
 mod notes;
 mod records;
 mod site_work;
+mod unrepeated;
 
 pub(crate) use afl_folder::{AflFolder, Saved};
 pub use evidence::{EvidenceFile, Ledger, Record};
@@ -18,3 +19,4 @@ pub use history::Moment;
 pub use notes::Notes;
 pub use records::{CarriedOver, Invocation, Progress, Replay, Trigger};
 pub(crate) use site_work::{ClosestInput, Obstacle, SiteWork};
+pub(crate) use unrepeated::Unrepeated;

@@ -92,6 +92,9 @@ pub struct Trigger {
     pub replay: Replay,
     /// The fingerprint of the last build that it crashed.
     pub build: String,
+    /// The file and line of each frame. Only a campaign with flagged lines looks them up.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stack: Vec<(String, u32)>,
 }
 
 impl Trigger {

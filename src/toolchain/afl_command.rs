@@ -82,6 +82,17 @@ impl AflCommand {
         Self::parse_with(&Vec::from_iter(words), is_program)
     }
 
+    /// How `bayzzer fuzz` would run a program from here, with these of AFL++'s options.
+    pub fn planned(
+        options: &[OsString],
+        target: Vec<OsString>,
+        variables: Vec<(String, String)>,
+    ) -> Self {
+        let given = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        let command = Self::parse(options.iter().map(|word| word.as_bytes()));
+        Self { target, variables: env::vars_os().chain(given).collect(), ..command }
+    }
+
     /// As `getopt` does with "+": the first word that is not an option starts the target. A word
     /// after an option that may or may not take a value is its value, unless it `is_target`.
     fn parse_with(words: &[&[u8]], is_target: impl Fn(&OsStr) -> bool) -> Self {

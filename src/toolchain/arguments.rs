@@ -84,10 +84,17 @@ impl Arguments {
             let has = |wanted| names.split(',').any(|each| each == wanted);
             match switch {
                 "-fsanitize" => has(name).then_some(true),
-                "-fno-sanitize" => (has(name) || has("all")).then_some(false),
+                "-fno-sanitize" => {
+                    (has(name) || (has("all") && name != "address")).then_some(false)
+                }
                 _ => None,
             }
         })
+    }
+
+    /// Build systems clear the slate with `-fno-sanitize=all`. Only its own name turns ASan off.
+    pub fn resets_sanitizers(&self) -> bool {
+        self.sanitizes("all") == Some(false) && self.sanitizes("address") != Some(false)
     }
 
     pub fn last_of(&self, wanted: &[&str]) -> Option<&str> {

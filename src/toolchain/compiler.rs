@@ -1,7 +1,7 @@
 //! The command that `bayzzer-cc` and `bayzzer-c++` run in their own place.
 
 use super::{
-    Installation, arguments::Arguments, clang_major, support, undefined::allowing_undefined,
+    Installation, arguments::Arguments, ccache, clang_major, support, undefined::allowing_undefined,
 };
 use crate::error::{IoContext, Result, notify};
 use std::{
@@ -88,12 +88,19 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     }
     // Ours come first where the user's should win, as with -fno-sanitize=address for one file.
     command.arg("-fsanitize=address").args(allowing_undefined(given));
-    command.arg("-Wno-unused-command-line-argument");
+    if arguments.resets_sanitizers() {
+        command.arg("-fsanitize=address");
+    }
+    command.arg("-Wno-unused-command-line-argument").args(ccache::arguments(given)?);
     if arguments.compiles() {
         let mut pass = OsString::from("-fpass-plugin=");
         pass.push(installation.pass(clang_major(&afl_cc, language)?)?);
-        // Fortified calls bypass ASan. Merged tails would give two sites one address.
-        command.arg(pass).args(["-U_FORTIFY_SOURCE", "-mllvm", "-enable-tail-merge=false"]);
+        // Fortified calls bypass ASan; and what follows -Wp comes after any plain -D.
+        command.arg(pass).arg("-Wp,-U_FORTIFY_SOURCE");
+        // Merged tails would give two sites one address.
+        command.args(["-mllvm", "-enable-tail-merge=false"]);
+        // With -gsplit-dwarf, a stack's inlined frames must not go with the .dwo files.
+        command.arg("-fsplit-dwarf-inlining");
         if !arguments.has_line_tables() {
             command.arg("-gline-tables-only");
         }
@@ -113,6 +120,10 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         command.arg("-Xlinker").arg(installation.runtime()?);
         for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
+        }
+        // A mutator's library needs the first, and we look for the others in a stripped program too.
+        for name in ["Mutate", "CustomMutator", "CustomCrossOver"] {
+            command.arg(format!("-Wl,--export-dynamic-symbol=LLVMFuzzer{name}"));
         }
         let reports = [1, 2, 4, 8, 16]
             .map(|size| ["load", "store"].map(|access| format!("__asan_report_{access}{size}")));

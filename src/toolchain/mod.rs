@@ -3,7 +3,9 @@
 pub mod afl;
 mod afl_command;
 mod arguments;
+mod ccache;
 mod clang;
+mod companions;
 mod compiler;
 mod installation;
 mod process;
@@ -14,6 +16,7 @@ mod undefined;
 pub use afl_command::Lengths;
 pub(crate) use afl_command::{AflCommand, LARGEST_INPUT};
 pub use clang::clang_major;
+pub(crate) use companions::{Companions, beside};
 pub use compiler::{Language, run_compiler};
 pub use installation::{Installation, cache_folder};
 pub(crate) use process::wait_unless;

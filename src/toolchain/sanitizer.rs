@@ -13,6 +13,8 @@ pub const AFL_DEFAULTS: &str = "abort_on_error=1:symbolize=0:detect_leaks=0:mall
 pub(crate) const VARIABLES: [&str; 4] =
     ["ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS", "MSAN_OPTIONS"];
 
+const SEPARATORS: [char; 6] = [':', ',', ' ', '\t', '\n', '\r'];
+
 /// A flag, its harmful value, and what that does.
 const HIDING: [(&str, bool, &str); 8] = [
     ("halt_on_error", false, "lets the target run on after a memory error"),
@@ -25,6 +27,22 @@ const HIDING: [(&str, bool, &str); 8] = [
     ("quarantine_size_mb", false, "hides uses after free"),
 ];
 
+/// The options without those that would hide a memory error. AFL++ turns one kind off for speed,
+/// which plain ASan reports.
+pub(crate) fn for_replay(options: &str) -> String {
+    let thorough = AFL_DEFAULTS.replace("after_return=0", "after_return=1");
+    let options = options.replace(AFL_DEFAULTS, &thorough);
+    let is_hiding = |flag: &str| {
+        let (name, value) = flag.trim_end_matches(SEPARATORS).split_once('=').unwrap_or_default();
+        HIDING.iter().any(|&(known, harmful, _)| name == known && is_on(value) == harmful)
+    };
+    options.split_inclusive(SEPARATORS).filter(|flag| !is_hiding(flag)).collect()
+}
+
+fn is_on(value: &str) -> bool {
+    !matches!(value.trim_matches(['"', '\'']), "0" | "no" | "false")
+}
+
 pub fn check_environment() -> Result<()> {
     check(|name| env::var_os(name).map(|value| value.to_string_lossy().into_owned()))
 }
@@ -36,9 +54,7 @@ fn check(lookup: impl Fn(&str) -> Option<String>) -> Result<()> {
     let mut flags = HashMap::new();
     for &variable in &VARIABLES[..3] {
         let text = lookup(variable).unwrap_or_default();
-        for (name, value) in
-            text.split([':', ',', ' ', '\t', '\n', '\r']).filter_map(|flag| flag.split_once('='))
-        {
+        for (name, value) in text.split(SEPARATORS).filter_map(|flag| flag.split_once('=')) {
             // The other flags here are ASan's own, and only its own variable sets them.
             if variable == "ASAN_OPTIONS" || name == "abort_on_error" {
                 flags.insert(
@@ -48,8 +64,6 @@ fn check(lookup: impl Fn(&str) -> Option<String>) -> Result<()> {
             }
         }
     }
-    let is_on = |value: &str| !matches!(value, "0" | "no" | "false");
-
     for (name, harmful, effect) in HIDING {
         if let Some((variable, value)) =
             flags.get(name).filter(|(_, value)| is_on(value) == harmful)

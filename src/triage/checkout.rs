@@ -1,10 +1,16 @@
 //! Finds the program's source files, which may have moved since the build.
 
+use super::Inputs;
 use crate::{
     campaign::CampaignView,
     error::{IoContext, Result},
+    files,
+    program::Provenance,
+    source,
 };
+use parking_lot::Mutex;
 use std::{
+    collections::{BTreeMap, HashMap},
     env,
     fs::{self, File},
     io::Read,
@@ -20,20 +26,31 @@ pub struct Checkout {
     /// The folder that the fuzzer ran in.
     campaign: PathBuf,
     built: Option<SystemTime>,
+    /// As [`Provenance::sources`], for the builds whose faults are reported.
+    hashes: BTreeMap<String, u64>,
+    /// By file, and then by line.
+    statements: Mutex<HashMap<String, HashMap<u32, u64>>>,
 }
 
 pub(crate) struct Source {
     pub text: String,
-    /// It was written after the program, so its lines may have moved.
-    pub is_newer: bool,
+    /// It is not, or may not be, what the program was built from.
+    pub has_changed: bool,
 }
 
 impl Checkout {
     pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 
     pub fn of(view: &CampaignView, named: Option<&Path>) -> Result<Self> {
-        let campaign = view.instances[0].progress.invocation.folder.as_ref();
-        Self::of_program(view.program_path(), campaign, named)
+        let campaign = files::real_name(view.instances[0].progress.invocation.folder.as_ref());
+        let hashes = view.analysis.program.provenance.sources.clone();
+        Ok(Self { hashes, ..Self::of_program(&view.program_path(), &campaign, named)? })
+    }
+
+    /// The programs that these run on may be later builds.
+    pub fn for_replays(mut self, inputs: &Inputs) -> Self {
+        self.hashes.extend(inputs.provenances().flat_map(|each| each.sources.clone()));
+        self
     }
 
     /// `ran_in` is the folder in which the program runs.
@@ -47,6 +64,8 @@ impl Checkout {
             here: repository_of(&current).unwrap_or(&current).to_owned(),
             campaign: ran_in.to_owned(),
             built: fs::metadata(program).and_then(|file| file.modified()).ok(),
+            hashes: BTreeMap::new(),
+            statements: Mutex::default(),
         })
     }
 
@@ -77,8 +96,25 @@ impl Checkout {
         }
         Ok(Source {
             text: String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
-            is_newer: self.built.is_some_and(|built| written > built),
+            has_changed: match self.hashes.get(file) {
+                Some(&built) => source::hash(&bytes) != built,
+                None => self.built.is_some_and(|built| written > built),
+            },
         })
+    }
+
+    /// Whether the file is known to differ from what that program was built from.
+    pub(crate) fn has_changed_since(&self, provenance: &Provenance, file: &str) -> bool {
+        self.locate(file).is_some_and(|path| provenance.has_changed(file, &path))
+    }
+
+    /// A name for the code on that line, if the program's own source is at hand.
+    pub(super) fn statement(&self, file: &str, line: u32) -> Option<u64> {
+        let read = || {
+            let source = self.read(file).ok().filter(|source| !source.has_changed);
+            source.map(|source| source::statement_ids(&source.text)).unwrap_or_default()
+        };
+        self.statements.lock().entry(file.to_owned()).or_insert_with(read).get(&line).copied()
     }
 
     /// Where it was built, or else below `--source` by the longest end of its path. Only regular
@@ -89,7 +125,11 @@ impl Checkout {
         names.reverse();
         let ends = (0..names.len()).map(|start| PathBuf::from_iter(&names[start..]));
         let moved = ends.filter_map(|end| Some(self.named.as_ref()?.join(end)));
-        [self.campaign.join(file)].into_iter().chain(moved).find(|path| path.is_file())
+        [self.campaign.join(file)]
+            .into_iter()
+            .chain(moved)
+            .map(|path| files::real_name(&path))
+            .find(|path| path.is_file())
     }
 }
 

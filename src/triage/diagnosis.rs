@@ -1,11 +1,11 @@
 //! From one input's symptom to its place in the source, and to what tells it from other faults.
 
-use super::{Fault, Frame, GROUPING_FRAMES, Place, Sighting, Symbols, stack};
+use super::{Fault, Frame, GROUPING_FRAMES, Place, Sighting, Symbols, call_path::CallPath, stack};
 use crate::{
-    replay::{Address, STACK_EXHAUSTION},
+    replay::{Address, RunRecord, STACK_EXHAUSTION, Symptom},
     store::{Category, Trigger},
 };
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 const MAX_FRAMES: usize = 16;
 /// Sanitizers cut a stack at a little under 256 frames, and its outer end is then unknown.
@@ -16,11 +16,20 @@ pub(crate) struct Diagnosis {
     pub category: Category,
     /// Of one input, which it does not name yet.
     pub fault: Fault,
+    /// The number of that input, and how to run it so that the fault shows.
+    pub(super) shown_by: Option<(usize, Arc<RunRecord>)>,
+    /// Its kind, and an exception's type.
+    pub(super) sort: String,
+    /// Where it is; a hang or a recursion is at several places.
+    pub(super) spots: Vec<Frame>,
     /// Two inputs can have the same fault only if they share one of these.
     pub(super) marks: BTreeSet<String>,
-    /// The top frames without recursion; None if the callers are unknown or mean nothing.
-    pub(super) call_path: Option<Vec<Frame>>,
+    /// None if the callers are unknown or mean nothing.
+    pub(super) call_path: Option<CallPath>,
+    /// These three are for the fingerprints of earlier releases.
+    pub(super) top_frames: Option<Vec<Frame>>,
     pub(super) raw: Raw,
+    pub(super) former: Option<Box<Diagnosis>>,
 }
 
 /// The fault by the sanitizer's report alone.
@@ -32,7 +41,12 @@ pub(super) struct Raw {
 }
 
 impl Diagnosis {
-    pub fn of(Sighting { symptom, category, site, .. }: &Sighting, symbols: &Symbols) -> Self {
+    pub fn of(sighting: &Sighting, symbols: &Symbols) -> Self {
+        Self::of_symptom(&sighting.symptom, sighting, symbols)
+    }
+
+    fn of_symptom(symptom: &Symptom, sighting: &Sighting, symbols: &Symbols) -> Self {
+        let Sighting { category, site, .. } = sighting;
         let frames_of = |addresses: &[Address]| stack::of_program(symbols.frames(addresses));
         let is_recursion = symptom.kind == STACK_EXHAUSTION;
         let (mut frames, mut seen_at) = (frames_of(&symptom.stack), Vec::new());
@@ -52,12 +66,15 @@ impl Diagnosis {
         let place = locate(&mut frames, site.as_ref());
 
         let call_path = stack::without_recursion(&frames);
-        let marks = match category {
+        let top = Frame { place: place.clone(), ..frames.first().cloned().unwrap_or_default() };
+        let (marks, spots) = match category {
             _ if is_recursion && !frames.is_empty() => {
-                frames.iter().map(Frame::function_key).collect()
+                (frames.iter().map(Frame::function_key).collect(), frames.clone())
             }
-            Category::Hang if !seen_at.is_empty() => seen_at.iter().map(Frame::to_string).collect(),
-            _ => [mark(&place, frames.first())].into(),
+            Category::Hang if !seen_at.is_empty() => {
+                (seen_at.iter().map(Frame::to_string).collect(), seen_at)
+            }
+            _ => ([mark(&place, frames.first())].into(), vec![top]),
         };
         let shown = |frames: Vec<Frame>| frames.into_iter().take(MAX_FRAMES).collect();
         let fault = Fault {
@@ -68,11 +85,28 @@ impl Diagnosis {
             freed_at: shown(frames_of(&symptom.freed_at)),
             allocated_at: shown(frames_of(&symptom.allocated_at)),
             replayed: true,
+            // A wild write may fault where ASan reads its own records, so only null reads are spared.
+            may_write: !(symptom.detail.contains("READ") && symptom.detail.contains("zero page")),
             ..Fault::default()
         };
-        let call_path = (!is_recursion && symptom.stack.len() < CUT_DEPTH)
-            .then(|| call_path.into_iter().take(GROUPING_FRAMES).collect());
-        Self { category: *category, fault, marks, call_path, raw }
+        let call_path =
+            Some(call_path).filter(|_| !is_recursion && symptom.stack.len() < CUT_DEPTH);
+        let thrown = symptom.detail.split(": ").next().filter(|_| symptom.is_exception());
+        Self {
+            category: *category,
+            fault,
+            shown_by: None,
+            sort: format!("{} {}", symptom.kind, thrown.unwrap_or_default()),
+            spots,
+            marks,
+            top_frames: call_path.as_ref().map(|all| all[..all.len().min(GROUPING_FRAMES)].into()),
+            call_path: call_path.map(|all| CallPath::of(all, symptom.is_deliberate())),
+            raw,
+            former: symptom
+                .former
+                .as_ref()
+                .map(|it| Self::of_symptom(it, sighting, symbols).into()),
+        }
     }
 
     /// For a trigger that cannot be replayed.
@@ -82,9 +116,14 @@ impl Diagnosis {
         Self {
             category: Category::Crash,
             marks: [mark(&place, None)].into(),
+            shown_by: None,
+            sort: format!("{kind} "),
+            spots: frames.clone(),
             call_path: None,
+            top_frames: None,
+            former: None,
             raw: Raw { kind: kind.clone(), place: place.clone(), frames: frames.clone() },
-            fault: Fault { kind, place, frames, ..Fault::default() },
+            fault: Fault { kind, place, frames, may_write: true, ..Fault::default() },
         }
     }
 

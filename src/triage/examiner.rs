@@ -3,28 +3,27 @@
 use super::{DEFAULT_TIMEOUT_SECONDS, Place};
 use crate::{
     error::Result,
-    replay::{Address, Ending, LEAK, Runner, Symptom},
+    replay::{Address, Ending, LEAK, RunRecord, Runner, STACK_EXHAUSTION, Symptom},
     store::Category,
 };
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 use regex::Regex;
-use std::{
-    collections::HashSet,
-    path::Path,
-    sync::OnceLock,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, sync::OnceLock, time::Duration};
 
 /// The most inputs that one process searches.
 pub(crate) const BATCH: usize = 32;
-/// A crash may depend on chance.
-const MOST_TRIES: usize = 3;
+/// For each saved crash.
+pub(crate) const USUAL_TRIES: usize = 3;
 /// Without frame pointers, only slow unwinding finds who allocated.
 const MEMORY_OPTIONS: &str = "detect_leaks=1:fast_unwind_on_malloc=0:allocator_may_return_null=0";
 /// For a program without a limit of its own. It is libFuzzer's.
 const ALLOCATION_LIMIT: &str = "max_allocation_size_mb=2048";
 const SHOW_SIGNALS: &str = "handle_abort=1:handle_sigill=1:handle_sigtrap=1";
+const PAST_OWN_HANDLERS: &str =
+    "handle_abort=2:handle_segv=2:handle_sigbus=2:handle_sigfpe=2:handle_sigill=2";
+/// A replay keeps locals apart from the stack, which then lasts longer than under the fuzzer.
+const ON_THE_STACK: &str = "detect_stack_use_after_return=0";
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
 const LEAK_FRAMES: usize = 6;
 
@@ -46,11 +45,13 @@ pub(crate) struct Sighting {
     pub options: String,
     /// Set if only that one of the campaign's other builds shows it.
     pub other_program: Option<usize>,
+    /// The input has also been seen to pass on this build.
+    pub is_unsteady: bool,
 }
 
 /// What one run on no input shows of the program.
 struct Habits {
-    /// Under AFL++ this is paid once, and does not count towards a time limit.
+    /// After it has opened its input. Under AFL++ this may be paid once, and does not count towards a time limit.
     start_time: Duration,
     memory_options: String,
 }
@@ -76,30 +77,38 @@ impl Examiner {
         self.runner.record.hang_limit + self.habits(give_up).start_time
     }
 
-    pub fn command(&self, sighting: &Sighting, input: &Path) -> String {
+    /// How to run its input so that it shows.
+    pub fn record_for(&self, sighting: &Sighting) -> RunRecord {
         let record = (*self.runner.record).clone().on_other_program(sighting.other_program);
-        record.with_options(&sighting.options).shell_command(input)
+        record.with_options(&sighting.options)
     }
 
-    /// For an input that was saved as a crash. If `is_sure`, this very build crashed on it.
+    /// For an input that was saved as a crash. That may depend on chance, so it gets so many `tries`.
     pub fn crash(
         &self,
         input: &[u8],
-        is_sure: bool,
+        tries: usize,
         limit: Duration,
         give_up: GiveUp,
     ) -> Result<Verdict> {
-        let others = (0..self.runner.record.other_programs.len()).map(Some);
-        let again = std::iter::repeat_n(None, if is_sure { MOST_TRIES - 1 } else { 0 });
+        let others = (0..self.runner.record.other_programs.len()).map(|other| (Some(other), ""));
+        let again = [ON_THE_STACK, ""].into_iter().cycle().take(tries - 1).map(|it| (None, it));
         let mut verdict = Verdict::TimedOut;
-        for other_program in [None].into_iter().chain(others).chain(again) {
-            let mut runner = self.runner.changed(|record| record.on_other_program(other_program));
-            runner.program.take_if(|_| other_program.is_some());
+        for (turn, (other_program, options)) in
+            [(None, "")].into_iter().chain(others).chain(again).enumerate()
+        {
+            let runner = match other_program {
+                Some(number) => self.runner.on_other_program(number),
+                None => self.runner.changed(|record| record.with_options(options)),
+            };
             match runner.run(&[input], limit, give_up)? {
                 Ending::Faulty(symptoms) => {
-                    let sighting = |symptom| Sighting {
-                        other_program,
-                        ..self.sighting(symptom, Category::Crash)
+                    let sighting = |symptom: Symptom| {
+                        let needs_stack = symptom.kind == STACK_EXHAUSTION && !options.is_empty();
+                        let mut sighting = self.sighting(symptom, Category::Crash);
+                        sighting.is_unsteady = turn > 0 && other_program.is_none() && !needs_stack;
+                        sighting.options += if needs_stack { options } else { "" };
+                        Sighting { other_program, ..sighting }
                     };
                     return Ok(Verdict::Faulty(symptoms.into_iter().map(sighting).collect()));
                 }
@@ -203,11 +212,16 @@ impl Examiner {
         Ok(if sightings.is_empty() { Verdict::Clean(0) } else { Verdict::Faulty(sightings) })
     }
 
-    fn sighting(&self, symptom: Symptom, category: Category) -> Sighting {
+    pub fn sighting(&self, symptom: Symptom, category: Category) -> Sighting {
         let site = symptom.trigger.as_ref().zip(self.runner.program.as_ref());
         Sighting {
             site: site.map(|((site, _), program)| program.site(*site).into()),
-            options: if symptom.is_quiet { SHOW_SIGNALS.into() } else { String::new() },
+            options: match symptom {
+                Symptom { is_caught: true, .. } => PAST_OWN_HANDLERS.into(),
+                Symptom { is_quiet: true, .. } => SHOW_SIGNALS.into(),
+                _ => String::new(),
+            },
+            is_unsteady: false,
             other_program: None,
             symptom,
             category,
@@ -222,14 +236,13 @@ impl Examiner {
         self.habits.get_or_init(|| {
             // With this, the sanitizer lists its options, those that the program sets included.
             let runner = self.runner.changed(|record| record.with_options("help=1"));
-            let started = Instant::now();
-            let trace = runner.trace(&[b""], self.crash_limit(), give_up, |_| {}).ok();
+            let trace = runner.trace(&[b""], self.crash_limit(), give_up, |_, _| {}).ok();
             let has_limit = trace.as_ref().is_some_and(|trace| {
                 OWN_LIMIT.is_match(&trace.stderr) || OWN_LIMIT.is_match(&trace.log)
             });
-            let has_ended = trace.is_some_and(|trace| trace.status.is_some());
+            let ended = trace.filter(|trace| trace.status.is_some());
             Habits {
-                start_time: if has_ended { started.elapsed() } else { Duration::ZERO },
+                start_time: ended.map(|trace| trace.running_time).unwrap_or_default(),
                 memory_options: match has_limit {
                     true => MEMORY_OPTIONS.to_owned(),
                     false => format!("{MEMORY_OPTIONS}:{ALLOCATION_LIMIT}"),

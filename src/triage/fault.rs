@@ -1,7 +1,7 @@
 //! What triage finds.
 
 use super::{Frame, Identity, Place};
-use crate::store::Category;
+use crate::{error::Error, store::Category};
 use serde::Serialize;
 
 /// The program on disk, compared with the one that was fuzzed.
@@ -38,6 +38,16 @@ pub struct Fault {
     /// None unless it was compared with an earlier report.
     pub known: Option<bool>,
     pub fingerprints: Identity,
+    /// Whether it may change memory that is not its own, where its kind does not say.
+    #[serde(skip)]
+    pub may_write: bool,
+}
+
+impl Fault {
+    /// The file and line of each frame that has them.
+    pub(crate) fn lines(&self) -> Vec<(String, u32)> {
+        self.frames.iter().filter_map(|it| it.place.file.clone().zip(it.place.line)).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -68,6 +78,8 @@ pub struct Crashes {
     pub set_aside: Vec<SetAside>,
     /// What the reader must know to judge the rest.
     pub notes: Vec<String>,
+    /// Whether some input is neither a fault nor shown to be sound.
+    pub in_doubt: bool,
 }
 
 impl Crashes {
@@ -99,8 +111,15 @@ pub struct Triage {
     pub unrepeated: Vec<String>,
     /// Hangs and queue entries that could not be run.
     pub unexamined: usize,
+    /// Why inputs could not be checked, each cause once.
+    #[serde(serialize_with = "causes")]
+    pub unchecked: Vec<Error>,
     /// If not, `leaks` and `memory` may lack some.
     pub checked_memory: bool,
+}
+
+fn causes<S: serde::Serializer>(errors: &[Error], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_seq(errors.iter().map(|error| &error.cause))
 }
 
 impl Triage {

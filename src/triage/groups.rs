@@ -27,14 +27,13 @@ pub(crate) struct Groups {
 
 impl Diagnosis {
     pub(super) fn is_same_fault(&self, other: &Self, group_by: GroupBy) -> bool {
-        let callers = |diagnosis: &Self| -> Option<Vec<String>> {
-            Some(diagnosis.call_path.as_ref()?.iter().skip(1).map(Frame::to_string).collect())
-        };
+        let paths = self.call_path.as_ref().zip(other.call_path.as_ref());
+        let is_same = |ours: &Frame, theirs: &Frame| ours.to_string() == theirs.to_string();
         self.category == other.category
-            && self.fault.kind == other.fault.kind
+            && self.sort == other.sort
             && !self.marks.is_disjoint(&other.marks)
             && (group_by == GroupBy::Site
-                || callers(self).zip(callers(other)).is_none_or(|(ours, theirs)| ours == theirs))
+                || paths.is_none_or(|(ours, theirs)| ours.has_callers_of(theirs, is_same)))
     }
 }
 
@@ -72,6 +71,9 @@ impl Group {
         let own = &mut self.diagnosis;
         own.fault.count += other.fault.count;
         own.fault.seconds = earlier(own.fault.seconds, other.fault.seconds);
+        if !other.marks.is_subset(&own.marks) {
+            own.spots.extend(other.spots);
+        }
         own.marks.extend(other.marks);
         own.call_path = own.call_path.take().or(other.call_path);
         self.variants.extend(variants);

@@ -1,104 +1,93 @@
-//! Recognises a fault in another build. No line number or folder goes into it.
+//! Recognises a fault in another build, checkout or harness. In doubt, two faults are not the same.
 
-use super::{Checkout, Diagnosis, Frame, GROUPING_FRAMES, GroupBy, Place};
-use crate::{files::base_name, store::Category};
+use super::{
+    Checkout, Diagnosis, Frame, GroupBy, call_path::CallPath, former_identity::FormerIdentity,
+};
+use crate::files::base_name;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use xxhash_rust::xxh64::xxh64;
 
-/// The names are the keys of SARIF's `partialFingerprints`. Version 1 is of the stack as the
-/// sanitizer printed it. It is compared with reports that have no other.
+/// In a step, for a statement whose source is not at hand.
+const UNKNOWN: &str = "";
+
+/// The names are the keys of SARIF's `partialFingerprints`. A step is a frame as three hashes with
+/// dots between: of its function, its line's number, and its statement.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Identity {
-    /// The kind, the function and the file's name.
-    #[serde(rename = "bayzzerPlace/v1")]
-    raw_place: String,
-    /// The functions and files of the top frames, if they have names.
-    #[serde(rename = "bayzzerStack/v1", skip_serializing_if = "Option::is_none")]
-    raw_stack: Option<String>,
-    /// The text of the line, if the source is at hand. It tells two faults in a function apart.
-    #[serde(rename = "bayzzerStatement/v1", skip_serializing_if = "Option::is_none")]
-    raw_statement: Option<String>,
-    /// For stack exhaustion, one for each function of the recursion, with spaces between.
-    #[serde(rename = "bayzzerPlace/v2", skip_serializing_if = "Option::is_none")]
+    #[serde(flatten)]
+    former: FormerIdentity,
+    /// Steps, with spaces between; a hang or a recursion may be caught at any. The first hash of
+    /// each has the kind too. None in a report of an earlier release.
+    #[serde(rename = "bayzzerPlace/v3", skip_serializing_if = "Option::is_none")]
     places: Option<String>,
-    #[serde(rename = "bayzzerStack/v2", skip_serializing_if = "Option::is_none")]
+    /// The fault's own steps, its harness's, and a hash of that one's name, with bars between.
+    #[serde(rename = "bayzzerStack/v3", skip_serializing_if = "Option::is_none")]
     stack: Option<String>,
-    #[serde(rename = "bayzzerStatement/v2", skip_serializing_if = "Option::is_none")]
-    statement: Option<String>,
 }
 
 impl Identity {
     pub(super) fn of(diagnosis: &Diagnosis, checkout: &Checkout) -> Self {
-        let Diagnosis { fault, raw, .. } = diagnosis;
-        let has_lines = |frames: &[Frame]| {
-            fault.replayed
-                && frames.iter().take(GROUPING_FRAMES).any(|top| top.place.line.is_some())
+        let place = |frame: &Frame| {
+            let whole = step(&diagnosis.sort, frame, checkout);
+            // Where in a recursion the stack runs out is chance.
+            if diagnosis.is_recursion() { whole.split('.').take(1).collect() } else { whole }
         };
-        let place_hash = |kind: &str, place: &Place, frames: &[Frame]| {
-            hash(&format!("{kind}\n{}", place_name(place).unwrap_or_else(|| stack_name(frames))))
+        let places = BTreeSet::from_iter(diagnosis.spots.iter().map(place));
+        let steps = |frames: &[Frame]| {
+            Vec::from_iter(frames.iter().map(|frame| step("", frame, checkout))).join(" ")
         };
-        let places: BTreeSet<_> = match diagnosis.is_recursion() {
-            true => &fault.frames[..],
-            false => &[],
-        }
-        .iter()
-        .map(|frame| place_hash(&fault.kind, &frame.place, std::slice::from_ref(frame)))
-        .chain([place_hash(&fault.kind, &fault.place, &fault.frames)])
-        .collect();
-        // Where in its loop a hang or a recursion is caught is chance.
-        let is_steady = diagnosis.category != Category::Hang && !diagnosis.is_recursion();
-        let callers = diagnosis.call_path.as_deref().filter(|path| has_lines(path));
+        let has_names = |path: &&CallPath| path.own.iter().any(|it| it.place.function.is_some());
+        let stack = diagnosis.call_path.as_ref().filter(has_names).map(|path| {
+            [steps(&path.own), steps(&path.harness), hash(&path.harness_name)].join("|")
+        });
         Self {
-            raw_place: place_hash(&raw.kind, &raw.place, &raw.frames),
-            raw_stack: has_lines(&raw.frames).then(|| hash(&stack_name(&raw.frames))),
-            raw_statement: statement(&raw.place, checkout),
+            former: FormerIdentity::of(diagnosis.former.as_deref().unwrap_or(diagnosis), checkout),
             places: Some(Vec::from_iter(places).join(" ")),
-            stack: callers.map(|path| hash(&stack_name(path))),
-            statement: statement(&fault.place, checkout).filter(|_| is_steady),
+            stack,
         }
     }
 
-    /// A part that either lacks is not compared.
     pub(super) fn matches(&self, other: &Self, group_by: GroupBy) -> bool {
-        let agree = |ours: &Option<String>, theirs: &Option<String>| {
-            ours.is_none() || theirs.is_none() || ours == theirs
+        let Some((ours, theirs)) = self.places.as_ref().zip(other.places.as_ref()) else {
+            return self.former.matches(&other.former, group_by);
         };
-        let is_any_stack = group_by == GroupBy::Site;
-        match (&self.places, &other.places) {
-            (Some(ours), Some(theirs)) => {
-                ours.split(' ').any(|place| theirs.split(' ').any(|each| each == place))
-                    && (is_any_stack || agree(&self.stack, &other.stack))
-                    && agree(&self.statement, &other.statement)
-            }
-            _ => {
-                self.raw_place == other.raw_place
-                    && (is_any_stack || agree(&self.raw_stack, &other.raw_stack))
-                    && agree(&self.raw_statement, &other.raw_statement)
-            }
-        }
+        // Nothing is known of the callers of a fault that was not replayed, or is too deep.
+        let paths = self.call_path().zip(other.call_path()).filter(|_| group_by == GroupBy::Stack);
+        ours.split(' ').any(|our| theirs.split(' ').any(|their| is_same_step(&our, &their)))
+            && paths.is_none_or(|(ours, theirs)| ours.has_callers_of(&theirs, is_same_step))
     }
+
+    fn call_path(&self) -> Option<CallPath<&str>> {
+        let mut parts = self.stack.as_ref()?.split('|');
+        let mut steps = || Some(parts.next()?.split_whitespace().collect());
+        Some(CallPath { own: steps()?, harness: steps()?, harness_name: parts.next()?.into() })
+    }
+}
+
+fn step(sort: &str, frame: &Frame, checkout: &Checkout) -> String {
+    let file = frame.place.file.as_deref().unwrap_or_default();
+    let address = format!("{}+{:#x}", base_name(&frame.module), frame.offset);
+    let name = frame.place.function.as_ref().map_or(address.clone(), |_| frame.short_name());
+    let statement = frame.place.line.and_then(|line| checkout.statement(file, line));
+    [
+        hash(&format!("{sort}\n{name}\n{}", base_name(file))),
+        hash(&frame.place.line.map_or(address, |line| line.to_string())),
+        statement.map_or(UNKNOWN.into(), |statement| hash(&statement.to_string())),
+    ]
+    .join(".")
+}
+
+/// By its statement; and where either side lacks that, by its line's number.
+fn is_same_step(ours: &&str, theirs: &&str) -> bool {
+    let [ours, theirs] = [ours, theirs].map(|step| {
+        let mut parts = step.split('.');
+        [(); 3].map(|()| parts.next().unwrap_or(UNKNOWN))
+    });
+    let telling = if ours[2] == UNKNOWN || theirs[2] == UNKNOWN { 1 } else { 2 };
+    ours[0] == theirs[0] && ours[telling] == theirs[telling]
 }
 
 fn hash(text: &str) -> String {
-    format!("{:016x}", xxh64(text.as_bytes(), 0))
-}
-
-fn place_name(place: &Place) -> Option<String> {
-    let file = base_name(place.file.as_deref().unwrap_or_default());
-    Some(format!("{} {file}", place.function.as_ref()?))
-}
-
-fn stack_name(frames: &[Frame]) -> String {
-    let name = |frame: &Frame| {
-        place_name(&frame.place)
-            .unwrap_or_else(|| format!("{}+{:#x}", base_name(&frame.module), frame.offset))
-    };
-    Vec::from_iter(frames.iter().take(GROUPING_FRAMES).map(name)).join("\n")
-}
-
-fn statement(place: &Place, checkout: &Checkout) -> Option<String> {
-    let source = checkout.read(place.file.as_ref()?).ok().filter(|source| !source.is_newer)?;
-    let line = source.text.lines().nth(place.line? as usize - 1)?;
-    Some(hash(&line.split("//").next()?.split_whitespace().collect::<String>()))
+    format!("{:012x}", xxh64(text.as_bytes(), 0) >> 16)
 }

@@ -4,9 +4,9 @@ use super::{BinaryState, Examiner, groups::earlier};
 use crate::{
     error::{IoContext, Result},
     files,
-    program::Program,
+    program::{Program, Provenance},
     replay::{RunRecord, Runner},
-    store::{AflFolder, Saved, Trigger},
+    store::{AflFolder, InstanceFolder, Replay, Saved, Trigger, Unrepeated},
 };
 use std::{
     borrow::Cow,
@@ -37,8 +37,11 @@ pub(super) struct Input {
     pub path: PathBuf,
     pub source: Arc<Source>,
     pub origin: Origin,
-    /// This very build crashed on it, so it is no proof of a fix if it passes.
+    /// It is no proof of a fix if it passes: this very build crashed on it, or it has passed on the
+    /// build that did.
     pub is_sure: bool,
+    /// That of the instance that saved it.
+    pub folder: Option<InstanceFolder>,
     pub seconds: Option<f64>,
     pub trigger: Option<Trigger>,
     /// That of a crash or hang is read at once, as a campaign that resumes renames their folders.
@@ -53,6 +56,8 @@ pub struct Inputs {
     /// The worst of the programs'.
     pub(super) binary: BinaryState,
     pub(super) notes: Vec<String>,
+    /// How many copies of the program are known to get on side by side.
+    pub(super) instances: Option<usize>,
     sources: Vec<Arc<Source>>,
 }
 
@@ -74,6 +79,7 @@ impl Input {
             source: Arc::clone(source),
             origin,
             is_sure: false,
+            folder: None,
             seconds: AflFolder::time_of(&path),
             trigger: None,
             length: content.len(),
@@ -96,6 +102,21 @@ fn read(path: &Path, source: &Source) -> Result<Vec<u8>> {
 }
 
 impl Inputs {
+    pub(super) fn provenances(&self) -> impl Iterator<Item = &Provenance> {
+        let programs = self.sources.iter().filter_map(|it| it.examiner.runner.program.as_ref());
+        programs.map(|program| &program.provenance)
+    }
+
+    /// Marks the inputs from `first` on as that instance's.
+    pub(super) fn saved_by(&mut self, folder: &InstanceFolder, first: usize) {
+        let unrepeated = Unrepeated::of(folder);
+        for input in self.all[first..].iter_mut().filter(|input| input.origin == Origin::Crash) {
+            input.is_sure |= input.trigger.as_ref().is_some_and(|it| it.replay == Replay::Failed)
+                || input.content.as_ref().is_some_and(|content| unrepeated.contains(content));
+            input.folder = Some(folder.clone());
+        }
+    }
+
     /// Instances that run the program alike share one. `program` is called for a new one only.
     pub(super) fn source(
         &mut self,
@@ -137,4 +158,19 @@ impl Inputs {
         }
         Self { all: distinct, ..self }
     }
+}
+
+/// Plain AFL++ does not note the build, but one that was written later is another.
+pub(super) fn is_newer(input: &Path, program: &Path) -> bool {
+    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+    written(input) >= written(program)
+}
+
+/// For any program, stripped or not.
+pub(super) fn has_driver(program: &Path) -> Result<bool> {
+    // OSS-Fuzz takes a program that holds the first name for a fuzz target, so ours does not.
+    let signs =
+        regex::bytes::Regex::new("LLVMFuzzerRun[D]river|run the target function on individual");
+    let bytes = std::fs::read(program).cannot("read", program)?;
+    Ok(signs.expect("the pattern is a constant").is_match(&bytes))
 }

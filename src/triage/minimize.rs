@@ -22,6 +22,10 @@ const FILLER: u8 = b'0';
 /// In a short input, runs of bytes of every length up to this are tried at every place.
 const LONGEST_RUN: usize = 4;
 const SHORT_INPUT: usize = 256;
+/// A fault may depend on chance. The input gets so many runs to show it.
+const FIRST_TRIES: usize = 20;
+/// And a smaller one gets this many times the runs that it took.
+const PATIENCE: usize = 3;
 
 #[derive(Serialize)]
 #[non_exhaustive]
@@ -44,6 +48,8 @@ struct Shrinker<'a> {
     group_by: GroupBy,
     deadline: Instant,
     runs: usize,
+    /// For each smaller input.
+    tries: usize,
 }
 
 impl Minimized {
@@ -66,7 +72,7 @@ impl Minimized {
         let folder =
             output.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref());
         tempfile::tempfile_in(folder).cannot("write to", folder)?;
-        let (examiner, workers) = (&input.source.examiner, Workers::start()?);
+        let (examiner, workers) = (&input.source.examiner, Workers::start(1)?);
         let usual = match input.origin {
             Origin::Hang => examiner.hang_limit(&|| workers.is_interrupted()),
             _ => examiner.crash_limit(),
@@ -80,6 +86,7 @@ impl Minimized {
             group_by,
             deadline: Instant::now() + patience,
             runs: 0,
+            tries: 1,
         };
         let original = input.content()?;
         let started = Instant::now();
@@ -87,6 +94,10 @@ impl Minimized {
         let crash_time = started.elapsed();
         if found.is_empty() {
             found = shrinker.faults_of(&original, true)?;
+        }
+        while found.is_empty() && shrinker.runs < FIRST_TRIES && !shrinker.is_over() {
+            found = shrinker.faults_of(&original, false)?;
+            shrinker.tries = PATIENCE * shrinker.runs;
         }
         let Some(mut best) = found.drain(..).next() else {
             return Err(Error::new(
@@ -101,12 +112,12 @@ impl Minimized {
         let mut content = original.to_vec();
         shrinker.shrink(&mut content, &mut best);
 
-        files::replace(output, &content).cannot("write", output)?;
+        files::write_whole(output, &content)?;
         let (diagnosis, sighting) = best;
         let fault = Fault {
             count: 1,
             input: output.to_string_lossy().into_owned(),
-            command: examiner.command(&sighting, output),
+            command: examiner.record_for(&sighting).shell_command(output),
             ..diagnosis.fault
         };
         let (runs, is_complete) = (shrinker.runs, !shrinker.is_over());
@@ -141,9 +152,10 @@ impl Shrinker<'_> {
                 return false;
             }
             this.steps.begin(format!("shrinking, {} bytes are left", content.len()));
-            let found = this.faults_of(&candidate, checks_memory).unwrap_or_default();
-            let same =
-                found.into_iter().find(|(each, _)| each.is_same_fault(&wanted, this.group_by));
+            let same = (0..this.tries).find_map(|_| {
+                let found = this.faults_of(&candidate, checks_memory).unwrap_or_default();
+                found.into_iter().find(|(each, _)| each.is_same_fault(&wanted, this.group_by))
+            });
             same.map(|same| (*content, *best) = (candidate, same)).is_some()
         };
         let halves = |length: usize| (0..=length.max(1).ilog2()).rev().map(|power| 1usize << power);

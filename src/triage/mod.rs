@@ -1,9 +1,12 @@
 //! Tells what is wrong with saved inputs, and groups them into faults.
 
+mod call_path;
 mod checkout;
+mod copies;
 mod diagnosis;
 mod examiner;
 mod fault;
+mod former_identity;
 mod groups;
 mod identity;
 mod inputs;
@@ -28,7 +31,7 @@ pub use run::Request;
 pub use stack::{Frame, Place};
 
 pub(crate) use diagnosis::Diagnosis;
-pub(crate) use examiner::{BATCH, Examiner, Sighting, Verdict};
+pub(crate) use examiner::{BATCH, Examiner, Sighting, USUAL_TRIES, Verdict};
 pub(crate) use groups::Groups;
 pub(crate) use stack::{GROUPING_FRAMES, is_in_library};
 pub(crate) use symbolizer::Symbols;

@@ -2,18 +2,19 @@
 
 use super::{
     BinaryState, Inputs,
-    inputs::{Input, Origin, Source},
+    inputs::{Input, Origin, Source, has_driver, is_newer},
 };
 use crate::{
     campaign::CampaignView,
     error::Result,
     files,
-    program::{Binary, Executable, link},
+    program::{Binary, Executable, Program, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, Saved, Trigger},
     toolchain::AflCommand,
 };
 use std::{
+    cell::LazyCell,
     collections::{HashMap, HashSet},
     ffi::OsStr,
     path::{Path, PathBuf},
@@ -32,8 +33,10 @@ impl Inputs {
         let mut others = files::entries(&out)?;
         let mut binaries = HashMap::new();
         let mut leader = None;
+        let count = view.instances.len();
+        self.instances = Some(self.instances.map_or(count, |others| others.min(count)));
         for instance in &view.instances {
-            let folder = &instance.folder;
+            let (folder, first) = (&instance.folder, self.all.len());
             let stored = StoredRun::of(folder, &instance.progress);
             let build = Trigger::build_of(stored.build.unwrap_or(view.analysis.fingerprint));
             let source = self.source_of(&stored, view, &mut binaries, leader.is_none());
@@ -51,6 +54,7 @@ impl Inputs {
             self.add_instance(folder.afl_folder(), &source, |path| {
                 !stored.earlier_folders.iter().any(|name| Some(&**name) == folder_name(path))
             });
+            self.saved_by(folder, first);
             others.retain(|other| other != folder.afl_folder());
             leader.get_or_insert(source);
         }
@@ -88,8 +92,7 @@ impl Inputs {
         let Some(command) = AflCommand::of_instance(folder) else { return Arc::clone(leader) };
         let found = which::which_in(&command.target[0], std::env::var_os("PATH"), &usual.folder);
         let Ok(program) = found else { return Arc::clone(leader) };
-        let has_driver =
-            super::of_files::Traits::of(&program).is_ok_and(|traits| traits.has_driver);
+        let has_driver = has_driver(&program).unwrap_or(false);
         let mut record = RunRecord::of(&command, usual.folder.clone(), program, has_driver);
         record.environment.extend(usual.environment.clone());
         let is_same = record.program == usual.program;
@@ -120,8 +123,24 @@ impl Inputs {
                 binary.units.keys().all(|unit| fuzzed.contains(unit))
             }
         };
+        let program = binary
+            .as_ref()
+            .ok()
+            .map(|binary| LazyCell::new(|| Some(Arc::new(link(binary).ok()?.program))));
+        let is_other = |program: &Option<Arc<Program>>| {
+            program
+                .as_ref()
+                .is_some_and(|it| it.provenance.is_other_program(stored.entry.as_deref()))
+        };
         let (state, note) = match &*binary {
             Ok(binary) if is_unchanged(binary) => (BinaryState::Unchanged, None),
+            Ok(binary) if program.as_deref().is_some_and(is_other) => {
+                let note = format!(
+                    "{} is now another program, so nothing was replayed, and faults are as the campaign recorded them.",
+                    binary.path.display()
+                );
+                (BinaryState::Unusable, Some(note))
+            }
             Ok(binary) => {
                 let note = format!(
                     "{} was rebuilt after the campaign. Faults are those of the new build; the ranking and its lines are those of the old.",
@@ -144,16 +163,10 @@ impl Inputs {
         }
         let binary = binary.as_ref().ok();
         record.set_driver(binary.map_or(record.has_driver, Binary::has_driver));
-        self.source(record, state, || Some(link(binary?).ok()?.program.into()))
+        self.source(record, state, || program.as_deref()?.clone())
     }
 }
 
 fn folder_name(input: &Path) -> Option<&OsStr> {
     input.parent()?.file_name()
-}
-
-/// Plain AFL++ does not note the build, but one that was written later is another.
-pub(super) fn is_newer(input: &Path, program: &Path) -> bool {
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    written(input) >= written(program)
 }

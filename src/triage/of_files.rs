@@ -2,8 +2,7 @@
 
 use super::{
     BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
-    inputs::{Input, Origin, Source},
-    of_campaigns::is_newer,
+    inputs::{Input, Origin, Source, has_driver, is_newer},
 };
 use crate::{
     error::{Error, IoContext, Result},
@@ -11,13 +10,12 @@ use crate::{
     program::{Binary, Executable, Program, is_instrumented, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, InstanceFolder, Saved},
-    toolchain::{AflCommand, find_program},
+    toolchain::{AflCommand, Companions, find_program},
 };
 use std::{
     collections::HashMap,
     env,
     ffi::{OsStr, OsString},
-    fs,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -40,27 +38,11 @@ pub struct Usage {
     arguments: Vec<OsString>,
 }
 
-/// What can be told of any program from its bytes, stripped or not.
-pub(super) struct Traits {
-    pub has_driver: bool,
-    has_sanitizer: bool,
-}
-
-impl Traits {
-    pub fn of(program: &Path) -> Result<Self> {
-        let bytes = fs::read(program).cannot("read", program)?;
-        let has = |text| regex::bytes::Regex::new(text).is_ok_and(|found| found.is_match(&bytes));
-        Ok(Self {
-            has_driver: has("LLVMFuzzerRunDriver|run the target function on individual"),
-            has_sanitizer: has("__(a|m|ub|l)san_"),
-        })
-    }
-}
-
 /// The program that the user named.
 struct Named {
     executable: Executable,
     has_driver: bool,
+    companions: Companions,
     binary: Option<Binary>,
     program: Option<Arc<Program>>,
     /// Set if it was named by its campaign. Inputs from elsewhere then run as they did there.
@@ -74,6 +56,8 @@ struct Instance {
     earlier_folders: Option<Vec<OsString>>,
     /// It did not note the build, so only the files' times tell.
     goes_by_time: bool,
+    /// None for plain AFL++.
+    own: Option<InstanceFolder>,
 }
 
 impl Inputs {
@@ -81,12 +65,12 @@ impl Inputs {
     pub fn of_files(program: &OsStr, usage: &Usage, paths: &[PathBuf]) -> Result<Self> {
         let mut inputs = Self::default();
         let named = match Path::new(program).is_dir() {
-            false => inputs.inspect(program)?,
+            false => Named::at(program)?,
             true => {
                 let own = InstanceFolder::find_all(program.as_ref())?.remove(0);
                 let program = StoredRun::of(&own, &own.progress()?).record.program;
                 let instance = Some(own.afl_folder().to_owned());
-                Named { instance, ..inputs.inspect(program.as_ref())? }
+                Named { instance, ..Named::at(program.as_ref())? }
             }
         };
         let mut instances = HashMap::new();
@@ -109,30 +93,6 @@ impl Inputs {
     pub fn program(&self) -> Option<(&Path, &Path)> {
         let record = &self.all.first()?.source.examiner.runner.record;
         Some((&record.program, &record.folder))
-    }
-
-    fn inspect(&mut self, program: &OsStr) -> Result<Named> {
-        let path = std::path::absolute(program).ok().filter(|path| path.is_file());
-        let executable =
-            Executable::at(&find_program(path.as_ref().map_or(program, |path| path.as_ref()))?)?;
-        // Without one of its libraries it would exit at once, as if every input were sound.
-        executable.linked_libraries()?;
-        let traits = Traits::of(&executable.path)?;
-        if !traits.has_sanitizer {
-            self.notes.push(format!(
-                "{} was built without a sanitizer, so most memory errors cannot show.",
-                executable.path.display()
-            ));
-        }
-        let is_ours = is_instrumented(&executable.path);
-        let binary = is_ours.then(|| Binary::read(&executable, &[])).transpose()?;
-        Ok(Named {
-            has_driver: binary.as_ref().map_or(traits.has_driver, Binary::has_driver),
-            program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),
-            executable,
-            binary,
-            instance: None,
-        })
     }
 
     fn add_file(
@@ -166,10 +126,11 @@ impl Inputs {
             ));
         }
         let Some(instance) = instance.or(named.instance.as_deref()) else {
-            let mut record = named.record(&AflCommand::default(), usage)?.with_users_options();
+            let mut record = named.record(&named.companions.command(), usage)?;
             record.set_extension(file.extension());
             record.longest_input = LARGEST_FILE;
-            record.hang_limit = Duration::from_secs(DEFAULT_TIMEOUT_SECONDS);
+            record.hang_limit = record.hang_limit.max(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS));
+            record.folder = Companions::folder_for(&record.program).unwrap_or(record.folder);
             let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
             self.all.push(Input::read(file, &source, origin)?);
             return Ok(());
@@ -177,23 +138,32 @@ impl Inputs {
         if !instances.contains_key(instance) {
             instances.insert(instance.to_owned(), self.instance(instance, named, usage)?);
         }
-        let Instance { source, earlier_folders, goes_by_time } = &instances[instance];
+        let Instance { source, earlier_folders, goes_by_time, own } = &instances[instance];
         let is_sure = saved == Some(Saved::Crash)
             && (!goes_by_time || is_newer(&file, &named.executable.path))
             && earlier_folders
                 .as_ref()
                 .is_some_and(|all| !all.iter().any(|name| folder.ends_with(name)));
-        let mut input = Input::read(file, source, origin)?;
+        // The campaign's own inputs were cut before they ran. Any other runs whole.
+        let mut record = (*source.examiner.runner.record).clone();
+        if origin == Origin::Named && !file.starts_with(instance) {
+            record.longest_input = LARGEST_FILE;
+        }
+        let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+        let mut input = Input::read(file.clone(), &source, origin)?;
         input.is_sure = is_sure;
         self.all.push(input);
+        if let Some(own) = own {
+            self.saved_by(own, self.all.len() - 1);
+        }
         Ok(())
     }
 
     fn instance(&mut self, folder: &Path, named: &Named, usage: &Usage) -> Result<Instance> {
         let own = InstanceFolder::find_all(folder).ok().and_then(|mut all| all.drain(..).next());
-        let stored = own.and_then(|own| Some(StoredRun::of(&own, &own.progress().ok()?)));
+        let stored = own.as_ref().and_then(|own| Some(StoredRun::of(own, &own.progress().ok()?)));
         let (record, earlier_folders, goes_by_time) = match stored {
-            Some(StoredRun { mut record, build, opened, earlier_folders }) => {
+            Some(StoredRun { mut record, build, opened, earlier_folders, .. }) => {
                 let rebuilt = || Binary::read(&named.executable, &opened).ok();
                 let is_same = match build {
                     Some(build) if opened.is_empty() => {
@@ -214,11 +184,32 @@ impl Inputs {
             }
         };
         let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
-        Ok(Instance { source, earlier_folders, goes_by_time })
+        Ok(Instance { source, earlier_folders, goes_by_time, own })
     }
 }
 
 impl Named {
+    fn at(program: &OsStr) -> Result<Self> {
+        let path = std::path::absolute(program).ok().filter(|path| path.is_file());
+        let executable =
+            Executable::at(&find_program(path.as_ref().map_or(program, |path| path.as_ref()))?)?;
+        // Without one of its libraries it would exit at once, as if every input were sound.
+        executable.linked_libraries()?;
+        let is_ours = is_instrumented(&executable.path);
+        let binary = is_ours.then(|| Binary::read(&executable, &[])).transpose()?;
+        Ok(Self {
+            has_driver: match &binary {
+                Some(binary) => binary.has_driver(),
+                None => has_driver(&executable.path)?,
+            },
+            companions: Companions::of(&executable.path)?,
+            program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),
+            executable,
+            binary,
+            instance: None,
+        })
+    }
+
     fn record(&self, command: &AflCommand, usage: &Usage) -> Result<RunRecord> {
         let here = env::current_dir().cannot("read", Path::new("."))?;
         let mut record = RunRecord::of(command, here, self.executable.path.clone(), false);
@@ -244,6 +235,7 @@ impl Named {
             (record.is_also_stdin, record.fixed_file) = (false, None);
         }
         record.set_driver(self.has_driver);
+        record.note_secret_arguments();
     }
 }
 

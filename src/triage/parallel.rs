@@ -1,4 +1,4 @@
-//! Runs replays on all cores, until a signal ends them.
+//! Runs replays, several at once if that is allowed, until a signal ends them.
 
 use crate::error::{Error, IoContext, Result};
 use signal_hook::{
@@ -16,13 +16,14 @@ use std::{
 
 /// While it lives, the stopping signals end the replays under way and not this process.
 pub(super) struct Workers {
+    count: usize,
     interrupted: Arc<AtomicBool>,
     finished: Arc<AtomicBool>,
 }
 
 impl Workers {
-    pub fn start() -> Result<Self> {
-        let workers = Self { interrupted: Arc::default(), finished: Arc::default() };
+    pub fn start(count: usize) -> Result<Self> {
+        let workers = Self { count, interrupted: Arc::default(), finished: Arc::default() };
         for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
             flag::register_conditional_default(signal, Arc::clone(&workers.finished))
                 .and_then(|_| flag::register(signal, Arc::clone(&workers.interrupted)))
@@ -51,7 +52,7 @@ impl Workers {
             }
         };
         thread::scope(|scope| {
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(items.len()) {
+            for _ in 0..self.count.min(items.len()) {
                 scope.spawn(work_off);
             }
         });

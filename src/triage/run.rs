@@ -2,16 +2,25 @@
 
 use super::{
     BATCH, BinaryState, Checkout, Crashes, Diagnosis, GroupBy, Groups, Identity, Inputs,
-    KnownFaults, Place, Reason, SetAside, Symbols, Triage, Verdict,
+    KnownFaults, Place, Reason, SetAside, Symbols, Triage, USUAL_TRIES, Verdict, copies,
     inputs::{Input, Origin},
     parallel::Workers,
 };
 use crate::{
     error::{Error, Result},
     progress::Steps,
-    store::{AflFolder, Category, Replay},
+    store::{AflFolder, Category, Replay, Unrepeated},
 };
-use std::{sync::Arc, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+/// A trigger stands for all crashes at its site, so it must pass so often to count as fixed.
+const TRIES_OF_A_TRIGGER: usize = 20;
+/// Of the reasons why inputs could not be checked.
+const MOST_CAUSES: usize = 5;
 
 #[non_exhaustive]
 pub struct Request<'a> {
@@ -20,13 +29,26 @@ pub struct Request<'a> {
     /// For each run, in place of the campaign's limits.
     pub timeout: Option<Duration>,
     pub group_by: GroupBy,
-    /// Whether the whole queue is searched for leaks and oversized allocations. Seeds always run.
+    /// Whether sound inputs are searched for leaks and oversized allocations too.
     pub checks_memory: bool,
+    /// How many run at once. A program may share a file or a lock with its other copies, so by
+    /// default they are as many as its campaign had instances.
+    pub jobs: Option<usize>,
+    /// Where the faults' inputs are copied to. The report then names the copies.
+    pub inputs_folder: Option<&'a Path>,
 }
 
 impl<'a> Request<'a> {
     pub fn new(checkout: &'a Checkout) -> Self {
-        Self { checkout, known: None, timeout: None, group_by: GroupBy::Stack, checks_memory: true }
+        Self {
+            checkout,
+            known: None,
+            timeout: None,
+            group_by: GroupBy::Stack,
+            checks_memory: true,
+            jobs: None,
+            inputs_folder: None,
+        }
     }
 }
 
@@ -46,10 +68,13 @@ impl Triage {
     pub fn of(inputs: &Inputs, request: &Request) -> Result<Self> {
         let unusable =
             |input: &Input| (input.source.state == BinaryState::Unusable).then_some(Err(None));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let mut run = Run {
             inputs: &inputs.all,
             request,
-            workers: Workers::start()?,
+            workers: Workers::start(
+                request.jobs.unwrap_or(inputs.instances.unwrap_or(1).min(cores)),
+            )?,
             steps: Steps::start(),
             outcomes: inputs.all.iter().map(unusable).collect(),
             symbols: Symbols::default(),
@@ -58,14 +83,24 @@ impl Triage {
         triage.crashes.binary = inputs.binary;
         inputs.notes.iter().for_each(|note| triage.crashes.note(note.clone()));
         run.replay_suspects()?;
-        run.note_failing_exits(&mut triage.crashes);
         run.search()?;
+        if run.forget_early_failures() {
+            run.replay_suspects()?;
+            run.search()?;
+        }
+        run.note_failing_exits(&mut triage.crashes);
         run.wait_for_slow_crashes()?;
-        run.set_aside(&mut triage);
+        run.remember_unrepeated();
+        run.set_aside(&mut triage)?;
         for group in run.groups().all {
             let identity = |diagnosis| Identity::of(diagnosis, request.checkout);
             let mut fault = group.diagnosis.fault.clone();
             fault.fingerprints = identity(&group.diagnosis);
+            if let Some((at, record)) = &group.diagnosis.shown_by {
+                let path = run.path_of(*at, &fault.kind, &mut triage.crashes)?;
+                fault.command = record.shell_command(&path);
+                fault.input = path.to_string_lossy().into_owned();
+            }
             fault.known = request.known.map(|known| {
                 group
                     .variants
@@ -79,6 +114,7 @@ impl Triage {
                 fault,
             );
         }
+        triage.crashes.in_doubt = !triage.unrepeated.is_empty() || triage.unexamined > 0;
         triage.crashes.notes.extend(run.symbols.failure);
         Ok(triage)
     }
@@ -106,7 +142,8 @@ impl Run<'_> {
                 return examiner.plain(&content, self.hang_limit(input), &give_up);
             }
             let limit = self.request.timeout.unwrap_or(examiner.crash_limit());
-            examiner.crash(&content, input.is_sure, limit, &give_up)
+            let tries = if input.trigger.is_some() { TRIES_OF_A_TRIGGER } else { USUAL_TRIES };
+            examiner.crash(&content, tries, limit, &give_up)
         })?;
         for (at, verdict) in due.into_iter().zip(verdicts) {
             self.outcomes[at] = Some(verdict.map_err(Some));
@@ -114,7 +151,45 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// A program that is called wrongly never looks at its input.
+    /// An input that the program refused unread counts once it has read another. Says whether any
+    /// is to run again.
+    fn forget_early_failures(&mut self) -> bool {
+        let due = self.numbers(|input, outcome| {
+            let runner = &input.source.examiner.runner;
+            matches!(outcome, Some(Err(Some(_)))) && runner.has_taken_an_input()
+        });
+        due.iter().for_each(|&at| self.outcomes[at] = None);
+        !due.is_empty()
+    }
+
+    /// So that no later build takes them for fixed.
+    fn remember_unrepeated(&self) {
+        let due = self.numbers(|input, outcome| match outcome {
+            Some(Ok(Verdict::Clean(_))) => input.is_sure,
+            Some(Ok(Verdict::Faulty(sightings))) => sightings[0].is_unsteady,
+            _ => false,
+        });
+        let folder_of = |at: &usize| self.inputs[*at].folder.as_ref();
+        for alike in due
+            .chunk_by(|a, b| folder_of(a).map(|it| it.path()) == folder_of(b).map(|it| it.path()))
+        {
+            let contents =
+                Vec::from_iter(alike.iter().filter_map(|&at| self.inputs[at].content().ok()));
+            folder_of(&alike[0]).inspect(|it| Unrepeated::add(it, contents.iter().map(|it| &**it)));
+        }
+    }
+
+    /// That of its copy, if there is to be one. `label` starts the copy's name.
+    fn path_of(&self, at: usize, label: &str, crashes: &mut Crashes) -> Result<PathBuf> {
+        let input = &self.inputs[at];
+        let Some(folder) = self.request.inputs_folder else { return Ok(input.path.clone()) };
+        Ok(copies::save(input, &format!("{label}-"), folder)?.unwrap_or_else(|note| {
+            crashes.note(note);
+            input.path.clone()
+        }))
+    }
+
+    /// A program that is called wrongly may take its input for something else.
     fn note_failing_exits(&self, crashes: &mut Crashes) {
         let named = self.numbers(|input, _| input.source.examiner.runner.record.is_also_stdin);
         let has_failed = |&at: &usize| matches!(self.outcomes[at], Some(Ok(Verdict::Clean(1..))));
@@ -123,11 +198,12 @@ impl Run<'_> {
         }
     }
 
-    /// Through the seeds; and for faults of memory, through all that has been sound so far.
+    /// Through the queue, where a replay sees more than the fuzzer did; and for faults of memory,
+    /// through all that has been sound so far.
     fn search(&mut self) -> Result<()> {
         let checks_memory = self.request.checks_memory;
         let mut due = self.numbers(|input, outcome| match outcome {
-            None => checks_memory || input.origin == Origin::Seed,
+            None => true,
             Some(outcome) => {
                 checks_memory && !input.is_sure && matches!(outcome, Ok(Verdict::Clean(_)))
             }
@@ -170,10 +246,10 @@ impl Run<'_> {
         }
         let groups = self.groups().all;
         let hangs = groups.iter().filter(|group| group.diagnosis.category == Category::Hang);
-        let hangs: Vec<_> = hangs.map(|group| &group.diagnosis.fault.input).collect();
-        let due = self.numbers(|input, _| {
-            hangs.iter().any(|path| **path == input.path.to_string_lossy())
-                && self.hang_limit(input) < input.source.examiner.crash_limit()
+        let mut due =
+            Vec::from_iter(hangs.filter_map(|group| Some(group.diagnosis.shown_by.as_ref()?.0)));
+        due.retain(|&at| {
+            self.hang_limit(&self.inputs[at]) < self.inputs[at].source.examiner.crash_limit()
         });
         let verdicts = self.workers.map(&due, |count, &at| {
             self.steps.begin(format!("giving more time to hang {} of {}", count + 1, due.len()));
@@ -214,12 +290,11 @@ impl Run<'_> {
         });
         self.symbols.look_up(sightings.flat_map(|sighting| sighting.symptom.addresses()));
         let mut groups = Groups::new(self.request.group_by);
-        for (input, outcome) in self.inputs.iter().zip(&self.outcomes) {
+        for (at, (input, outcome)) in self.inputs.iter().zip(&self.outcomes).enumerate() {
             let examiner = &input.source.examiner;
-            let mut add = |mut diagnosis: Diagnosis, command| {
-                let fault = &mut diagnosis.fault;
-                (fault.input, fault.command) = (input.path.to_string_lossy().into_owned(), command);
-                fault.seconds = input.seconds;
+            let mut add = |mut diagnosis: Diagnosis, record| {
+                diagnosis.shown_by = Some((at, record));
+                diagnosis.fault.seconds = input.seconds;
                 groups.add(diagnosis);
             };
             match (outcome, input.trigger.as_ref().filter(|trigger| trigger.replay.counts())) {
@@ -229,15 +304,12 @@ impl Run<'_> {
                     for sighting in sightings {
                         let diagnosis = Diagnosis::of(sighting, &self.symbols);
                         if own.add(diagnosis.clone()) {
-                            add(diagnosis, examiner.command(sighting, &input.path));
+                            add(diagnosis, examiner.record_for(sighting).into());
                         }
                     }
                 }
                 (Some(Err(_)), Some(trigger)) => {
-                    add(
-                        Diagnosis::recorded(trigger),
-                        examiner.runner.record.shell_command(&input.path),
-                    );
+                    add(Diagnosis::recorded(trigger), Arc::clone(&examiner.runner.record));
                 }
                 _ => {}
             }
@@ -245,15 +317,19 @@ impl Run<'_> {
         groups
     }
 
-    fn set_aside(&self, triage: &mut Triage) {
+    fn set_aside(&self, triage: &mut Triage) -> Result<()> {
         let mut slow = 0;
-        for (input, outcome) in self.inputs.iter().zip(&self.outcomes) {
+        for (at, (input, outcome)) in self.inputs.iter().zip(&self.outcomes).enumerate() {
             let (Some(outcome), record) = (outcome, input.trigger.as_ref()) else { continue };
             let is_unchecked = AflFolder::is_unchecked(&input.path);
             // Any of these may be a crash, and a time-out that has had no second run too.
             let may_crash = matches!(input.origin, Origin::Crash | Origin::Named) || is_unchecked;
-            if let Err(Some(error)) = outcome {
-                triage.crashes.note(format!("Some inputs were not replayed: {}.", error.cause));
+            if let Err(Some(error)) = outcome
+                && triage.unchecked.len() < MOST_CAUSES
+                && triage.unchecked.iter().all(|other| other.cause != error.cause)
+            {
+                triage.crashes.note(format!("Some inputs could not be checked: {}.", error.cause));
+                triage.unchecked.push(error.clone());
             }
             let reason = match outcome {
                 Err(_) if record.is_some_and(|trigger| trigger.replay.counts()) => continue,
@@ -267,20 +343,22 @@ impl Run<'_> {
                     continue;
                 }
             };
-            let path = input.path.to_string_lossy().into_owned();
+            let mut path = input.path.clone();
             if reason != Reason::NoCrash || input.is_sure {
-                triage.unrepeated.push(path.clone());
+                path = self.path_of(at, "unrepeated", &mut triage.crashes)?;
+                triage.unrepeated.push(path.to_string_lossy().into_owned());
             }
             if reason == Reason::NoCrash && input.is_sure {
                 triage.crashes.note(match record.map(|trigger| trigger.replay) {
+                    _ if input.source.state == BinaryState::Rebuilt => "An input that passes now also passed alone on the build that it crashed, so that shows no fix.",
                     Some(Replay::Confirmed) => "An input that crashed alone during the campaign no longer does. It may need variables or files that the campaign had.",
                     _ => "This same build crashed under the fuzzer on an input that passes alone. The crash may need the state that earlier inputs left, or the campaign's variables or mutators.",
                 }.into());
             }
             triage.crashes.set_aside.push(SetAside {
                 reason,
-                command: input.source.examiner.runner.record.shell_command(&input.path),
-                input: path,
+                command: input.source.examiner.runner.record.shell_command(&path),
+                input: path.to_string_lossy().into_owned(),
                 kind: record.map(|trigger| trigger.kind.clone()),
                 place: record.map(Place::from).unwrap_or_default(),
             });
@@ -288,5 +366,6 @@ impl Run<'_> {
         if slow > 0 {
             triage.crashes.note(format!("{slow} of the saved hangs now end in time."));
         }
+        Ok(())
     }
 }

@@ -70,6 +70,21 @@ impl Frame {
         }
     }
 
+    /// Its function's own name. How much more the debug information has depends on the build.
+    pub(super) fn short_name(&self) -> String {
+        let mut depth = 0u32;
+        let outside_brackets = |character: &char| {
+            let was_outside = depth == 0;
+            depth += u32::from("(<[".contains(*character));
+            depth = depth.saturating_sub(")>]".contains(*character).into());
+            was_outside && depth == 0
+        };
+        let name = self.place.function.as_deref().unwrap_or_default();
+        let bare: String = name.chars().filter(outside_brackets).collect();
+        let mut words = bare.split([':', ' ']).filter(|word| !["", "const", "&"].contains(word));
+        words.next_back().and_then(|word| word.split('.').next()).unwrap_or_default().to_owned()
+    }
+
     fn is_runtime(&self) -> bool {
         static PATTERNS: Lazy<[Regex; 3]> = Lazy::new(|| {
             [RUNTIME_MODULES, RUNTIME_FILES, RUNTIME_FUNCTIONS]

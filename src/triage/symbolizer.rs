@@ -3,6 +3,7 @@
 
 use super::stack::{Frame, Place};
 use crate::{
+    files,
     replay::Address,
     toolchain::{Installation, helper},
 };
@@ -76,7 +77,8 @@ impl Symbols {
         addresses.iter().try_for_each(|address| writeln!(questions, "{:#x}", address.offset))?;
         questions.rewind()?;
         let output = helper(symbolizer)
-            .args(["--output-style=JSON", &format!("--obj={}", addresses[0].module)])
+            .args(["--output-style=JSON", "--obj"])
+            .arg(files::real_name(addresses[0].module.as_ref()))
             // With this, it would ask a server about each library.
             .env_remove("DEBUGINFOD_URLS")
             .stdin(questions)

@@ -241,3 +241,29 @@ fn the_quick_real_projects_build_and_fuzz() {
         "its shared library counts: {printed}"
     );
 }
+
+#[test]
+fn no_way_of_fortifying_and_no_cache_takes_checks_away() {
+    tool("build-tools");
+    let workspace = Workspace::new();
+    let body =
+        "char to[16], *from = malloc(4); memcpy(from, \"abcd\", 4); volatile int big = 2147483647;
+        if (*data == 'u') big++; else strncpy(to, from, size), big = to[size & 3];
+        free(from);";
+    workspace.harness("-O2", body).write("long", "12345678").write("u", "u");
+    let kind = |input: &str| {
+        workspace.command(&format!("bayzzer replay ./target {input} --json")).json()["faults"][0]["kind"].take()
+    };
+    for build in [
+        "bayzzer-cc -O2 -Wp,-D_FORTIFY_SOURCE=2",
+        "sed -i '1i #define _FORTIFY_SOURCE 2' target.c; bayzzer-cc -O2",
+    ] {
+        workspace.shell(&format!("{build} -fsanitize=fuzzer target.c -o target")).succeeds();
+        assert_eq!(kind("long"), "heap-buffer-overflow", "{build}");
+    }
+    let script = "export CCACHE_DIR=$PWD/cache; touch -d yesterday target.c
+        for turn in 1 2; do ccache bayzzer-cc -c target.c; done; export AFL_USE_UBSAN=1; ccache bayzzer-cc -c target.c
+        bayzzer-cc -fsanitize=fuzzer target.o -o target; ccache --print-stats | grep preprocessed_cache_hit";
+    assert_eq!(workspace.shell(script).succeeds(), "preprocessed_cache_hit\t1\n");
+    assert_eq!(kind("u"), "signed-integer-overflow");
+}

@@ -1,8 +1,6 @@
-//! `--since` on commits as people make them, and the GitHub action that fuzzes them.
+//! `--since` on commits as people make them.
 
 use crate::support::*;
-use serde_json::Value;
-use std::{fs, process::Command};
 
 const HEADER: &str = "#define UNIT 4
 #define SIZE (4 * UNIT) // bytes
@@ -37,9 +35,9 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size) {
   return 0;
 }
 "#;
-const BUILD: &str = "bayzzer-cc -O1 -fsanitize=fuzzer src/util.c -o target";
+pub const BUILD: &str = "bayzzer-cc -O1 -fsanitize=fuzzer src/util.c -o target";
 
-fn git(workspace: &Workspace, script: &str) {
+pub fn git(workspace: &Workspace, script: &str) {
     let mut command = workspace.shell(script);
     for role in ["AUTHOR", "COMMITTER"] {
         command
@@ -49,7 +47,7 @@ fn git(workspace: &Workspace, script: &str) {
     command.succeeds();
 }
 
-fn repository() -> Workspace {
+pub fn repository() -> Workspace {
     tool("build-tools");
     let workspace = Workspace::new();
     workspace.write("src/sizes.h", HEADER).write("src/util.c", SOURCE).seed("abc");
@@ -117,74 +115,58 @@ fn a_line_of_a_generated_file_is_placed_where_it_came_from() {
 }
 
 #[test]
-fn the_action_and_its_recipe_pass_actionlint() {
-    let (workspace, lint) = (repository(), tool("actionlint").join("actionlint"));
-    let action = fs::read_to_string(root().join("action.yml")).unwrap();
-    let manual = fs::read_to_string(root().join("docs/ci.md")).unwrap();
-    let recipe = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
-    workspace
-        .write(".github/workflows/recipe.yml", recipe.replace("OWNER/bayzzer@COMMIT", "./action"));
-    // It checks an action's steps only as those of a workflow.
-    let (inputs, steps) =
-        action.split_once("inputs:").unwrap().1.split_once("runs:\n  using: composite\n").unwrap();
-    let [inputs, steps] =
-        [(inputs, "\n    "), (steps, "\n  ")].map(|(text, more)| text.replace('\n', more));
-    let workflow = format!(
-        "on:\n  workflow_dispatch:\n    inputs:{inputs}\njobs:\n  action:\n    runs-on: ubuntu-latest\n  {steps}\n"
-    );
-    workspace.write(".github/workflows/steps.yml", workflow).write("action/action.yml", action);
-    workspace.command("env").arg(lint).succeeds();
-}
-
-/// A step of the action, as a runner would call it.
-fn step(workspace: &Workspace, script: &str) -> Command {
-    let mut command = workspace.command("env");
-    for name in ["GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"] {
-        command.env(
-            name,
-            workspace.write(&format!("runner/{name}"), "").path(format!("runner/{name}")),
+fn what_cannot_be_judged_is_not_said_to_touch_nothing() {
+    let workspace = repository();
+    git(&workspace, "echo 'FLAGS = -O1' >flags.mk; git add .; git commit -qm flags");
+    for edit in [
+        "echo 'FLAGS += -DEXTRAS' >>flags.mk",
+        "echo '#define EXTRAS' >>src/sizes.h",
+        "git rm -q flags.mk",
+    ] {
+        git(&workspace, &format!("git reset -q --hard; {edit}; {BUILD}; rm -rf out"));
+        let line = "bayzzer fuzz -i in -o out --since HEAD --afl=-E1 -- ./target";
+        assert_contains(&workspace.command(line).succeeds(), &["may bear on any", "executions"]);
+    }
+    for unbuilt in [
+        "sed -i 's/& 7/\\& 15/' src/util.c; touch target",
+        "sed -i 's/UNIT 4/UNIT 2/' src/sizes.h; touch -d tomorrow src/sizes.h",
+    ] {
+        git(&workspace, &format!("git reset -q --hard; {BUILD}; {unbuilt}"));
+        assert_contains(
+            &workspace.command("bayzzer analyze target --since HEAD").refuses(),
+            &["rebuild"],
         );
     }
-    command.arg(root().join("scripts/action").join(script));
-    command
 }
 
 #[test]
-fn the_action_fuzzes_a_change_and_carries_its_fault_to_the_next_run() {
+fn a_change_is_followed_into_submodules_amalgamations_and_opened_libraries() {
     let workspace = repository();
-    tool("actionlint");
-    assert!(step(&workspace, "key.sh").succeeds().starts_with("key=bayzzer-"));
-    step(&workspace, "install.sh").arg(&workspace.toolchain.prefix).succeeds();
-    assert_eq!(
-        workspace.read("runner/GITHUB_PATH").trim(),
-        workspace.toolchain.prefix.join("bin").to_str().unwrap()
+    let part =
+        "volatile char seen[16];\nvoid mark(const char *data) {\n  seen[*data & 15] = 1;\n}\n";
+    workspace.write("runner/codec/mark.c", part).write(
+        "direct.c",
+        "void mark(char *); int LLVMFuzzerTestOneInput(char *d, long n) { mark(d); return 0; }",
     );
-
-    git(&workspace, "sed -i 's/at >= 16/at > 16/' src/util.c; git commit -qam second");
-    let run = |since: &str| {
-        let mut command = step(&workspace, "fuzz.sh");
-        command.arg(workspace.path("runner/work")).env("BAYZZER_VALUE_FLOW", "builtin").envs([
-            ("INPUT_BUILD", &*BUILD.replace("bayzzer-cc", "$CC")),
-            ("INPUT_PROGRAM", "'./target'"),
-            ("INPUT_SEEDS", "runner/seeds"),
-            ("INPUT_SECONDS", "3"),
-            ("INPUT_SINCE", since),
-            ("INPUT_OPTIONS", "--fail-on-fault --quick"),
-            ("INPUT_NAME", "util"),
-        ]);
-        fails_on_a_new_fault(&mut command);
-        assert_eq!(workspace.read("runner/GITHUB_OUTPUT"), "reported=true\n");
-        let log: Value =
-            serde_json::from_str(&workspace.read("runner/work/results/faults.sarif")).unwrap();
-        assert_eq!(log["runs"][0]["automationDetails"]["id"], "bayzzer/util/");
-        assert_eq!(log["runs"][0]["results"][0]["ruleId"], "global-buffer-overflow");
-        workspace.read("runner/GITHUB_STEP_SUMMARY")
-    };
-    workspace.write("runner/seeds/sound", "abc").write("runner/seeds/faulty", "\x10bc");
-    assert_contains(
-        &run("main"),
-        &["<td>src/util.c:12</td><td>triggered", "<td>src/util.c:7</td><td>exercised"],
-    );
-    fs::remove_file(workspace.path("runner/seeds/faulty")).unwrap();
-    assert_contains(&run("HEAD"), &["<td>global-buffer-overflow</td>", "touches nothing"]);
+    workspace.write("opener.c", "#include <dlfcn.h>
+        int LLVMFuzzerTestOneInput(char *d, long n) { ((void (*)(char *))dlsym(dlopen(\"./target.so\", RTLD_NOW), \"mark\"))(d); return 0; }");
+    git(&workspace, "(cd runner/codec; git init -q; git add .; git commit -qm first)
+        git -c protocol.file.allow=always submodule -q add ./runner/codec codec; git add .; git commit -qm codec
+        git update-ref refs/remotes/origin/trunk HEAD
+        (cd codec; sed -i 's/& 15/\\& 31/' mark.c; git commit -qam wider); git commit -qam bump");
+    for (build, place) in [
+        ("bayzzer-cc -fsanitize=fuzzer direct.c codec/mark.c -o target", "mark.c:3"),
+        (
+            "cat src/sizes.h codec/mark.c >runner/mark.c; bayzzer-cc -fsanitize=fuzzer direct.c runner/mark.c -o target",
+            "runner/mark.c:9",
+        ),
+        (
+            "bayzzer-cc -shared -fPIC codec/mark.c -o target.so; bayzzer-cc -fsanitize=fuzzer opener.c -o target",
+            "mark.c:3",
+        ),
+    ] {
+        workspace.shell(&format!("rm -rf out; {build}")).succeeds();
+        let line = "bayzzer fuzz -i in -o out --since trunk --until-triggered -V 60 --afl=-t2000 -- ./target";
+        assert_contains(&workspace.command(line).succeeds(), &[&format!("{place}: triggered")]);
+    }
 }

@@ -3,7 +3,7 @@
 use crate::support::*;
 use bayzzer::{
     findings::{Findings, affected_since, read},
-    program::LineTable,
+    program::{Binary, Executable},
 };
 use serde_json::{Value, json};
 use std::{
@@ -422,10 +422,18 @@ fn changed_lines_come_from_git_whatever_its_settings() {
         git config diff.interHunkContext 9 && git config diff.renames false
         "#,
     );
-    let changed_since = |revision, folder: &std::path::Path| {
-        affected_since(revision, folder, &LineTable::default())
-    };
-    let findings = changed_since("first", &folder.path().join("sub")).unwrap();
+    let workspace = Workspace::new();
+    let program = Executable::at(&workspace.build("siblings.c", "-O0").path("target")).unwrap();
+    let binary = Binary::read(&program, &[]).unwrap();
+    let changed_since = |revision, folder: &Path| affected_since(revision, folder, &binary);
+    let mut findings = changed_since("first", &folder.path().join("sub")).unwrap();
+    let whole_files: Vec<_> = findings.list.iter().filter(|each| each.line == 0).cloned().collect();
+    assert!(
+        ["/gone.c", "/notes.txt"]
+            .iter()
+            .all(|name| whole_files.iter().any(|it| it.file.ends_with(name)))
+    );
+    findings.list.retain(|each| each.line > 0);
     let top: PathBuf = folder.path().canonicalize().unwrap();
     let expected = [
         "a\"\tb.cpp:10",

@@ -81,12 +81,14 @@ fn a_saved_crash_that_cannot_be_repeated_does_not_pass() {
     assert!(!workspace.command("bayzzer status out").succeeds().contains("No faults"));
     workspace.command("bayzzer replay ./target out --fail-on-fault").refuses();
 
-    // Another build may well have fixed it, and the campaign goes on with that one.
+    // It never crashed alone, so that it passes on another build shows nothing.
     workspace.build("conditions.c", "-O0 -DEXTENSION");
-    workspace.command(gate).succeeds();
-    workspace.command("bayzzer replay ./target out --fail-on-fault").succeeds();
+    workspace.command(gate).refuses();
+    workspace.command("bayzzer replay ./target out --fail-on-fault").refuses();
     let resume = "bayzzer fuzz -i in -o out -V 1 --afl=-t2000 --fail-on-fault -- ./target @@";
-    assert_contains(&workspace.command(resume).succeeds(), &["No faults."]);
+    workspace.command(resume).refuses();
+    workspace.shell("rm -r out/default/crashes.* out/default/bayzzer/triggers/*").succeeds();
+    assert_contains(&workspace.command(gate).succeeds(), &["No faults."]);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests with the real parts: an installation, clang, and `afl-fuzz`. They are one program, so
 //! that they share one installation.
 
+mod action;
 mod afl_options;
 mod aiming;
 mod analysers;
@@ -20,14 +21,17 @@ mod faults;
 mod finding_files;
 mod gate;
 mod headroom;
+mod identity;
 mod inference;
 mod installation;
+mod keeping;
 mod libraries;
 mod mechanisms;
 mod mutators;
 mod no_harm;
 mod oss_fuzz;
 mod placing;
+mod proof;
 mod reports;
 mod sastfuzz;
 mod secrets;
@@ -36,6 +40,7 @@ mod steering;
 mod support;
 mod svf;
 mod triage;
+mod verdicts;
 mod walkthrough;
 mod watching;
 mod worker;

@@ -127,7 +127,8 @@ fn traits_set_the_prior_and_failure_counts_by_its_executions() {
     assert_contains(&risk(&prior, "field")["traits"].to_string(), &["field", "repeated"]);
     assert_eq!(risk(&prior, "often")["traits"], risk(&prior, "seldom")["traits"]);
 
-    campaign(&workspace, &[("BAYZZER_POLICY", "random")]);
+    // How near each index has come to its end would count too.
+    campaign(&workspace, &[("BAYZZER_POLICY", "random"), ("BAYZZER_WITHOUT", "headroom")]);
     let after = workspace.rank("out");
     let [often, seldom] =
         ["often", "seldom"].map(|site| probability(&after, site) / probability(&prior, site));

@@ -20,6 +20,43 @@ fn a_harness_has_its_mutator_and_cross_over_called() {
 }
 
 #[test]
+fn a_mutator_is_called_in_any_library() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "mutator.c",
+        "#include <stddef.h>
+        size_t LLVMFuzzerMutate(char *data, size_t size, size_t most);
+        void needed(void) {}
+        size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t most, unsigned seed) {
+          if (most < 16 || !LLVMFuzzerMutate(data, size, most)) return 0;
+          for (int at = 0; at < 16; at++) data[at] = 7 * at;
+          return 16;
+        }",
+    );
+    workspace.write("harness.c", "#include <stddef.h>
+        void needed(void); volatile char table[4];
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+          unsigned long ours = 0, wanted = 0;
+          for (int at = 0; size == 16 && at < 16; at++)
+            ours = (ours ^ ours >> 29) * 0x9e3779b97f4a7c15 + data[at], wanted = (wanted ^ wanted >> 29) * 0x9e3779b97f4a7c15 + 7 * at;
+          needed();
+          return size == 16 && (ours ^ ours >> 29) * 0x9e3779b97f4a7c15 == (wanted ^ wanted >> 29) * 0x9e3779b97f4a7c15 ? table[size] : 0;
+        }").seed("x");
+    for library in [
+        "gcc -shared -fPIC -Wl,-z,now mutator.c -o library.so; set ./library.so",
+        "gcc -c mutator.c; ar rc library.a mutator.o; set library.a",
+    ] {
+        workspace
+            .shell(&format!(
+                "rm -rf out; {library}; bayzzer-cc -O0 -fsanitize=fuzzer harness.c $1 -o target -s"
+            ))
+            .succeeds();
+        let status = workspace.fuzz_until("-t 2000 -- ./target", |status| confirmed(status, 1));
+        assert_eq!(triggers_of(&status, "harness"), 1);
+    }
+}
+
+#[test]
 fn a_mutator_that_crashes_or_hangs_is_reported_and_the_campaign_goes_on() {
     for (flaw, said) in [("abort()", "crashes"), ("pause()", "hangs")] {
         let workspace = Workspace::new();

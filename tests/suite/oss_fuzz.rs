@@ -71,7 +71,7 @@ fn build_as_in_the_image(workspace: &Workspace, variables: &str) {
 fn the_runner_and_clusterfuzz_get_the_plugin_with_no_variable() {
     let workspace = Workspace::new();
     build_as_in_the_image(&workspace, "");
-    let holders = "cd built; grep -l LLVMFuzzerTestOneInput $(find . -type f -executable | sort)";
+    let holders = "cd built; grep -l -e LLVMFuzzerTestOneInput -e LLVMFuzzerRunDriver $(find . -type f -executable | sort)";
     assert_eq!(workspace.shell(holders).succeeds(), "./keyword_fuzzer\n./shape_fuzzer\n");
     workspace.command("./built/llvm-symbolizer --version").succeeds();
 

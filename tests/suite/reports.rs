@@ -235,6 +235,8 @@ fn only_a_new_fault_fails_the_job() {
     build_from(&second, "lib/siblings.c", &other);
     let line = "bayzzer report out --fail-on-fault --known known.sarif --sarif known.sarif";
     assert_contains(&fails_on_a_new_fault(&mut second.command(line)), &[named]);
+    assert_eq!(second.read("known.sarif"), first.read("known.sarif"));
+    second.command(&line.replace("--fail-on-fault", "")).succeeds();
     assert_eq!(valid_sarif(&second, "known.sarif")["results"][0]["baselineState"], "new");
     second.command(line).succeeds();
 }

@@ -101,7 +101,7 @@ fn plain_afls_output_is_replayed_as_it_was_run() {
 }
 
 #[test]
-fn what_cannot_show_a_fault_is_refused_or_noted() {
+fn what_cannot_show_a_fault_is_refused() {
     let workspace = Workspace::new();
     workspace
         .build("siblings.c", "-O1")
@@ -113,11 +113,11 @@ fn what_cannot_show_a_fault_is_refused_or_noted() {
         ("./target empty", "holds no input"),
         ("./target huge", "limit of 256 MiB"),
         ("./gone in", "not an executable"),
+        ("false in", "before it read its input"),
+        ("cat in", "without AddressSanitizer"),
     ] {
         assert_contains(&workspace.command(&format!("bayzzer replay {rest}")).refuses(), &[cause]);
     }
-    let notes = replay(&workspace, "false in")["notes"].to_string();
-    assert_contains(&notes, &["without a sanitizer", "refused every input"]);
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! The options that say which lines to aim at, and what to do if they are missed.
 
 use bayzzer::{
+    analysis::stored_libraries,
     error::{Result, notify},
     findings::{self, Findings},
-    program::{Binary, Executable, link},
+    program::{Binary, Executable},
 };
 use std::{
     path::{Path, PathBuf},
@@ -14,7 +15,7 @@ const UNREACHED_STATUS: i32 = 3;
 
 #[derive(clap::Args)]
 pub struct Aims {
-    /// A file or folder of analysers' findings, a sanitizer's report, or a list of FILE:LINE; may
+    /// A file or folder of analysers' findings, a crash's report, or a list of FILE:LINE; may
     /// be repeated. They replace earlier findings
     #[arg(long, value_name = "PATH")]
     findings: Vec<PathBuf>,
@@ -34,8 +35,9 @@ impl Aims {
         let Some(revision) = &self.since else {
             return Ok(self.is_given().then_some(findings));
         };
-        let lines = link(&Binary::read(&Executable::at(binary)?, libraries)?)?.program.lines;
-        let changes_in = |folder| findings::affected_since(revision, folder, &lines);
+        let libraries = [libraries, &stored_libraries(binary)].concat();
+        let units = Binary::read(&Executable::at(binary)?, &libraries)?;
+        let changes_in = |folder| findings::affected_since(revision, folder, &units);
         let beside = |error| {
             let folder = binary.parent().filter(|folder| *folder != Path::new(""));
             folder.and_then(|folder| changes_in(folder).ok()).ok_or(error)

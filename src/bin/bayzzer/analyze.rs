@@ -50,11 +50,13 @@ struct Summary<'a> {
     /// Those that ran, even if they found nothing.
     tools: &'a BTreeSet<String>,
     flagged_blocks: usize,
+    /// A changed file may bear on the program, though no line can be named.
+    has_unknown_change: bool,
     findings: Vec<FindingRow<'a>>,
     #[serde(skip)]
     account: String,
     #[serde(skip)]
-    why_empty: Option<&'a str>,
+    why_empty: Option<String>,
     analysis: String,
     seconds: f64,
 }
@@ -87,6 +89,7 @@ impl Options {
             value_flow: analysis.back_end,
             tools: &placement.tools,
             flagged_blocks: placement.flags.len(),
+            has_unknown_change: placement.unknown_change().is_some(),
             findings: rows.collect(),
             account: placement.account(),
             why_empty: placement.why_empty(),
@@ -108,7 +111,7 @@ impl fmt::Display for Summary<'_> {
                 printable(&Vec::from_iter(self.tools.iter().map(String::as_str)).join(", "));
             writeln!(out, "{} findings from {tools}: {}", self.findings.len(), self.account)?;
             writeln!(out, "{} flagged blocks; --json shows each finding", self.flagged_blocks)?;
-            self.why_empty.iter().try_for_each(|why| writeln!(out, "{why}"))?;
+            self.why_empty.iter().try_for_each(|why| writeln!(out, "{}", printable(why)))?;
         }
         writeln!(out, "wrote {}", printable(&self.analysis))
     }

@@ -6,7 +6,7 @@ use crate::{
 use bayzzer::{
     analysis::{Request, aim},
     campaign::CampaignView,
-    error::{Error, Result, notify},
+    error::{Error, Result, notify, printable},
     launch::Campaign,
     plugin::Settings,
     report::{Overview, TriggerWatch},
@@ -51,14 +51,21 @@ impl Options {
     pub fn run(self) -> Result<()> {
         // A mistake in this file must not cost a campaign.
         let known = self.gate.read_known()?;
-        if !self.take_aim()? {
+        let (gate, target) = (&self.gate, self.target[0].clone());
+        let campaign = Campaign {
+            seeds: self.seeds.clone(),
+            out: self.out.clone(),
+            instances: self.instances,
+            seconds: self.seconds,
+            afl_options: self.afl_options.clone(),
+            target,
+            arguments: self.target[1..].to_vec(),
+        };
+        campaign.check()?;
+        let request = Settings::from_environment()?.analysis;
+        if !self.take_aim(&campaign, request)? {
             return Ok(());
         }
-        let Self {
-            seeds, out, instances, seconds, afl_options, gate, target: mut arguments, ..
-        } = self;
-        let target = arguments.remove(0);
-        let campaign = Campaign { seeds, out, instances, seconds, afl_options, target, arguments };
         let mut watch = self.until_triggered.then(|| TriggerWatch::new(&campaign.out));
         let outcome = campaign.run_until(watch.as_mut().map(|watch| || watch.is_triggered()));
         if !campaign.speaks_for_all() {
@@ -67,7 +74,7 @@ impl Options {
         if let Err(error) = outcome {
             // AFL++ gives up if every seed crashes, and that is a fault before it is an error.
             if gate.is_on()
-                && let Ok(triage) = triage(&campaign, &gate, known.as_ref())
+                && let Ok(triage) = triage(&campaign, gate, known.as_ref())
                 && triage.crashes.new_faults().next().is_some()
             {
                 notify(&error);
@@ -79,7 +86,7 @@ impl Options {
         let overview = Overview::of(&campaign.out)?;
         Output::default().print(&overview)?;
         if gate.is_on() || known.is_some() {
-            let triage = triage(&campaign, &gate, known.as_ref())?;
+            let triage = triage(&campaign, gate, known.as_ref())?;
             Output::default().print(&format!("\n{triage}"))?;
             gate.judge(&triage)?;
         }
@@ -88,14 +95,13 @@ impl Options {
     }
 
     /// Says whether there is to be a campaign. One that would wait for ever for nothing is spared.
-    fn take_aim(&self) -> Result<bool> {
+    fn take_aim(&self, campaign: &Campaign, request: Request) -> Result<bool> {
         if !self.aims.is_given() && !self.until_triggered {
             return Ok(true);
         }
-        let (program, request) =
-            (find_program(&self.target[0])?, Settings::from_environment()?.analysis);
-        let findings = self.aims.read(&program, &[])?;
-        let placement = aim(&program, &Request { findings, ..request })?.placement;
+        let (program, libraries) = (find_program(&campaign.target)?, campaign.opened_libraries()?);
+        let findings = self.aims.read(&program, &libraries)?;
+        let placement = aim(&program, &Request { findings, libraries, ..request })?.placement;
         if placement.tools.is_empty() && !self.aims.is_given() {
             return Err(Error::new(
                 "no line is flagged, so none can be triggered",
@@ -106,8 +112,15 @@ impl Options {
             notify(format!("{} findings: {}", placement.findings.len(), placement.account()));
             return Ok(true);
         };
-        Output::default().print(&format!("{why}\n"))?;
-        let is_worth_running = self.seconds.is_some() && !self.until_triggered;
+        if placement.unknown_change().is_some() && self.until_triggered && self.seconds.is_none() {
+            return Err(Error::new(
+                why,
+                "limit the campaign with -V, or leave out --until-triggered",
+            ));
+        }
+        Output::default().print(&format!("{}\n", printable(&why)))?;
+        let is_worth_running = placement.unknown_change().is_some()
+            || (self.seconds.is_some() && !self.until_triggered);
         if !is_worth_running {
             self.reach_gate.judge(placement.unreachable_count());
         }
@@ -117,7 +130,7 @@ impl Options {
 
 fn triage(campaign: &Campaign, gate: &Gate, known: Option<&KnownFaults>) -> Result<Triage> {
     let view = CampaignView::open(&campaign.out)?;
-    let checkout = Checkout::of(&view, None)?;
-    let request = gate.request(&checkout, known);
-    Triage::of(&Inputs::of_campaigns([&view])?, &request)
+    let inputs = Inputs::of_campaigns([&view])?;
+    let checkout = Checkout::of(&view, None)?.for_replays(&inputs);
+    Triage::of(&inputs, &gate.request(&checkout, known))
 }

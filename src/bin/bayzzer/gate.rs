@@ -2,16 +2,20 @@
 
 use bayzzer::{
     error::{Error, Result, notify},
+    files,
     store::Category,
-    triage::{Checkout, GroupBy, KnownFaults, Reason, Request, Triage},
+    triage::{Checkout, Fault, GroupBy, KnownFaults, Reason, Request, Triage},
 };
-use std::{path::PathBuf, process};
+use std::{
+    path::{Path, PathBuf},
+    process,
+};
 
 const NEW_FAULT_STATUS: i32 = 2;
 
 #[derive(clap::Args)]
 pub struct Gate {
-    /// Exit with status 2 if there is a new crash, and 1 if a saved crash cannot be repeated
+    /// Exit with status 2 if there is a new crash, and 1 if some input could not be checked
     #[arg(long)]
     fail_on_fault: bool,
     /// As --fail-on-fault, and for these kinds too, separated by commas
@@ -54,28 +58,39 @@ impl Gate {
         request
     }
 
+    /// Whether to write a report there would make a fault known that has just failed the gate.
+    pub fn would_accept_in(&self, file: &Path, triage: &Triage) -> bool {
+        self.known.iter().any(|known| files::is_same_file(known, file))
+            && self.is_on()
+            && (!self.new_faults(triage).is_empty() || self.check_is_settled(triage).is_err())
+    }
+
     /// Ends the process if there is a new fault.
     pub fn judge(&self, triage: &Triage) -> Result<()> {
         if !self.is_on() {
             return Ok(());
         }
-        let more = [Category::Hang, Category::Leak, Category::Memory];
-        let more: Vec<_> = more.into_iter().filter(|kind| self.fail_on.contains(kind)).collect();
-        let faults =
-            [Category::Crash].iter().chain(&more).flat_map(|&kind| triage.of_category(kind));
-        let new: Vec<_> = faults.filter(|fault| fault.known != Some(true)).collect();
+        let new = self.new_faults(triage);
         new.iter().for_each(|fault| notify(format!("new fault: {}", fault.headline())));
         if !new.is_empty() {
             process::exit(NEW_FAULT_STATUS);
         }
-        let not_run = triage.crashes.set_aside_for(Reason::NotReplayed).count()
-            + if more.is_empty() { 0 } else { triage.unexamined };
-        match (not_run, triage.unrepeated.len()) {
-            (1.., _) => Err(Error::new(
-                format!("{not_run} input(s) could not be replayed, and may be new faults"),
-                "make the report where the program can run; its notes say what is missing",
-            )),
-            (_, count @ 1..) if !self.allow_unrepeated => Err(Error::new(
+        self.check_is_settled(triage)
+    }
+
+    fn new_faults<'a>(&self, triage: &'a Triage) -> Vec<&'a Fault> {
+        let more = [Category::Hang, Category::Leak, Category::Memory];
+        let kinds = [Category::Crash]
+            .into_iter()
+            .chain(more.into_iter().filter(|it| self.fail_on.contains(it)));
+        let faults = kinds.flat_map(|kind| triage.of_category(kind));
+        faults.filter(|fault| fault.known != Some(true)).collect()
+    }
+
+    fn check_is_settled(&self, triage: &Triage) -> Result<()> {
+        check_all_ran(triage)?;
+        match triage.unrepeated.len() {
+            count @ 1.. if !self.allow_unrepeated => Err(Error::new(
                 format!(
                     "{count} input(s) crashed under the fuzzer, and neither crash nor are shown to be fixed"
                 ),
@@ -83,5 +98,20 @@ impl Gate {
             )),
             _ => Ok(()),
         }
+    }
+}
+
+pub fn check_all_ran(triage: &Triage) -> Result<()> {
+    let count = triage.crashes.set_aside_for(Reason::NotReplayed).count() + triage.unexamined;
+    let fix = "make the report where the program can run; its notes say what is missing";
+    match triage.unchecked.first() {
+        _ if count == 0 => Ok(()),
+        Some(why) => {
+            Err(Error::new(format!("could not check {count} input(s): {}", why.cause), &why.fix))
+        }
+        None => Err(Error::new(
+            format!("{count} input(s) could not be replayed, and may be new faults"),
+            fix,
+        )),
     }
 }

@@ -3,6 +3,7 @@
 mod afl_fuzz;
 mod aims;
 mod analyze;
+mod corpus;
 mod doctor;
 mod explain;
 mod fit;
@@ -29,7 +30,7 @@ use std::process::ExitCode;
 /// AFL_CUSTOM_MUTATOR_LIBRARY=libbayzzer.so. `bayzzer status` names the source lines that were
 /// triggered.
 #[derive(Parser)]
-#[command(name = "bayzzer", version)]
+#[command(name = "bayzzer", version, args_override_self = true)]
 enum Command {
     Analyze(analyze::Options),
     Sast(sast::Options),
@@ -40,6 +41,7 @@ enum Command {
     Report(report::Options),
     Replay(replay::Options),
     Minimize(minimize::Options),
+    Corpus(corpus::Options),
     Fit(fit::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
@@ -65,6 +67,7 @@ fn main() -> ExitCode {
         Command::Report(options) => options.run(),
         Command::Replay(options) => options.run(),
         Command::Minimize(options) => options.run(),
+        Command::Corpus(options) => options.run(),
         Command::Fit(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),

@@ -1,7 +1,7 @@
-use crate::write_up::WriteUp;
+use crate::{gate::check_all_ran, write_up::WriteUp};
 use bayzzer::{
     error::Result,
-    report::html::Page,
+    report::{Verdicts, html::Page},
     triage::{Checkout, Crashes, Inputs, Usage},
 };
 use std::{ffi::OsString, path::PathBuf};
@@ -27,7 +27,10 @@ impl Options {
         let inputs = Inputs::of_files(&self.program, &self.usage, &self.paths)?;
         let (program, ran_in) = inputs.program().unwrap_or((self.program.as_ref(), ".".as_ref()));
         let checkout = Checkout::of_program(program, ran_in, self.write_up.source.as_deref())?;
+        let checkout = checkout.for_replays(&inputs);
+        let triage = self.write_up.triage(&inputs, &checkout, known.as_ref())?;
         let page = |crashes: &Crashes| Page::of_faults(program, crashes, &checkout).render();
-        self.write_up.run(&inputs, program, &checkout, known.as_ref(), page)
+        self.write_up.finish((&triage, &Verdicts::default()), (program, &checkout), page)?;
+        if triage.together().faults.is_empty() { check_all_ran(&triage) } else { Ok(()) }
     }
 }

@@ -27,10 +27,14 @@ impl Options {
         let known = write_up.gate.read_known()?;
         let views =
             campaigns.iter().map(|out| CampaignView::open(out)).collect::<Result<Vec<_>>>()?;
-        let checkout = Checkout::of(&views[0], write_up.source.as_deref())?;
+        let inputs = Inputs::of_campaigns(&views)?;
+        let checkout = Checkout::of(&views[0], write_up.source.as_deref())?.for_replays(&inputs);
         if write_up.sarif.is_none() {
             write_up.html.get_or_insert(campaigns[0].join("report.html"));
         }
+        let triage = write_up.triage(&inputs, &checkout, known.as_ref())?;
+        let verdicts =
+            Verdicts::of(&views[0]).brought_up_to_date(&views[0], &checkout, Some(&triage.crashes));
         let page = |crashes: &Crashes| {
             let mut page = Page::of(&views[0], crashes, &checkout);
             if views.len() > 1 {
@@ -39,12 +43,10 @@ impl Options {
                     "The faults are those of {count} campaigns. All else is of the first."
                 ));
             }
-            page.render_with(&views[0], &checkout)
+            page.render_with(&views[0], &verdicts, &checkout)
         };
-        let inputs = Inputs::of_campaigns(&views)?;
-        write_up.verdicts = Verdicts::of(&views[0]);
-        write_up.run(&inputs, views[0].program_path(), &checkout, known.as_ref(), page)?;
-        reach_gate.judge(write_up.verdicts.unreached_count());
+        write_up.finish((&triage, &verdicts), (&views[0].program_path(), &checkout), page)?;
+        reach_gate.judge(verdicts.unreached_count());
         Ok(())
     }
 }

@@ -2,13 +2,14 @@
 
 use crate::{gate::Gate, output::Output};
 use bayzzer::{
-    error::{IoContext, Result, printable},
+    error::{Result, notify, printable},
+    files,
     report::{Verdicts, sarif},
     triage::{Checkout, Crashes, Inputs, KnownFaults, Triage},
 };
 use serde::Serialize;
 use std::{
-    fmt, fs,
+    fmt,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -30,12 +31,16 @@ pub struct WriteUp {
     /// Do not search for leaks and oversized allocations, unless --fail-on names them
     #[arg(long)]
     quick: bool,
+    /// How many replays run at once [default: one, or as many as the campaign had instances]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Copy the input of each fault, and of each crash in doubt, here; the report names the copies
+    #[arg(long, value_name = "DIR")]
+    save_inputs: Option<PathBuf>,
     #[command(flatten)]
     pub gate: Gate,
     #[command(flatten)]
     output: Output,
-    #[arg(skip)]
-    pub verdicts: Verdicts,
 }
 
 #[derive(Serialize)]
@@ -48,29 +53,45 @@ struct Summary<'a> {
 }
 
 impl WriteUp {
-    pub fn run(
+    pub fn triage(
         &self,
         inputs: &Inputs,
-        program: &Path,
         checkout: &Checkout,
         known: Option<&KnownFaults>,
-        page: impl FnOnce(&Crashes) -> String,
-    ) -> Result<()> {
+    ) -> Result<Triage> {
         let mut request = self.gate.request(checkout, known);
         request.timeout = self.timeout.map(|seconds| Duration::from_secs(seconds.into()));
         request.checks_memory |= !self.quick;
-        let triage = Triage::of(inputs, &request)?;
+        (request.jobs, request.inputs_folder) =
+            (self.jobs.map(usize::from), self.save_inputs.as_deref());
+        Triage::of(inputs, &request)
+    }
 
-        let all = triage.together();
-        let write = |path: &PathBuf, text: String| {
-            fs::write(path, text).cannot("write", path).map(|()| path.display().to_string())
+    /// The faults are printed even if a file cannot be written.
+    pub fn finish(
+        &self,
+        (triage, verdicts): (&Triage, &Verdicts),
+        (program, checkout): (&Path, &Checkout),
+        page: impl FnOnce(&Crashes) -> String,
+    ) -> Result<()> {
+        let (all, mut failure) = (triage.together(), Ok(()));
+        let mut write = |path: &PathBuf, text: String| {
+            let outcome = files::write_whole(path, text.as_bytes());
+            outcome.map(|()| path.display().to_string()).map_err(|error| failure = Err(error)).ok()
         };
-        let html = self.html.as_ref().map(|path| write(path, page(&all)));
-        let sarif =
-            self.sarif.as_ref().map(|path| write(path, sarif::render(program, &all, checkout)));
-        let (html, sarif) = (html.transpose()?, sarif.transpose()?);
-        self.output.print(&Summary { triage: &triage, verdicts: &self.verdicts, html, sarif })?;
-        self.gate.judge(&triage)
+        let html = self.html.as_ref().and_then(|path| write(path, page(&all)));
+        let sarif = self.sarif.as_ref().and_then(|path| {
+            if self.gate.would_accept_in(path, triage) {
+                notify(printable(&format!(
+                    "{} holds the known faults, and is left as it is",
+                    path.display()
+                )));
+                return None;
+            }
+            write(path, sarif::render(program, &all, checkout))
+        });
+        self.output.print(&Summary { triage, verdicts, html, sarif })?;
+        failure.and_then(|()| self.gate.judge(triage))
     }
 }
 

@@ -1,10 +1,8 @@
 //! The lines that a change bears on, although they are as they were: the uses of what it defines,
 //! and what its checks guarded.
 
-use super::{
-    git::Hunk,
-    outline::{Definition, Outline, Token, tokens},
-};
+use super::git::Hunk;
+use crate::source::{Definition, Outline, Token, tokens};
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     ops::RangeInclusive,
@@ -13,6 +11,8 @@ use std::{
 /// Through so many definitions that are made from one another.
 const MOST_STEPS: usize = 4;
 const MOST_GUARDED_LINES: usize = 32;
+/// They are looked for within so many lines of the check.
+const FARTHEST_GUARDED: u32 = 1000;
 
 pub(super) struct Source<'a> {
     pub outline: Outline<'a>,
@@ -96,6 +96,16 @@ impl Source<'_> {
         self.outline.definitions.iter().any(|definition| self.has_changed(&definition.lines))
     }
 
+    /// By more than comments.
+    pub fn is_edited(&self) -> bool {
+        self.has_changed(&(0..=u32::MAX))
+    }
+
+    pub fn edits_a_function(&self) -> bool {
+        let is_inside = |line| self.outline.function_around(line).is_some();
+        self.hunks.iter().any(|hunk| hunk.flagged_lines().any(is_inside))
+    }
+
     /// After a check that has been deleted or edited: the function's next line, and its later ones
     /// that use what was checked, or what is computed from that.
     pub fn guarded_by(&self, hunk: &Hunk) -> Vec<u32> {
@@ -107,8 +117,13 @@ impl Source<'_> {
             return Vec::new();
         };
         let mut guarded = Vec::new();
-        let rest = self.outline.tokens_on(hunk.new.end..=*function.end());
+        let rest = self.outline.tokens_on(
+            hunk.new.end..=hunk.new.end.saturating_add(FARTHEST_GUARDED).min(*function.end()),
+        );
         for line in rest.chunk_by(|left, right| left.line == right.line) {
+            if guarded.len() == MOST_GUARDED_LINES {
+                break;
+            }
             let uses = |token: &Token| names.contains(token.text);
             if line.iter().any(uses) || (guarded.is_empty() && line.iter().any(Token::is_name)) {
                 guarded.push(line[0].line);
@@ -122,7 +137,6 @@ impl Source<'_> {
                 );
             }
         }
-        guarded.truncate(MOST_GUARDED_LINES);
         guarded
     }
 

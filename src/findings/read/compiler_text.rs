@@ -82,12 +82,13 @@ pub fn read(input: Input) -> Result<Report> {
         }
         Ok(())
     })?;
+    stacks.finish(&mut report);
     if warnings.is_empty() && report.findings.list.is_empty() {
         let (number, line) = first_line.unwrap_or((1, String::new()));
         if stacks.is_seen {
             let fix =
                 "get the report from a build with -g, with llvm-symbolizer on PATH and symbolize=1";
-            return Err(origin.fault(number, "the sanitizer's report names no source line", fix));
+            return Err(origin.fault(number, "the crash's report names no source line", fix));
         }
         return Err(origin.unexpected(number, "findings in a known format", &line, KNOWN_FORMATS));
     }

@@ -45,9 +45,9 @@ function faultBody(fault, sources) {
       html('h3', 'Replay'), commandBox(fault.command));
 }
 
-function faultList({faults, set_aside: setAside}, sources) {
+function faultList({faults, in_doubt: isInDoubt}, sources) {
   if (!faults.length) {
-    return empty(setAside.length ? 'No fault is confirmed; see the inputs below.' : 'No faults.');
+    return empty(isInDoubt ? 'Could not check: some inputs are in doubt.' : 'No faults.');
   }
   const entry = (fault) => {
     const first = fault.seconds === null ? '' : ` · first after ${duration(fault.seconds)}`;

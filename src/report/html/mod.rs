@@ -25,10 +25,15 @@ impl Page {
     }
 
     /// With the campaign's near misses and verdicts.
-    pub fn render_with(&self, view: &CampaignView, checkout: &Checkout) -> String {
+    pub fn render_with(
+        &self,
+        view: &CampaignView,
+        verdicts: &Verdicts,
+        checkout: &Checkout,
+    ) -> String {
         let mut near_misses = NearMiss::list(view);
         near_misses.iter_mut().for_each(|miss| miss.file = checkout.relative(&miss.file));
-        self.render_page(&near_misses, &Verdicts::of(view).within(checkout))
+        self.render_page(&near_misses, &verdicts.clone().within(checkout))
     }
 
     fn render_page(&self, near_misses: &[NearMiss], verdicts: &Verdicts) -> String {

@@ -99,7 +99,7 @@ impl Page {
         let in_findings = in_findings.filter(|file| with_sites.contains(file));
         let sources = sources(files_of(crashes).chain(in_findings).chain(by_rank()), checkout);
         let Self { program, mut crashes, .. } =
-            Self::without_sources(view.program_path(), crashes, &mut shorten);
+            Self::without_sources(&view.program_path(), crashes, &mut shorten);
         if !view.ranking.converged {
             crashes
                 .notes
@@ -223,8 +223,9 @@ fn sources<'a>(files: impl Iterator<Item = &'a str>, checkout: &Checkout) -> Vec
         let (text, note) = match checkout.read(file) {
             Ok(source) if source.text.len() <= room => {
                 room -= source.text.len();
-                let note = "This file is newer than the program, so its lines may have moved.";
-                (Some(source.text), source.is_newer.then(|| note.to_owned()))
+                let note =
+                    "This file has been written since the build, so its lines may have moved.";
+                (Some(source.text), source.has_changed.then(|| note.to_owned()))
             }
             Ok(_) => {
                 let limit = Checkout::MAX_SOURCE_BYTES >> 20;

@@ -5,7 +5,7 @@ mod rules;
 
 use crate::{
     files::base_name,
-    triage::{Checkout, Crashes, Fault, Frame, KnownFaults, Place, Reason},
+    triage::{Checkout, Crashes, Fault, Frame, KnownFaults, Place},
 };
 use line_hash::line_hash;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -25,12 +25,13 @@ pub fn render(program: &Path, crashes: &Crashes, checkout: &Checkout) -> String 
     let program = program.to_string_lossy();
     let mut writer = Writer { checkout, program: &program, texts: HashMap::new() };
     let kinds: BTreeSet<_> = crashes.faults.iter().map(|fault| fault.kind.as_str()).collect();
+    let may_write = |kind| crashes.faults.iter().any(|fault| fault.kind == kind && fault.may_write);
     let notification = |level, note: &str| json!({ "level": level, "message": message(note) });
     let mut notes = Vec::from_iter(crashes.notes.iter().map(|note| notification("warning", note)));
-    if crashes.set_aside_for(Reason::NotReplayed).next().is_some() {
+    if crashes.in_doubt {
         notes.push(notification(
             "error",
-            "Some inputs could not be replayed, so faults may be missing.",
+            "Some inputs could not be checked, so faults may be missing.",
         ));
     }
     let log = json!({
@@ -40,7 +41,7 @@ pub fn render(program: &Path, crashes: &Crashes, checkout: &Checkout) -> String 
             "tool": { "driver": {
                 "name": KnownFaults::TOOL,
                 "semanticVersion": env!("CARGO_PKG_VERSION"),
-                "rules": Vec::from_iter(kinds.into_iter().map(rule)),
+                "rules": Vec::from_iter(kinds.into_iter().map(|kind| rule(kind, may_write(kind)))),
             }},
             // So that one program's upload does not close the alerts of another.
             "automationDetails": { "id": format!("bayzzer/{}/", base_name(&program)) },

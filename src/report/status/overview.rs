@@ -9,7 +9,7 @@ use crate::{
     report::{NearMiss, Verdicts},
     steer::{Work, YieldStats},
     store::{Category, FaultList, FaultRecord, SiteWork},
-    triage::Place,
+    triage::{Checkout, Place},
 };
 use serde::Serialize;
 use std::{collections::BTreeMap, path::Path};
@@ -37,6 +37,8 @@ pub(in crate::report) struct OtherFaults {
     /// These two count saved inputs.
     pub unexamined: usize,
     pub unrepeated: usize,
+    /// Why inputs cannot be checked alone, if so.
+    pub unchecked: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -52,7 +54,11 @@ pub(in crate::report) struct OtherFault {
 
 impl Overview {
     pub fn of(out: &Path) -> Result<Self> {
-        CampaignView::unranked(out).map(|view| Self::from_view(&view))
+        let view = CampaignView::unranked(out)?;
+        let overview = Self::from_view(&view);
+        let verdicts =
+            overview.verdicts.brought_up_to_date(&view, &Checkout::of(&view, None)?, None);
+        Ok(Self { verdicts, ..overview })
     }
 
     pub(in crate::report) fn from_view(view: &CampaignView) -> Self {
@@ -78,6 +84,7 @@ impl OtherFaults {
             let list = FaultList::of(&instance.folder);
             others.unexamined += list.unexamined;
             others.unrepeated += list.unrepeated;
+            others.unchecked = others.unchecked.or(list.unchecked);
             let run = StoredRun::of(&instance.folder, &instance.progress).record;
             for record in list.faults {
                 if seen.iter().any(|each| each.is_like(&record)) {

@@ -122,6 +122,11 @@ impl Status {
                 counted(others.unrepeated, "crashing input")
             ));
         }
+        let unchecked = others.unchecked.iter();
+        doubts.extend(
+            unchecked
+                .map(|cause| format!("Could not check the saved inputs: {}.", printable(cause))),
+        );
         let is_clean = self.triggered.is_empty()
             && others.all().next().is_none()
             && doubts.is_empty()

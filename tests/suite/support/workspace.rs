@@ -76,6 +76,26 @@ impl Workspace {
         self
     }
 
+    /// Builds C as `./target`, from `target.c`. The usual headers are included.
+    pub fn compile(&self, flags: &str, source: &str) -> &Self {
+        let headers =
+            "fcntl pthread signal stdio stdlib string sys/file sys/mman sys/stat sys/wait unistd";
+        let start =
+            String::from_iter(headers.split(' ').map(|name| format!("#include <{name}.h>\n")));
+        self.write("target.c", format!("{start}{source}\n"));
+        self.command(&format!("bayzzer-cc {flags} target.c -o target")).succeeds();
+        self
+    }
+
+    /// Likewise, from the body of a harness that has `data` and `size`.
+    pub fn harness(&self, flags: &str, body: &str) -> &Self {
+        let head = "int LLVMFuzzerTestOneInput(const char *data, size_t size)";
+        self.compile(
+            &format!("-fsanitize=fuzzer {flags}"),
+            &format!("{head} {{\n{body}\nreturn 0;\n}}"),
+        )
+    }
+
     pub fn seed(&self, content: impl AsRef<[u8]>) -> &Self {
         let count = fs::read_dir(self.path("in")).map_or(0, Iterator::count);
         self.write(&format!("in/{count:03}"), content)

@@ -22,7 +22,7 @@ const KEYWORDS: [&str; 34] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) struct Token<'a> {
+pub(crate) struct Token<'a> {
     pub text: &'a str,
     pub line: u32,
     /// The number of the preprocessor's directive that it is part of.
@@ -31,6 +31,15 @@ pub(super) struct Token<'a> {
 }
 
 impl Token<'_> {
+    /// Whether it is outside all directives.
+    pub fn is_code(&self) -> bool {
+        self.directive.is_none()
+    }
+
+    pub(super) fn starts_directive(&self) -> bool {
+        self.text == "#" && self.directive == Some(self.line)
+    }
+
     pub fn is_name(&self) -> bool {
         self.text.starts_with(|first: char| first == '_' || first.is_ascii_alphabetic())
             && !KEYWORDS.contains(&self.text)
@@ -38,7 +47,7 @@ impl Token<'_> {
 }
 
 /// Without comments.
-pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
+pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
     let (mut all, mut line, mut directive, mut is_line_new) = (Vec::new(), 1, None, true);
     for found in TOKEN.find_iter(text) {
         let token = found.as_str();
@@ -57,7 +66,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
 }
 
 /// Of a macro, a type, a member, a global or a local array.
-pub(super) struct Definition<'a> {
+pub(crate) struct Definition<'a> {
     pub lines: RangeInclusive<u32>,
     pub names: Vec<&'a str>,
     /// The names that it is made from.
@@ -69,11 +78,11 @@ pub(super) struct Definition<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Outline<'a> {
+pub(crate) struct Outline<'a> {
     pub tokens: Vec<Token<'a>>,
     pub definitions: Vec<Definition<'a>>,
     /// Their bodies, in order.
-    functions: Vec<RangeInclusive<u32>>,
+    pub(super) functions: Vec<RangeInclusive<u32>>,
 }
 
 enum Scope<'a> {
@@ -107,6 +116,10 @@ impl<'a> Outline<'a> {
     pub fn tokens_on(&self, lines: RangeInclusive<u32>) -> &[Token<'a>] {
         let rest = &self.tokens[self.tokens.partition_point(|token| token.line < *lines.start())..];
         &rest[..rest.partition_point(|token| token.line <= *lines.end())]
+    }
+
+    pub fn has_statement_on(&self, lines: RangeInclusive<u32>) -> bool {
+        self.tokens_on(lines).iter().any(|token| token.is_code() && token.text == ";")
     }
 
     fn read_code(&mut self, code: impl Iterator<Item = Token<'a>>) {

@@ -1,9 +1,9 @@
 //! The files that OSS-Fuzz keeps beside a target: `NAME.dict` and `NAME.options`.
 
+use super::{AflCommand, LARGEST_INPUT, afl, sanitizer};
 use crate::{
     error::{Error, IoContext, Result, notify, printable},
     files,
-    toolchain::LARGEST_INPUT,
 };
 use ini::{Ini, ParseOption};
 use std::{
@@ -12,18 +12,19 @@ use std::{
 };
 
 const MAX_OPTIONS_BYTES: u64 = 1 << 20;
-pub(super) const MAX_INPUT_BYTES: u64 = LARGEST_INPUT as u64;
+const MAX_INPUT_BYTES: u64 = LARGEST_INPUT as u64;
 
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Companions {
+pub(crate) struct Companions {
     /// Options of `afl-fuzz`, with their values.
     pub afl_options: Vec<(&'static str, OsString)>,
     /// Each is `name=value`.
-    pub asan_options: Vec<String>,
-    pub environment: Vec<(String, String)>,
+    asan_options: Vec<String>,
+    environment: Vec<(String, String)>,
+    ignored: Vec<String>,
 }
 
-pub(super) fn beside(target: &Path, suffix: &str) -> PathBuf {
+pub(crate) fn beside(target: &Path, suffix: &str) -> PathBuf {
     let mut path = target.as_os_str().to_owned();
     path.push(suffix);
     path.into()
@@ -41,6 +42,38 @@ impl Companions {
             found.afl_options.push(("-x", dictionary.into()));
         }
         Ok(found)
+    }
+
+    pub fn tell_of_ignored(&self) {
+        let tell = |setting| {
+            notify(printable(&format!("{setting} means nothing to AFL++, and is ignored")))
+        };
+        self.ignored.iter().for_each(tell);
+    }
+
+    /// What must be set for `afl-fuzz`, so that the target gets its options and variables.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let mut variables = self.environment.clone();
+        if !self.asan_options.is_empty() {
+            let usual = std::env::var("ASAN_OPTIONS").unwrap_or(sanitizer::AFL_DEFAULTS.into());
+            let options = format!("{usual}:{}", self.asan_options.join(":"));
+            variables.insert(0, ("ASAN_OPTIONS".into(), options));
+        }
+        let names: Vec<_> = self.environment.iter().map(|(name, _)| name.as_str()).collect();
+        variables.push((afl::TARGET_VARIABLES.into(), names.join("=")));
+        variables
+    }
+
+    /// How `bayzzer fuzz` would run the target from here, without arguments.
+    pub fn command(&self) -> AflCommand {
+        let options =
+            self.afl_options.iter().flat_map(|(option, value)| [option.into(), value.clone()]);
+        AflCommand::planned(&Vec::from_iter(options), Vec::new(), self.variables())
+    }
+
+    /// OSS-Fuzz runs targets in `$OUT`, and some read files from there.
+    pub fn folder_for(target: &Path) -> Option<PathBuf> {
+        Some(target.parent()?.to_owned()).filter(|folder| folder.join(afl::PLUGIN).exists())
     }
 
     fn read_options(&mut self, path: &Path) -> Result<()> {
@@ -90,10 +123,7 @@ impl Companions {
                         .push(("-t", (number()?.min(3600) * 1000).to_string().into())),
                     ("asan", name) => self.asan_options.push(format!("{name}={value}")),
                     ("env", _) => self.environment.push((name.to_owned(), value.to_owned())),
-                    _ => notify(printable(&format!(
-                        "{}: [{section}] {name} means nothing to AFL++, and is ignored",
-                        path.display()
-                    ))),
+                    _ => self.ignored.push(format!("{}: [{section}] {name}", path.display())),
                 }
             }
         }
@@ -127,6 +157,7 @@ mod tests {
             ],
             asan_options: vec!["redzone=64".into()],
             environment: vec![("Mode".into(), "a\\b".into())],
+            ignored: Vec::new(),
         };
         let plain = "[libfuzzer]\nmax_len=64\ndict=öther one.dict\ntimeout=3\n[asan]\nredzone=64\n[env]\nMode=a\\b\n";
         let saved =

@@ -1,0 +1,43 @@
+//! Findings stay with a program from build to build, so they must follow their lines through edits.
+
+use super::{Finding, Findings, Placement};
+use crate::source::{self, LineHashes};
+use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, path::Path};
+
+/// A finding whose line has given way to more than this is dropped.
+const MOST_NEW_LINES: usize = 8;
+
+/// By a finding's path: the file that it meant, and its text when the finding was placed.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshots(BTreeMap<String, (String, LineHashes)>);
+
+impl Snapshots {
+    pub(super) fn take(&mut self, finding: &Finding, file: &str) {
+        if !self.0.contains_key(&finding.file) {
+            let lines = LineHashes::of(&source::text(Path::new(file)).unwrap_or_default());
+            self.0.insert(finding.file.clone(), (file.to_owned(), lines));
+        }
+    }
+}
+
+impl Placement {
+    /// What was placed, on the lines where it now is, to be placed again on another build.
+    pub fn unplaced(&self) -> Findings {
+        let moves = self.snapshots.0.iter().filter_map(|(path, (file, then))| {
+            let now = LineHashes::of(&source::text(file.as_ref())?);
+            (then.0.len() > 1).then(|| (path, then.moves_to(&now)))
+        });
+        let moves: BTreeMap<_, _> = moves.collect();
+        let followed = self.findings.iter().map(|placed| &placed.finding).flat_map(|finding| {
+            let lines =
+                match moves.get(&finding.file).map_or(Ok(finding.line), |it| it.of(finding.line)) {
+                    Ok(line) => line..line.saturating_add(1),
+                    Err(new) if new.len() <= MOST_NEW_LINES => new,
+                    Err(_) => 0..0,
+                };
+            lines.map(|line| Finding { line, ..finding.clone() })
+        });
+        Findings { tools: self.tools.clone(), list: followed.collect(), ..Findings::default() }
+    }
+}

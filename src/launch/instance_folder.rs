@@ -1,0 +1,28 @@
+//! An instance's folder, before `afl-fuzz` is started on it.
+
+use crate::error::{Error, Result};
+use std::{
+    fs::{self, File, TryLockError},
+    path::Path,
+};
+
+/// AFL++ locks the folder, but would refuse only after we have touched the files around it.
+pub(super) fn check_is_free(folder: &Path) -> Result<()> {
+    let lock = File::open(folder).map(|folder| folder.try_lock_shared());
+    if !matches!(lock, Ok(Err(TryLockError::WouldBlock))) {
+        return Ok(());
+    }
+    Err(Error::new(
+        format!("{} is in use by a running instance", folder.display()),
+        "stop that first; or to join its campaign, set BAYZZER_NAME",
+    ))
+}
+
+/// On a full disk, AFL++ leaves files cut short and then refuses them. It can do without both.
+pub(super) fn clear_torn_files(folder: &Path) {
+    let statistics = folder.join("fuzzer_stats");
+    let is_whole = |text: Vec<u8>| String::from_utf8_lossy(&text).contains("\ncommand_line");
+    if !fs::read(&statistics).is_ok_and(is_whole) {
+        let _ = [statistics, folder.join("fastresume.bin")].map(fs::remove_file);
+    }
+}
