@@ -7,7 +7,7 @@ source "$(dirname "$0")/../scripts/lib/common.sh"
 source "$root/benches/faults/python.sh"
 
 need_python
-if [[ ${1:-} =~ ^(build|run|aim|compare)$ ]]; then
+if [[ ${1:-} =~ ^(build|run|aim|compare|rates)$ ]]; then
   need_packages cppcheck flawfinder
   if ! command -v bayzzer >/dev/null; then
     say "No bayzzer is on PATH, so this checkout's is used"

@@ -19,6 +19,7 @@
 //! | [`campaign`] | what instances share: evidence, inference, exchange, resuming; a view of it all |
 //! | [`triage`] | tell what is wrong with inputs, group them into faults, and shrink them |
 //! | `execute` | the worker, which runs the engine's batches |
+//! | [`frozen`] | for the benchmark: each seed's and tactic's crashes, on a corpus that does not grow |
 //! | `journal` | confirm an instance's triggers, and write down what it finds |
 //! | [`plugin`] | the `afl_custom_*` functions, and the loop that they drive |
 //! | [`launch`] | start and stop `afl-fuzz` instances; Slurm's and OSS-Fuzz's conventions |
@@ -33,6 +34,7 @@ pub mod error;
 mod execute;
 pub mod files;
 pub mod findings;
+pub mod frozen;
 mod journal;
 pub mod launch;
 pub mod mutate;

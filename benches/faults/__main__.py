@@ -8,22 +8,22 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from .ablation import ablation_arms, site_ablation_arms
 from .aiming import run_aimed
 from .arms import DEFAULT, STANDARD_ARMS, Arm, parse_arm
 from .builds import Builds
 from .cache import cache_root, key_of
 from .comparison import compare, render_comparison
 from .errors import BenchmarkError
+from .frozen import frozen_log
 from .known import add_known
-from .measures import ByArm, all_trials, group_trials, peers_among
-from .model import render_model
+from .measures import ByArm, group_trials, peers_among
 from .options import parser
-from .processes import CORES
+from .processes import CORES, say
 from .races import drawn, slow_lines
+from .rates import render_rates, score
 from .report import write_report
-from .results import Trial, read_trials
-from .runner import Experiment, run_experiment
+from .results import read_trials, subject_label
+from .runner import Experiment, grown_corpora, on_cores, run_experiment
 from .subject import read_subjects
 from .toolchain import toolchain
 
@@ -42,9 +42,7 @@ def _subjects(options: Namespace) -> list[Builds]:
 
 
 def _arms(options: Namespace, cores: int) -> list[Arm]:
-    arms = ablation_arms() if options.ablation else []
-    arms += site_ablation_arms() if options.site_ablation else []
-    arms += map(parse_arm, options.arm or [])
+    arms = list(map(parse_arm, options.arm or []))
     return arms or [arm for arm in STANDARD_ARMS.values() if arm.instances <= cores]
 
 
@@ -56,7 +54,8 @@ def _finished(options: Namespace) -> dict[str, ByArm]:
     return group_trials(read_trials(_results(options)))
 
 
-def _experiment(options: Namespace, arms: Sequence[Arm]) -> Experiment:
+def _experiment(options: Namespace, arms: Sequence[Arm], longer: int = 1) -> Experiment:
+    """Unless the options say, a peer's trials are so many times `longer`."""
     jobs = options.jobs
     if jobs > len(CORES):
         raise BenchmarkError(f"{jobs} fuzzers would share {len(CORES)} cores", "lower --jobs")
@@ -67,7 +66,13 @@ def _experiment(options: Namespace, arms: Sequence[Arm]) -> Experiment:
             )
     _refuse_repeats([arm.name for arm in arms])
     subjects, results = _subjects(options), _results(options)
-    return Experiment(subjects, arms, options.trials, options.seconds, jobs, results, options.keep)
+    ours = options.trials, options.seconds
+    peers = options.peer_trials or options.trials, options.peer_seconds or longer * options.seconds
+    return Experiment(subjects, arms, *ours, *peers, options.grown, jobs, results, options.keep)
+
+
+def _label(builds: Builds, options: Namespace) -> str:
+    return subject_label(builds.subject.name, builds.planting_seed, options.grown)
 
 
 def _build(options: Namespace) -> None:
@@ -86,7 +91,9 @@ def _report(options: Namespace) -> None:
 
 
 def _run(options: Namespace) -> None:
-    run_experiment(_experiment(options, _arms(options, options.jobs)), options.stop_after)
+    run_experiment(
+        _experiment(options, _arms(options, options.jobs), longer=10), options.stop_after
+    )
     _report(options)
 
 
@@ -96,7 +103,7 @@ def _aim(options: Namespace) -> None:
         raise BenchmarkError("--line is a line of one subject", "name that with --subject")
     finished, lines = _finished(options), {}
     for builds in experiment.subjects:
-        peers = peers_among(arms := finished.get(builds.label, {}))
+        peers = peers_among(arms := finished.get(_label(builds, options), {}))
         slow = slow_lines(arms, options.slower_than) if peers else []
         lines[builds] = list(dict.fromkeys(options.line or drawn(slow, options.most_lines)))
     if not any(lines.values()):
@@ -109,48 +116,48 @@ def _aim(options: Namespace) -> None:
 
 
 def _compare(options: Namespace) -> None:
-    base, change = arms = [parse_arm(options.base), parse_arm(options.change)]
+    base, *changes = arms = list(map(parse_arm, [options.base, *options.change]))
     if not options.results:
         # So that a rebuilt plugin is measured anew, and an interrupted comparison resumes.
         tools = [toolchain(arm.build) for arm in arms]
         builds = [(each.plugin_version(), each.instrumentation_key()) for each in tools]
         options.results = cache_root() / "comparisons" / key_of(arms, builds, options.seconds)
     experiment = _experiment(options, arms)
-    # Both trials of a pair belong in one batch.
-    pair = base.instances + change.instances
-    jobs = experiment.jobs // pair * pair or experiment.jobs
-    run_experiment(dataclasses.replace(experiment, jobs=jobs), options.stop_after)
-    write_report(experiment.results, as_json=False)
-    labels = [builds.label for builds in experiment.subjects]
+    run_experiment(experiment, options.stop_after)
+    labels = [_label(builds, options) for builds in experiment.subjects]
     chosen = {label: trials for label, trials in _finished(options).items() if label in labels}
-    comparison = compare(chosen, base.name, change.name)
-    if options.json:
-        print(json.dumps(dataclasses.asdict(comparison), indent=2))
-    else:
-        print(f"{render_comparison(comparison)}\nThe trials are in {experiment.results}")
-
-
-def _tried_subjects(options: Namespace) -> list[tuple[Builds, list[Trial]]]:
-    finished = _finished(options)
-    subjects = [builds for builds in _subjects(options) if builds.label in finished]
-    if not subjects:
-        raise BenchmarkError(
-            f"{_results(options)} holds no trial of those subjects", "correct --results"
+    comparisons = [compare(chosen, base.name, change.name) for change in changes]
+    for each in comparisons:
+        print(
+            json.dumps(dataclasses.asdict(each), indent=2)
+            if options.json
+            else render_comparison(each)
         )
-    return [(builds, all_trials(finished[builds.label])) for builds in subjects]
+    say(f"The trials are in {experiment.results}")
 
 
-def _model(options: Namespace) -> None:
-    print(render_model(_tried_subjects(options)))
+def _rates(options: Namespace) -> None:
+    subjects, arms = _subjects(options), list(map(parse_arm, options.arm or [DEFAULT]))
+    if not all(arm.uses_plugin for arm in arms):
+        raise BenchmarkError("a peer has no ranking", "name arms of the plugin")
+    corpora = grown_corpora(subjects, options.grown, min(options.jobs, len(CORES)))
+    logs = {}
+
+    def count(builds: Builds, *_: object) -> None:
+        logs[builds] = frozen_log(builds, corpora[builds], options.seconds)
+
+    on_cores(subjects, count, min(options.jobs, len(CORES)))
+    rates = score({s: logs[s] for s in subjects}, arms, options.ranking or [], options.edits or [])
+    print(json.dumps(dataclasses.asdict(rates), indent=2) if options.json else render_rates(rates))
 
 
 def _learn(options: Namespace) -> None:
-    for builds, trials in _tried_subjects(options):
-        lines = [line for trial in trials for line in trial.crash_lines]
-        kept = [fault for trial in trials for fault in trial.plugin_only_faults]
-        lines += [fault.removeprefix("own ") for fault in kept if fault.startswith("own ")]
-        file = builds.subject.known_faults_file(builds.planting_seed)
-        print(f"{builds.label}: {add_known(file, lines)} new in {file}")
+    trials = read_trials(_results(options))
+    for builds in _subjects(options):
+        own = [t for t in trials if subject_label(t.subject, t.planting_seed) == builds.label]
+        if lines := [line for trial in own for line in trial.crash_lines]:
+            file = builds.subject.known_faults_file(builds.planting_seed)
+            print(f"{builds.label}: {add_known(file, lines)} new in {file}")
 
 
 _COMMANDS = {
@@ -159,7 +166,7 @@ _COMMANDS = {
     "aim": _aim,
     "compare": _compare,
     "learn": _learn,
-    "model": _model,
+    "rates": _rates,
     "report": _report,
 }
 

@@ -7,13 +7,20 @@ from dataclasses import dataclass, field
 from .errors import BenchmarkError
 
 BASELINE = "afl"
-CMPLOG = "cmplog"
-LIBFUZZER = "libfuzzer"
-DEFAULT = "bayes"
-WITHOUT = "BAYZZER_WITHOUT"
+OSS_FUZZ, CMPLOG, SAND = "ossfuzz", "cmplog", "sand"
+LIBFUZZER, LIBAFL, HONGGFUZZ = "libfuzzer", "libafl", "honggfuzz"
+DEFAULT, RANDOM = "bayes", "random"
+# The builds that each peer needs. It fuzzes the first.
+_VARIANTS = {
+    BASELINE: ["neutral"],
+    OSS_FUZZ: ["tuned"],
+    CMPLOG: ["tuned", CMPLOG],
+    SAND: ["plain", SAND],
+    **{peer: [peer] for peer in (LIBFUZZER, LIBAFL, HONGGFUZZ)},
+}
 PATCHED = {"FUZZER": "patched"}
 # These settings are the benchmark's own, and no fuzzer reads them.
-_BUILD, _FINDINGS, _INSTANCES = "BUILD", "FINDINGS", "INSTANCES"
+_BUILD, _FINDINGS, _INSTANCES, _SLOWDOWN = "BUILD", "FINDINGS", "INSTANCES", "SLOWDOWN"
 _PLUGIN = "plugin"
 
 
@@ -49,16 +56,20 @@ class Arm:
         return int(self.settings.get(_INSTANCES, "1"))
 
     @property
+    def slowdown(self) -> float:
+        return float(self.settings.get(_SLOWDOWN, "1"))
+
+    @property
     def environment(self) -> dict[str, str]:
-        own = {_BUILD, _FINDINGS, _INSTANCES}
+        own = {_BUILD, _FINDINGS, _INSTANCES, _SLOWDOWN}
         return {name: value for name, value in self.settings.items() if name not in own}
 
     @property
-    def variant(self) -> str:
+    def variants(self) -> list[str]:
         if not self.uses_plugin:
-            return LIBFUZZER if self.fuzzer == LIBFUZZER else "neutral"
+            return _VARIANTS[self.fuzzer]
         is_sastfuzz = self.settings.get("BAYZZER_POLICY") == "sastfuzz"
-        return "findings" if is_sastfuzz and _FINDINGS not in self.settings else "bayzzer"
+        return ["findings" if is_sastfuzz and _FINDINGS not in self.settings else "bayzzer"]
 
 
 _POLICIES = ("newest", "random", "fishfuzz", "sastfuzz", "bayes")
@@ -66,7 +77,7 @@ _TWO = {_INSTANCES: "2"}
 STANDARD_ARMS = {
     arm.name: arm
     for arm in (
-        *(Arm(peer, fuzzer=peer) for peer in (BASELINE, CMPLOG, LIBFUZZER)),
+        *(Arm(peer, fuzzer=peer) for peer in _VARIANTS),
         *(Arm(policy, {"BAYZZER_POLICY": policy}) for policy in _POLICIES),
         Arm("bayes-keep", {"BAYZZER_POLICY": "bayes", "BAYZZER_NEGATIVE_FEEDBACK": "keep"}),
         Arm("oracle", {_FINDINGS: "known", "BAYZZER_FINDINGS": "first"}),
@@ -99,6 +110,10 @@ def parse_arm(text: str) -> Arm:
         settings[variable] = value
     if not re.fullmatch("[1-9][0-9]{0,3}", settings.get(_INSTANCES, "1")):
         raise BenchmarkError(f"{_INSTANCES} in the arm {name} is no count", "give one, such as 2")
+    if not re.fullmatch(r"[12](\.[0-9]+)?", settings.get(_SLOWDOWN, "1")):
+        raise BenchmarkError(
+            f"{_SLOWDOWN} in the arm {name} is no small factor", "give one like 1.5"
+        )
     if settings.get(_FINDINGS, "known") not in ("known", "wrong"):
         raise BenchmarkError(
             f"the arm {name} has unknown {_FINDINGS}", f"use {_FINDINGS}=known or {_FINDINGS}=wrong"

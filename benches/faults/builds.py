@@ -5,7 +5,7 @@ import shutil
 from functools import cached_property
 from pathlib import Path
 
-from .arms import CMPLOG, LIBFUZZER, Arm
+from .arms import LIBAFL, LIBFUZZER, Arm
 from .cache import key_of, key_of_files, once
 from .compiling import Build, compile_subject
 from .errors import BenchmarkError
@@ -17,7 +17,7 @@ from .replay import replay
 from .results import subject_label
 from .sources import recipe_key
 from .subject import Subject
-from .toolchain import main_program_object, toolchain
+from .toolchain import toolchain
 
 _ANALYSERS = "cppcheck,flawfinder"
 
@@ -71,14 +71,10 @@ class Builds:
         """Trials can be compared if they agree in this."""
         return key_of(self.neutral.key, self.subject.arguments, key_of_files(self.subject.seeds))
 
-    @cached_property
-    def cmplog(self) -> Build:
-        key = key_of(self.neutral.key, main_program_object().parent.name)
-        return compile_subject(self.subject, CMPLOG, key, self._plan_file)
-
-    @cached_property
-    def libfuzzer(self) -> Build:
-        return compile_subject(self.subject, LIBFUZZER, self.neutral.key, self._plan_file)
+    def for_peer(self, variant: str) -> Build:
+        if variant == "neutral":
+            return self.neutral
+        return compile_subject(self.subject, variant, self.neutral.key, self._plan_file)
 
     def bayzzer(self, arm: Arm) -> Build:
         if arm.build not in self._by_bayzzer:
@@ -114,17 +110,16 @@ class Builds:
 
     def programs(self, arm: Arm) -> dict[str, Path]:
         """All that the arm runs, by variant."""
-        if arm.uses_plugin:
-            is_plain = arm.variant == "bayzzer"
-            return {arm.variant: self.bayzzer(arm).program if is_plain else self.with_findings(arm)}
-        if arm.fuzzer == LIBFUZZER:
-            return {LIBFUZZER: self.libfuzzer.program}
-        helpers = {CMPLOG: self.cmplog.program} if arm.fuzzer == CMPLOG else {}
-        return {"neutral": self.neutral.program} | helpers
+        if not arm.uses_plugin:
+            return {variant: self.for_peer(variant).program for variant in arm.variants}
+        [variant] = arm.variants
+        return {
+            variant: self.bayzzer(arm).program if variant == "bayzzer" else self.with_findings(arm)
+        }
 
     def obstacle(self, arm: Arm) -> str | None:
         """Why the arm cannot run on this subject, if so."""
-        if arm.fuzzer == LIBFUZZER and not self.subject.persistent:
+        if arm.fuzzer in (LIBFUZZER, LIBAFL) and not self.subject.persistent:
             return "it has no libFuzzer harness"
         if arm.is_told_known_faults and not self.known_faults:
             return "it lists no known faults; `learn` adds those of finished trials"

@@ -5,24 +5,39 @@ import random
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from .arms import Arm
 from .builds import Builds
 from .errors import BenchmarkError
-from .fuzzers import Saved, fuzzer_for
-from .known import is_line
+from .fuzzers import Job, Saved, fuzzer_for
 from .processes import last_lines, started
-from .reach import line_starts
+from .ranking import sites_of
+from .results import subject_label
 from .toolchain import toolchain
 
 _MEMORY_DISK = Path("/dev/shm")
 _ROOM_PER_CAMPAIGN = 2**30
 _WRONG_LINES = 10
+_THIEF = str(Path(__file__).with_name("thief.py"))
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """One that has been grown for so many seconds."""
+
+    folder: Path
+    """It has the whole `queue`, and as `seeds` a part of that with the same edges."""
+    seconds: int
+    easy_faults: list[str]
+    kin: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -31,12 +46,22 @@ class Campaign:
     arm: Arm
     number: int
     seconds: int
+    corpus: Corpus | None = None
     aim: str | None = None
     """The one line that it is given as a finding."""
 
     def __str__(self) -> str:
-        words = [self.builds.label, self.aim, self.arm.name, str(self.number)]
+        words = [self.label, self.aim, self.arm.name, str(self.number)]
         return " ".join(filter(None, words))
+
+    @property
+    def label(self) -> str:
+        grown = self.corpus.seconds if self.corpus else None
+        return subject_label(self.builds.subject.name, self.builds.planting_seed, grown)
+
+    @property
+    def seeds(self) -> Path:
+        return self.corpus.folder / "seeds" if self.corpus else self.builds.subject.seed_folder
 
     @property
     def findings(self) -> list[str]:
@@ -47,9 +72,9 @@ class Campaign:
         return self.builds.known_faults if self.arm.is_told_known_faults else []
 
     def _wrong_lines(self) -> list[str]:
-        """Lines with code and no known fault. Each trial has a draw of its own."""
-        starts = line_starts(self.builds.subject, self.builds.neutral).values()
-        lines = {line for lines in starts for line in lines if is_line(line)}
+        """Lines with a site and no known fault. Each trial has a draw of its own."""
+        build = self.builds.bayzzer(self.arm)
+        lines = {line for line, _ in sites_of(toolchain(self.arm.build), build, build.program)}
         sound = sorted(lines - set(self.builds.known_faults))
         return random.Random(self.number).sample(sound, min(_WRONG_LINES, len(sound)))
 
@@ -62,19 +87,19 @@ def work_folder(campaigns: int) -> tempfile.TemporaryDirectory[str]:
 
 
 class Run:
-    """A campaign in its folder. Making it does all that must not happen beside a fuzzer."""
+    """A campaign in its folder."""
 
     def __init__(self, campaign: Campaign, folder: Path) -> None:
         self.campaign, self.folder, self.out = campaign, folder, folder / "out"
         builds, arm = campaign.builds, campaign.arm
         self.tools = toolchain(arm.build)
         self.started_at = 0.0
-        self._fuzzer = fuzzer_for(builds, arm, campaign.seconds, folder)
+        self._fuzzer = fuzzer_for(Job(builds, arm, campaign.seconds, campaign.seeds, folder))
         self._processes: list[subprocess.Popen[bytes]] = []
         self._running = contextlib.ExitStack()
         self._deadline = 0.0
         # A copy, because findings and an arm's settings may make for another analysis.
-        program = builds.programs(arm)[arm.variant]
+        program = builds.programs(arm)[arm.variants[0]]
         (folder / "scratch").mkdir(parents=True)
         for file in program.parent.glob(f"{program.name}*"):
             shutil.copy2(file, folder)
@@ -84,8 +109,16 @@ class Run:
             findings.write_text("".join(f"{source / line}\n" for line in lines))
             self.tools.ask("analyze", folder / "program", "--findings", findings)
 
+    def fuzz(
+        self, cores: Sequence[int], stopping: threading.Event, is_done: Callable[[], bool] = bool
+    ) -> None:
+        with self._fuzzing(cores):
+            while not self._has_ended() and not is_done():
+                if stopping.wait(_POLL_SECONDS):
+                    raise KeyboardInterrupt
+
     @contextlib.contextmanager
-    def fuzzing(self, cores: Sequence[int]) -> Iterator[None]:
+    def _fuzzing(self, cores: Sequence[int]) -> Iterator[None]:
         """Each instance is confined to its core, with all its threads and children."""
         with self._running:
             commands = self._fuzzer.commands()
@@ -93,8 +126,12 @@ class Run:
             self._deadline = time.monotonic() + self._fuzzer.patience()
             for number, (command, core) in enumerate(zip(commands, cores, strict=True)):
                 with open(self.folder / f"log{number}", "wb") as log:
+                    on_core = ["taskset", "--cpu-list", str(core)]
+                    if self.campaign.arm.slowdown > 1:
+                        thief = [sys.executable, _THIEF, str(self.campaign.arm.slowdown)]
+                        self._running.enter_context(started([*on_core, *thief]))
                     process = started(
-                        ["taskset", "--cpu-list", str(core), *command],
+                        [*on_core, *command],
                         folder=self.folder / "scratch",
                         settings=self._fuzzer.settings() | self.campaign.arm.environment,
                         stdout=log,
@@ -103,7 +140,7 @@ class Run:
                     self._processes.append(self._running.enter_context(process))
             yield
 
-    def has_ended(self) -> bool:
+    def _has_ended(self) -> bool:
         """Stops it once its time is up. A fuzzer that did not get all of that is an error."""
         statuses = [process.poll() for process in self._processes]
         if None in statuses and time.monotonic() < self._deadline:

@@ -1,17 +1,17 @@
-"""Two arms that ran side by side, pair by pair."""
+"""Two arms with trials of one length, on the same subjects."""
 
 from dataclasses import dataclass
 from statistics import mean
 
+from . import curves, stats
 from .errors import BenchmarkError
-from .measures import COUNTS, TITLES, ByArm, Figure, figures_of
-from .stats import Ratio, geometric_mean, log_ratio
-from .tables import NONE, ratio_cell, table
+from .measures import ByArm
+from .standings import MEASURES, Subject
+from .stats import Ratio
+from .tables import code, number, ratio_cell, table
 
-_FIGURES: dict[str, Figure] = COUNTS | {
-    "edges": lambda trial: trial.edges,
-    "executions_per_second": lambda trial: trial.executions_per_second,
-}
+_SPEED = "executions_per_second"
+_TITLES = {"faults": "Faults, times sooner", "edges": "Edges, times sooner", _SPEED: "Speed"}
 
 
 @dataclass(frozen=True)
@@ -19,58 +19,53 @@ class Comparison:
     base: str
     change: str
     pairs: int
-    ratios: dict[str, Ratio]
-    """The change's figure over the base's. A pair in which both have 0 is left out."""
-    subjects: dict[str, dict[str, tuple[float, float]]]
-    """The base's mean and the change's, for each figure."""
+    ratios: dict[str, Ratio | None]
+    """Above 1, the change is better. The intervals speak of these subjects alone."""
+    subjects: dict[str, dict[str, float | None]]
 
 
-def compare(subjects: dict[str, ByArm], base: str, change: str) -> Comparison:
-    pairs = {
-        label: found
-        for label, arms in subjects.items()
-        if (
-            found := [
-                (before, after)
-                for before in arms.get(base, [])
-                for after in arms.get(change, [])
-                if before.number == after.number
-            ]
-        )
+def compare(by_label: dict[str, ByArm], base: str, change: str) -> Comparison:
+    subjects = {
+        label: Subject(arms) for label, arms in by_label.items() if {base, change} <= {*arms}
     }
-    if not pairs:
+    if not subjects:
         raise BenchmarkError(
             f"no subject has a trial of both {base} and {change}",
             "allow more time, or name a subject on which both can run",
         )
-    ratios = {}
-    means: dict[str, dict[str, tuple[float, float]]] = {label: {} for label in pairs}
-    for name, figure in _FIGURES.items():
-        logs = []
-        for label, own in pairs.items():
-            rows = [row for pair in own if len(row := figures_of(pair, figure)) == 2]
-            logs += [log_ratio(after, before) for before, after in rows if before or after]
-            if rows:
-                means[label][name] = mean(row[0] for row in rows), mean(row[1] for row in rows)
-        if logs:
-            ratios[name] = geometric_mean(logs)
-    return Comparison(base, change, sum(map(len, pairs.values())), ratios, means)
-
-
-def _pair_cell(pair: tuple[float, float] | None) -> str:
-    return ", ".join(f"{x:.0f}" if x >= 100 else f"{x:.3g}" for x in pair) if pair else NONE
+    ratios, rows = {}, {label: dict[str, float | None]() for label in subjects}
+    for name, measure in MEASURES.items():
+        pairs = {
+            label: (after, before)
+            for label, subject in subjects.items()
+            if (after := measure(subject, change)) and (before := measure(subject, base))
+        }
+        for label, pair in pairs.items():
+            rows[label][name] = stats.from_log(curves.log_lead(*pair))
+        ratios[name] = curves.pooled(list(pairs.values()), curves.log_lead, any_subject=False)
+    speeds = []
+    for label, subject in subjects.items():
+        logs = [
+            stats.log_ratio(after.executions_per_second, before.executions_per_second)
+            for before, after in zip(subject.arms[base], subject.arms[change], strict=False)
+        ]
+        rows[label][_SPEED] = stats.from_log(mean(logs))
+        speeds += logs
+    return Comparison(
+        base, change, len(speeds), ratios | {_SPEED: stats.geometric_mean(speeds)}, rows
+    )
 
 
 def render_comparison(comparison: Comparison) -> str:
     rows = [
-        [label, *(_pair_cell(means.get(name)) for name in _FIGURES)]
-        for label, means in comparison.subjects.items()
+        [label, *(number(ratios.get(name)) for name in _TITLES)]
+        for label, ratios in comparison.subjects.items()
     ]
-    rows.append(["Ratio", *(ratio_cell(comparison.ratios.get(name)) for name in _FIGURES)])
+    rows.append(["All", *(ratio_cell(comparison.ratios[name]) for name in _TITLES)])
     parts = [
-        f"# `{comparison.change}` against `{comparison.base}`",
-        f"Each cell has the means of `{comparison.base}` and `{comparison.change}`. The ratio is "
-        f"the geometric mean over {comparison.pairs} pairs of trials, with its 95% interval.",
-        table(["Subject", *(TITLES[name] for name in _FIGURES)], rows),
+        f"# {code(comparison.change)} against {code(comparison.base)}",
+        f"From {comparison.pairs} trials of each. The last row has geometric means, with their 95% "
+        "intervals.",
+        table(["Subject", *_TITLES.values()], rows),
     ]
     return "\n\n".join(parts) + "\n"

@@ -7,19 +7,21 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .arms import CMPLOG, LIBFUZZER
-from .cache import key_of, once
+from .arms import CMPLOG, HONGGFUZZ, LIBAFL, LIBFUZZER, SAND
+from .cache import PACKAGE, key_of, once
 from .errors import BenchmarkError
 from .processes import CORES, run, say
 from .sources import fetch
 from .subject import Subject
-from .toolchain import Toolchain, llvm_tool, main_program_object, planting_tools, toolchain
+from .toolchain import Toolchain, helper_object, llvm_tool, peer_folder, planting_tools, toolchain
 
 # What bayzzer-cc would add is given to every build, so that they differ only by its pass.
 _COMMON_FLAGS = (
     *("-gline-tables-only", "-U_FORTIFY_SOURCE"),
     *("-mllvm", "-enable-tail-merge=false", "-Wno-unused-command-line-argument"),
 )
+# Honggfuzz's own compiler wrapper is not in its crate. This is what it would intercept.
+_COMPARISONS = "strcmp strncmp strcasecmp strncasecmp strstr strcasestr memcmp bcmp memmem strcpy"
 
 
 @dataclass(frozen=True)
@@ -58,18 +60,58 @@ class Build:
 def _real_compilers(variant: str, tools: Toolchain) -> list[str]:
     if variant == "bayzzer":
         return [f"{tools.bayzzer}-cc", f"{tools.bayzzer}-c++"]
-    if variant == LIBFUZZER:
+    if variant in (LIBFUZZER, LIBAFL, HONGGFUZZ):
         return [llvm_tool("clang"), llvm_tool("clang++")]
     return [f"{tools.afl_cc}", f"{tools.afl_cc}++"]
 
 
-def _write_compilers(build: Build, real: list[str], flags: list[str]) -> Path:
+def _linked(*files: Path | str) -> list[str]:
+    return [word for file in files for word in ("-Xlinker", str(file))]
+
+
+def _flags_of(variant: str) -> list[str]:
+    """A peer that forks gets the cheaper fork that Bayzzer's builds have."""
+    asan = ["-fsanitize=address"]
+    if variant in ("tuned", SAND):
+        cheap_fork = helper_object(PACKAGE.parent.parent / "llvm-pass/runtime/forks.c")
+        return [*asan, *_linked(cheap_fork, "--wrap=pthread_atfork")]
+    if variant == CMPLOG:
+        # Without ASan, as AFL++'s authors advise: this build only shows what is compared.
+        return _linked(helper_object(PACKAGE / "native/main_program.c"))
+    if variant == HONGGFUZZ:
+        folder, names = peer_folder(HONGGFUZZ) / "honggfuzz", _COMPARISONS.split()
+        return [
+            *(*asan, "-fsanitize-coverage=trace-pc-guard,indirect-calls,trace-cmp,trace-div"),
+            *(f"-fno-builtin-{name}" for name in names),
+            *(f"-Wl,--wrap={name}" for name in names),
+            *_linked("-uLIBHFUZZ_module_instrument", "-uLIBHFUZZ_module_memorycmp"),
+            *_linked(folder / "libhfuzz/libhfuzz.a", folder / "libhfcommon/libhfcommon.a"),
+        ]
+    if variant in (LIBFUZZER, LIBAFL):
+        return [*asan, "-fsanitize=fuzzer-no-link"]
+    return [] if variant == "plain" else asan
+
+
+def _engine_of(variant: str) -> list[str]:
+    """What takes the place of -fsanitize=fuzzer."""
+    if variant == LIBAFL:
+        archive = peer_folder(LIBAFL) / "libFuzzer.a"
+        return [*_linked("--allow-multiple-definition", "-umain", archive), "-lstdc++"]
+    return [] if variant == HONGGFUZZ else ["-fsanitize=fuzzer"]
+
+
+def _write_compilers(build: Build, real: list[str], flags: list[str], engine: list[str]) -> Path:
     """Scripts with plain names, since build systems split $CC at spaces."""
     folder = build.folder / "bin"
     folder.mkdir()
     for name, compiler in zip(("subject-cc", "subject-c++"), real, strict=True):
         script = folder / name
-        script.write_text(f'#!/bin/sh\nexec {shlex.quote(compiler)} "$@" {shlex.join(flags)}\n')
+        script.write_text(
+            "#!/bin/sh\nfor word; do\n  shift\n"
+            f'  if [ "$word" = -fsanitize=fuzzer ]; then set -- "$@" {shlex.join(engine)}\n'
+            '  else set -- "$@" "$word"; fi\ndone\n'
+            f'exec {shlex.quote(compiler)} "$@" {shlex.join(flags)}\n'
+        )
         script.chmod(0o755)
     return folder
 
@@ -91,17 +133,13 @@ def _compile(
         "LC_ALL": "C",
         "PLANT_SOURCE": str(build.source),
     }
-    flags = [*_COMMON_FLAGS, "-O0" if variant == "probe" else "-O2"]
+    flags = [*_COMMON_FLAGS, "-O0" if variant == "probe" else "-O2", *_flags_of(variant)]
     if variant == CMPLOG:
-        # Without ASan, as AFL++'s authors advise: this build only shows what is compared.
         settings["AFL_LLVM_CMPLOG"] = settings["AFL_LLVM_DICT2FILE_NO_MAIN"] = "1"
         settings["AFL_LLVM_DICT2FILE"] = str(build.dictionary)
         build.dictionary.touch()
-        flags += ["-Xlinker", str(main_program_object())]
-    else:
-        flags.append("-fsanitize=address")
-    if variant == LIBFUZZER:
-        flags.append("-fsanitize=fuzzer-no-link")
+    if variant == SAND:
+        settings["AFL_LLVM_ONLY_FSRV"] = "1"
     if subject.planted:
         flags.append(f"-fpass-plugin={planting_tools() / 'plant.so'}")
     if plan:
@@ -110,7 +148,7 @@ def _compile(
         flags += ["-Xlinker", str(planting_tools() / "probe.o")]
     if variant == "bayzzer":
         flags += ["-gen-cdb-fragment-path", str(build.compile_commands)]
-    compilers = _write_compilers(build, _real_compilers(variant, tools), flags)
+    compilers = _write_compilers(build, _real_compilers(variant, tools), flags, _engine_of(variant))
     settings["PATH"] = f"{compilers}:{os.environ['PATH']}"
     toml = subject.folder / "subject.toml"
     run(
@@ -136,9 +174,11 @@ def _compile(
 def compile_subject(
     subject: Subject, variant: str, key: str, plan: Path | None = None, bayzzer: str = ""
 ) -> Build:
-    """`variant` is probe, neutral, cmplog, libfuzzer or bayzzer; `key` covers subject and plan."""
+    """`variant` is probe, bayzzer or one of a peer's; `key` covers subject and plan."""
     tools = toolchain(bayzzer)
     planting = planting_tools().name if subject.planted else None
     key = key_of(key, _COMMON_FLAGS, tools.compiler_key, planting)
+    if variant not in ("probe", "neutral", "bayzzer"):
+        key = key_of(key, _flags_of(variant), _engine_of(variant))
     name = f"{subject.name}/{variant}-{key}"
     return Build(once(name, lambda folder: _compile(subject, variant, plan, tools, Build(folder))))

@@ -7,14 +7,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from .arms import CMPLOG, LIBFUZZER, Arm
+from .arms import BASELINE, CMPLOG, HONGGFUZZ, LIBAFL, LIBFUZZER, SAND, Arm
 from .builds import Builds
+from .cache import files_below
 from .probe import ASAN_OPTIONS
 from .processes import Command
-from .toolchain import afl_fuzz_for, toolchain
+from .toolchain import afl_fuzz_for, peer_folder, toolchain
 
 # For start-up, which -V does not count.
 _SPARE_SECONDS = 600
+# Only seeds have the time 0.
+_SOONEST = 0.01
+_QUARANTINE = "quarantine_size_mb=10"
+# How OSS-Fuzz runs AFL++.
+_TUNED = {
+    "ASAN_OPTIONS": f"{ASAN_OPTIONS}:abort_on_error=1:{_QUARANTINE}:"
+    + ":".join(f"handle_{name}=0" for name in ("segv", "sigbus", "abort", "sigfpe", "sigill")),
+    **dict.fromkeys(("AFL_FAST_CAL", "AFL_CMPLOG_ONLY_NEW", "AFL_IGNORE_TIMEOUTS"), "1"),
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    builds: Builds
+    arm: Arm
+    seconds: int
+    seeds: Path
+    folder: Path
 
 
 @dataclass(frozen=True)
@@ -45,20 +64,18 @@ class Fuzzer(Protocol):
 
 
 def seconds_until(file: Path, started_at: float) -> float:
-    return max(0.0, round(file.stat().st_mtime - started_at, 1))
+    return max(_SOONEST, round(file.stat().st_mtime - started_at, 2))
 
 
-@dataclass(frozen=True)
-class _Afl:
-    builds: Builds
-    arm: Arm
-    seconds: int
-    folder: Path
-
+class _Afl(Job):
     def settings(self) -> dict[str, str]:
         settings = {"AFL_NO_UI": "1", "AFL_SKIP_CPUFREQ": "1", "AFL_NO_AFFINITY": "1"}
+        # One of a grown corpus may be too slow for another fuzzer, or crash its build.
+        settings["AFL_IGNORE_SEED_PROBLEMS"] = "1"
         if self.arm.uses_plugin:
             settings["AFL_CUSTOM_MUTATOR_LIBRARY"] = str(toolchain(self.arm.build).plugin)
+        elif self.arm.fuzzer != BASELINE:
+            settings |= _TUNED
         if self.arm.fuzzer == CMPLOG:
             settings["MAIN_PROGRAM"] = str(self.folder / "program")
         if self.arm.instances > 1:
@@ -67,13 +84,15 @@ class _Afl:
 
     def commands(self) -> list[Command]:
         subject = self.builds.subject
-        options: list[str | Path] = ["-i", subject.seed_folder, "-o", self.folder / "out"]
+        options: list[str | Path] = ["-i", self.seeds, "-o", self.folder / "out"]
         options += ["-V", str(self.seconds)]
         if self.arm.fuzzer == CMPLOG:
-            cmplog = self.builds.cmplog
+            cmplog = self.builds.for_peer(CMPLOG)
             options += ["-c", cmplog.program, "-l", "2"]
             if cmplog.dictionary.stat().st_size:
                 options += ["-x", cmplog.dictionary]
+        if self.arm.fuzzer == SAND:
+            options += ["-w", self.builds.for_peer(SAND).program]
         others = [["-S", f"other{number}"] for number in range(1, self.arm.instances)]
         target: Command = ["--", self.folder / "program", *subject.arguments]
         roles = [["-M", "main"], *others] if others else [[]]
@@ -102,31 +121,25 @@ class _Afl:
         )
 
     def _timed(self, name: str) -> dict[Path, float]:
-        """An import has no time, but its original is there too.
-
-        The triggers that the plugin adds to AFL++'s own crashes are counted apart.
-        """
+        """An import has no time, but its original is there too."""
         return {
-            file: round(int(time[1]) / 1000, 1)
+            file: 0 if ",orig:" in file.name else max(_SOONEST, round(int(time[1]) / 1000, 2))
             for file in sorted(self.folder.glob(f"out/*/{name}/id:*"))
-            if (time := re.search(r",time:(\d+)", file.name)) and not file.name.endswith(",trigger")
+            if (time := re.search(r",time:(\d+)", file.name))
         }
 
 
-@dataclass(frozen=True)
-class _LibFuzzer:
-    builds: Builds
-    seconds: int
-    folder: Path
+class _InProcess(Job):
+    """libFuzzer, and LibAFL's replacement for it."""
 
     def settings(self) -> dict[str, str]:
-        return {"ASAN_OPTIONS": ASAN_OPTIONS, "TMPDIR": str(self.folder / "scratch")}
+        # The others see a crash only as a signal.
+        own = f"{ASAN_OPTIONS}:{_QUARANTINE}"
+        options = own if self.arm.fuzzer == LIBFUZZER else _TUNED["ASAN_OPTIONS"]
+        return {"ASAN_OPTIONS": options, "TMPDIR": str(self.folder / "scratch")}
 
     def commands(self) -> list[Command]:
-        out = self.folder / "out"
-        for name in ("corpus", "crashes"):
-            (out / name).mkdir(parents=True)
-        shutil.copytree(self.builds.subject.seed_folder, out / "seeds")
+        out = self._with_folders()
         options = [
             *("-fork=1", "-use_value_profile=1", "-timeout=1", "-detect_leaks=0"),
             *(f"-ignore_{kind}=1" for kind in ("crashes", "timeouts", "ooms")),
@@ -142,18 +155,57 @@ class _LibFuzzer:
         return status is None
 
     def saved(self, started_at: float) -> Saved:
-        def timed(pattern: str) -> dict[Path, float]:
-            return {file: seconds_until(file, started_at) for file in self.folder.glob(pattern)}
+        def timed(name: str) -> dict[Path, float]:
+            files = files_below(self.folder / "out" / name)
+            return {file: seconds_until(file, started_at) for file in files}
 
+        # A crash must be one, and each hang would take seconds to replay.
+        crashes = {
+            f: at for f, at in timed("crashes").items() if f.name.startswith(("crash", "SIG"))
+        }
+        queue = dict.fromkeys(files_below(self.seeds), 0.0) | timed("corpus")
+        return Saved(crashes, queue, self._speed((self.folder / "log0").read_bytes()), "")
+
+    def _with_folders(self) -> Path:
+        out = self.folder / "out"
+        for name in ("corpus", "crashes"):
+            (out / name).mkdir(parents=True)
+        shutil.copytree(self.seeds, out / "seeds")
+        return out
+
+    def _speed(self, log: bytes) -> float:
+        if self.arm.fuzzer == LIBAFL:
+            counts = re.findall(rb"executions: (\d+)", log)
+            return max(map(int, counts), default=0) / self.seconds
         # It tells of its work only when a job ends.
-        jobs = re.findall(rb"(?m)^#(\d+): .* time: (\d+)s", (self.folder / "log0").read_bytes())
+        jobs = re.findall(rb"(?m)^#(\d+): .* time: (\d+)s", log)
         executions, seconds = map(int, jobs[-1]) if jobs else (0, 0)
-        seeds = dict.fromkeys(self.builds.subject.seeds, 0.0)
-        queue = seeds | timed("out/corpus/*")
-        return Saved(timed("out/crashes/crash-*"), queue, executions / max(seconds, 1), "")
+        return executions / max(seconds, 1)
 
 
-def fuzzer_for(builds: Builds, arm: Arm, seconds: int, folder: Path) -> Fuzzer:
-    if arm.fuzzer == LIBFUZZER:
-        return _LibFuzzer(builds, seconds, folder)
-    return _Afl(builds, arm, seconds, folder)
+class _Honggfuzz(_InProcess):
+    def commands(self) -> list[Command]:
+        out, subject = self._with_folders(), self.builds.subject
+        arguments = [word.replace("@@", "___FILE___") for word in subject.arguments]
+        mode = ["-P"] if subject.persistent else ["-s"] * (arguments == list(subject.arguments))
+        options: Command = [
+            *("-n", "1", "-t", "1", "-v", "--run_time", str(self.seconds), *mode),
+            *("-i", out / "seeds", "-o", out / "corpus", "--crashdir", out / "crashes", "-W", out),
+        ]
+        fuzzer = peer_folder(HONGGFUZZ) / "honggfuzz/honggfuzz"
+        return [[fuzzer, *options, "--", self.folder / "program", *arguments]]
+
+    def patience(self) -> int:
+        return self.seconds + _SPARE_SECONDS
+
+    def ran_its_time(self, status: int | None, log: bytes) -> bool:
+        return status == 0 and b"Summary iterations" in log
+
+    def _speed(self, log: bytes) -> float:
+        return int(re.findall(rb"Summary iterations:(\d+)", log)[-1]) / self.seconds
+
+
+def fuzzer_for(job: Job) -> Fuzzer:
+    if job.arm.fuzzer == HONGGFUZZ:
+        return _Honggfuzz(**vars(job))
+    return _InProcess(**vars(job)) if job.arm.fuzzer in (LIBFUZZER, LIBAFL) else _Afl(**vars(job))

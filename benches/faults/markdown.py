@@ -1,153 +1,129 @@
 """The report as Markdown."""
 
-from .ablation import Effect
-from .arms import BASELINE, DEFAULT
-from .headline import LEGEND, aimed_section, group_sections
-from .measures import arm_order
-from .summary import ArmSummary, Count, Lead, SubjectSummary, Summary
-from .tables import NONE, code, number, table
+from .races import Outcome, Race, Times
+from .standings import BEST_PEER, ArmSummary, Discovery, Gap, Standing, Summary
+from .tables import NONE, code, number, ratio_cell, table
 
 _LEGEND = (
-    f"Counts are medians, with their range. Ratio, p (two-sided Mann-Whitney U) and A12 are "
-    f"against `{BASELINE}`: a ratio below 1, or an A12 below 0.5, is a loss. Catch-up is when the "
-    f"arm's median reaches `{BASELINE}`'s final one."
+    "Each figure says how many times sooner an arm has the faults, or the edges, that another has "
+    "after so many seconds. It is a geometric mean over the subjects, with its 95% interval. "
+    "Faults are counted by cause. An arm is behind on a subject if its own trials ended with fewer."
+)
+_AIMED_LEGEND = (
+    "Each is given one line as a finding. Times are medians, and the peer is the fastest to "
+    "trigger that line. For the speed-up and p (Gehan's test), both sides end at the shorter "
+    "limit. A line that neither triggered by then counts as 1 in the median."
 )
 
 
-def _catch_up_cell(count: Count) -> str:
-    if count.seconds_to_baseline is None:
-        return NONE if count.ratio is None else "never"
-    return f"{count.seconds_to_baseline:.0f} s"
-
-
-def _effect_cells(effect: Effect) -> list[str]:
-    return [number(effect.factor), f"{effect.least:.2f} to {effect.most:.2f}"]
-
-
-def _effect_section(effects: dict[str, dict[str, Effect]]) -> list[str]:
-    rows = [
-        [code(change), *_effect_cells(effect), *_effect_cells(effects["crash_lines"][change])]
-        for change, effect in effects["faults"].items()
-    ]
-    section = [
-        "## Each change",
-        "What it multiplies the counts of `bayes` by, fitted over all trials by least squares.",
-        table(["Change", "Faults", "95% interval", "Crash lines", "95% interval"], rows),
-    ]
-    return section if rows else []
-
-
-def _lead_cells(lead: Count | Lead) -> list[str]:
-    return [number(lead.ratio), number(lead.p, ".3f"), number(lead.a12)]
-
-
-def _count_cells(count: Count) -> list[str]:
-    spread = f"{count.median:g} ({count.least}-{count.most})"
-    return [spread, *_lead_cells(count), _catch_up_cell(count)]
-
-
-def _lead_tables(leads: dict[str, dict[str, Lead]]) -> list[str]:
-    header = [f"{DEFAULT} against", "Ratio of faults", "p", "A12", "Of crash lines", "p", "A12"]
-    rows = (
-        [other, *_lead_cells(lead["faults"]), *_lead_cells(lead["crash_lines"])]
-        for other, lead in leads.items()
-    )
-    return [table(header, rows)] if leads else []
-
-
-def _arm_tables(arms: dict[str, ArmSummary]) -> list[str]:
-    against = ("Ratio", "p", "A12", "Catch-up")
-    counts = (
-        [name, *_count_cells(arm.counts["faults"]), *_count_cells(arm.counts["crash_lines"])]
-        for name, arm in arms.items()
-    )
-    work = (
-        [
-            *(name, str(arm.trials), f"{arm.edges:,.0f}", f"{arm.executions_per_second:,.0f}"),
-            *(number(arm.worker_share), number(arm.afl_share)),
-            *(f"{arm.plugin_only_faults:g}", f"{arm.crashes:,}"),
-            *(str(arm.not_reproduced), str(arm.blame_unproven)),
-        ]
-        for name, arm in arms.items()
-    )
-    work_header = [
-        *("Arm", "Trials", "Edges", "Executions a second", "The worker's share of them"),
-        "AFL++'s share of the time",
-        *("Faults only the plugin kept", "Crashes, all trials", "Not reproduced", "Blame unproven"),
-    ]
+def _standing_row(standing: Standing) -> list[str]:
+    faults, edges = standing.sooner["faults"], standing.sooner["edges"]
+    behind = [label for label, gap in standing.subjects["faults"].items() if gap.is_behind]
     return [
-        table(["Arm", "Faults", *against, "Crash lines", *against], counts),
-        table(work_header, work),
+        *(standing.arm, standing.against, str(standing.length), ratio_cell(faults)),
+        *(str(faults.samples if faults else 0), ", ".join(behind) or NONE, ratio_cell(edges)),
     ]
 
 
-def _subject_section(label: str, subject: SubjectSummary) -> list[str]:
-    planted = f"{subject.planted} weakened comparisons" if subject.planted else "Nothing planted"
-    facts = [planted, f"trials of {subject.seconds} s", *["used for tuning"] * subject.tuning]
-    facts += (f"value flow {flow}" for flow in subject.value_flows)
-    return [
-        f"### {label}",
-        f"{'; '.join(facts)}.",
-        *_arm_tables(subject.arms),
-        *_lead_tables(subject.leads),
-    ]
+def _gap_cells(gap: Gap | None) -> list[str]:
+    return [gap.rival, number(gap.sooner)] if gap else [NONE, NONE]
 
 
-def _ranking_section(subjects: dict[str, SubjectSummary]) -> list[str]:
+def _group_section(name: str, standings: list[Standing]) -> list[str]:
+    header = ["Arm", "Against", "Its seconds", "Faults", "Subjects", "Behind on", "Edges"]
+    longest = {each.arm: each for each in standings if each.against == BEST_PEER}
     rows = [
-        [
-            *(label, f"{ranking.reached_lines:,}", str(ranking.crashed_lines)),
-            *(number(ranking.area_under_curve.get(model)) for model in ("default", "paper")),
-        ]
-        for label, subject in subjects.items()
-        if (ranking := subject.ranking)
+        [label, arm, *_gap_cells(gap), *_gap_cells(standing.subjects["edges"].get(label))]
+        for arm, standing in longest.items()
+        for label, gap in standing.subjects["faults"].items()
     ]
-    section = [
-        "## Ranking quality",
-        "The area under the ROC curve of the prior ranking, for the lines that crashed in any arm, "
-        "among the reached lines that hold a site. Chance is 0.5.",
-        table(["Subject", "Reached lines", "Crashed", "Default model", "Paper's model"], rows),
-    ]
-    return section if rows else []
+    details = table(["Subject", "Arm", "Best peer", "Faults", "Best peer", "Edges"], rows)
+    section = [f"## Subjects: {name}", table(header, map(_standing_row, standings))]
+    return [*section, *[details] * bool(rows)] if standings else []
 
 
-def _miss_section(subjects: dict[str, SubjectSummary]) -> list[str]:
-    misses = [miss for subject in subjects.values() for miss in subject.misses]
-    rows = []
-    for arm in sorted({miss.arm for miss in misses}, key=arm_order):
-        own = [miss for miss in misses if miss.arm == arm]
-        unreached = sum(not miss.reached for miss in own)
-        kept = sum(miss.only_the_plugin_kept for miss in own)
-        rows.append([arm, *map(str, (len(own), unreached, len(own) - unreached - kept, kept))])
-    section = [
-        "## Misses",
-        "Known crash lines that a trial did not find, summed over each arm's trials. "
-        "[misses.md](misses.md) explains each, and [faults.md](faults.md) times each find.",
-        table(["Arm", "Missed", "Not reached", "Reached", "Only the plugin kept"], rows),
+def _times_cells(times: Times | None) -> list[str]:
+    if times is None:
+        return [NONE] * 2
+    median = f"> {times.limit} s" if times.median is None else f"{times.median:.1f} s"
+    return [median, f"{len(times.triggered)} of {times.trials}"]
+
+
+def _race_row(race: Race) -> list[str]:
+    bound = (">" if race.speed_up and race.speed_up > 1 else "<") * race.is_bound
+    return [
+        *(race.subject, code(race.line), race.arm, *_times_cells(race.aimed)),
+        *(race.peer or NONE, *_times_cells(race.peers.get(race.peer or ""))),
+        *(f"{bound} {number(race.speed_up)}".strip(), number(race.p, ".3f")),
     ]
-    return section if rows else []
+
+
+def _outcome_row(arm: str, outcome: Outcome) -> list[str]:
+    return [
+        *(arm, str(outcome.lines), number(outcome.median_speed_up), str(outcome.slower)),
+        f"{outcome.succeeded} of {outcome.trials}",
+        f"{outcome.peers_succeeded} of {outcome.peers_trials}",
+    ]
+
+
+def _aimed_section(summary: Summary) -> list[str]:
+    times = ("Triggered", "Succeeded")
+    section = [
+        "## Aimed trials",
+        _AIMED_LEGEND,
+        table(
+            ["Arm", "Lines", "Median speed-up", "Slower on", "Succeeded", "Peers succeeded"],
+            (_outcome_row(arm, outcome) for arm, outcome in summary.aimed.items()),
+        ),
+        table(
+            ["Subject", "Line", "Arm", *times, "Peer", *times, "Speed-up", "p"],
+            map(_race_row, summary.races),
+        ),
+    ]
+    return section if summary.races else []
+
+
+def _arm_row(label: str, name: str, arm: ArmSummary) -> list[str]:
+    return [
+        *(label, name, f"{arm.trials} of {arm.seconds} s", f"{arm.faults:.3g}"),
+        *(f"{arm.crash_lines:.3g}", f"{arm.edges:,.0f}", f"{arm.executions_per_second:,.0f}"),
+        *(number(arm.worker_share), str(arm.not_reproduced)),
+    ]
 
 
 def render_report(summary: Summary) -> str:
-    versions = [
-        *(f"AFL{version}" for version in summary.afl),
-        *(f"Bayzzer {version}" for version in summary.bayzzer),
-        *(f"commit {commit}" for commit in summary.commits),
+    header = [
+        *("Subject", "Arm", "Trials", "Faults", "Crash lines", "Edges", "Runs a second"),
+        *("The worker's share", "Not reproduced"),
     ]
+    subjects = summary.subjects.items()
     parts = [
         "# Fault benchmark",
-        f"{'; '.join([*summary.hardware, *versions])}.",
+        f"{'; '.join([*summary.hardware, *(f'commit {each}' for each in summary.commits)])}.",
         *(f"**Warning:** {warning}" for warning in summary.warnings),
-        LEGEND,
-        "![Each arm against the best peer, on each subject](summary.svg)",
-        *group_sections(summary),
-        *aimed_section(summary),
-        *_miss_section(summary.subjects),
-        *_effect_section(summary.effects),
-        *_ranking_section(summary.subjects),
-        "## Each subject",
         _LEGEND,
+        *(part for name, group in summary.groups.items() for part in _group_section(name, group)),
+        *_aimed_section(summary),
+        "## Each subject",
+        "Means at the end of the trials. [faults.md](faults.md) has the time to each fault.",
+        table(header, (_arm_row(label, *arm) for label, arms in subjects for arm in arms.items())),
     ]
-    for label, subject in summary.subjects.items():
-        parts += _subject_section(label, subject)
+    return "\n\n".join(parts) + "\n"
+
+
+def _discovery_cell(found: Discovery) -> str:
+    return f"{number(found.median_seconds, '.1f')} ({found.trials})" if found.trials else NONE
+
+
+def render_faults(summary: Summary) -> str:
+    parts = [
+        "# The time to each fault",
+        "The second by which half of the trials had it, and in brackets how many had it at all. "
+        "A cause is named by the first of its lines.",
+    ]
+    for label, causes in summary.faults.items():
+        rows = (
+            [code(cause), *map(_discovery_cell, arms.values())] for cause, arms in causes.items()
+        )
+        parts += [f"## {label}", table(["Fault", *summary.subjects[label]], rows)]
     return "\n\n".join(parts) + "\n"

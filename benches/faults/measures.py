@@ -1,40 +1,12 @@
-"""What is counted in a trial, and how trials are grouped."""
+"""How trials are grouped."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from .arms import STANDARD_ARMS
 from .results import Trial
 
 ByArm = dict[str, list[Trial]]
-Figure = Callable[[Trial], float | None]
-"""None for a trial that did not record it."""
-
-
-def _crash_functions(trial: Trial) -> int | None:
-    """One line of a macro may define many functions, and is still one cause."""
-    functions = trial.crash_functions
-    return None if functions is None else min(len(functions), len(trial.crash_lines))
-
-
-COUNTS: dict[str, Figure] = {
-    "faults": lambda trial: len(trial.faults),
-    "crash_lines": lambda trial: len(trial.crash_lines),
-    "crash_functions": _crash_functions,
-    "with_plugin_only": lambda trial: len(trial.faults) + len(trial.plugin_only_faults),
-}
-TITLES = {
-    "faults": "Faults",
-    "crash_lines": "Crash lines",
-    "crash_functions": "Crashing functions",
-    "with_plugin_only": "With those only the plugin kept",
-    "edges": "Edges",
-    "executions_per_second": "Executions a second",
-}
-
-
-def figures_of(trials: Sequence[Trial], figure: Figure) -> list[float]:
-    return [value for trial in trials if (value := figure(trial)) is not None]
 
 
 def arm_order(arm: str) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from .arms import DEFAULT, STANDARD_ARMS
 from .processes import CORES
 from .subject import SETS, bundled_names
 
+_GROWING_SECONDS = 60
 _ARM_FORMS = f"{', '.join(STANDARD_ARMS)} or 'NAME:VAR=VALUE ...'"
 
 
@@ -53,14 +54,20 @@ def _add_trials(command: argparse.ArgumentParser, trials: int, seconds: int) -> 
         "--seconds", type=_positive, default=seconds, help=f"for each trial (default: {seconds})"
     )
     command.add_argument(
-        "--jobs", type=_positive, default=len(CORES), help="cores to fuzz on (default: all)"
+        "--grown",
+        type=_positive,
+        nargs="?",
+        const=_GROWING_SECONDS,
+        metavar="SECONDS",
+        help=f"start from a corpus that was grown so long (alone: {_GROWING_SECONDS})",
     )
+    command.set_defaults(peer_trials=None, peer_seconds=None)
     command.add_argument(
         "--stop-after",
         type=float,
         default=math.inf,
         metavar="MINUTES",
-        help="start no batch that would end later",
+        help="start no trial that would end later",
     )
     command.add_argument(
         "--keep", action="store_true", help="keep the campaigns in target/benchmark/campaigns"
@@ -75,22 +82,38 @@ def parser() -> argparse.ArgumentParser:
     build = add("build", help="fetch, plant, build and analyse")
     run = add("run", help="build, fuzz and report")
     aim = add("aim", help="time the way to single lines, and report")
-    compare = add("compare", help="run two builds or settings side by side")
+    compare = add("compare", help="run builds or settings side by side, in many short trials")
     learn = add("learn", help="add finished trials' crash lines to the subjects' known faults")
-    model = add("model", help="measure what each part of the model adds to the ranking")
+    rates = add("rates", help="score rankings and edits by the rate of rare faults")
     report = add("report", help="report the finished trials")
 
     for command in (build, run):
         _add_subjects(command, "all")
         _add_arms(command, "all")
-        command.add_argument(
-            "--ablation", action="store_true", help="take the arms that measure each part"
+    run.add_argument("--peer-trials", type=_positive, help="(default: as --trials)")
+    run.add_argument("--peer-seconds", type=_positive, help="(default: ten times --seconds)")
+    _add_subjects(rates, "tuning")
+    _add_arms(rates, DEFAULT)
+    for name, default, meaning in (
+        ("--grown", _GROWING_SECONDS, "for which each corpus is grown"),
+        ("--seconds", 60, "for which its crashes are counted"),
+    ):
+        rates.add_argument(
+            name, type=_positive, default=default, help=f"{meaning} (default: {default})"
         )
-        command.add_argument(
-            "--site-ablation",
-            action="store_true",
-            help="likewise, for the parts that work on single sites and branches",
-        )
+    rates.add_argument(
+        "--ranking",
+        action="append",
+        type=Path,
+        metavar="FOLDER",
+        help="has each SUBJECT.json, as `bayzzer rank --json` writes it; may be repeated",
+    )
+    rates.add_argument(
+        "--edits",
+        action="append",
+        metavar="EDIT=WEIGHT,...",
+        help="the others weigh 1; may be repeated",
+    )
     _add_subjects(aim, "real")
     _add_arms(aim, DEFAULT)
     aim.add_argument(
@@ -113,16 +136,21 @@ def parser() -> argparse.ArgumentParser:
         help="draw so many of each subject's slow faults (default: all)",
     )
     compare.add_argument("base", help=_ARM_FORMS)
-    compare.add_argument("change", help="likewise; BUILD=REVISION or BUILD=PREFIX is another build")
+    compare.add_argument(
+        "change", nargs="+", help="likewise; BUILD=REVISION or BUILD=PREFIX is another build"
+    )
     _add_subjects(compare, "tuning")
     _add_subjects(learn, "all")
-    _add_subjects(model, "real")
-    for command in (run, aim):
-        _add_trials(command, trials=5, seconds=300)
-    _add_trials(compare, trials=2, seconds=75)
-    for command in (run, aim, learn, model, report):
+    _add_trials(run, trials=3, seconds=60)
+    _add_trials(aim, trials=3, seconds=300)
+    _add_trials(compare, trials=10, seconds=10)
+    for command in (run, aim, learn, report):
         _add_results(command)
     _add_results(compare, "comparisons/KEY, which changes with the builds")
-    for command in (run, aim, compare, report):
+    for command in (run, aim, compare, rates):
+        command.add_argument(
+            "--jobs", type=_positive, default=len(CORES), help="cores to fuzz on (default: all)"
+        )
+    for command in (run, aim, compare, rates, report):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     return top

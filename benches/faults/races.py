@@ -7,9 +7,9 @@ from statistics import median
 
 from . import stats
 from .cache import key_of
-from .measures import ByArm, arm_order, peers_among
-from .misses import known_lines
-from .results import AimedTrial, Trial, unpack_figures
+from .known import is_line
+from .measures import ByArm, all_trials, arm_order, peers_among
+from .results import AimedTrial, Trial, place_of
 
 # No trial's clock is finer, and a ratio must not divide by 0.
 _SHORTEST_SECONDS = 0.1
@@ -21,15 +21,10 @@ class Times:
 
     trials: int
     limit: int
-    reached: list[float]
     triggered: list[float]
 
     @property
-    def median_reach(self) -> float | None:
-        return stats.censored_median(self.reached, self.trials)
-
-    @property
-    def median_trigger(self) -> float | None:
+    def median(self) -> float | None:
         return stats.censored_median(self.triggered, self.trials)
 
     def capped(self, limit: int) -> list[float]:
@@ -68,11 +63,9 @@ class Outcome:
 
 
 def _times_of(trials: Sequence[Trial], line: str) -> Times:
-    reached = [unpack_figures(trial.first_reached or {}).get(line) for trial in trials]
     return Times(
         len(trials),
         min(trial.seconds for trial in trials),
-        [second for second in reached if second is not None],
         [trial.crash_lines[line] for trial in trials if line in trial.crash_lines],
     )
 
@@ -81,7 +74,7 @@ def _peers_times(arms: ByArm, line: str) -> dict[str, Times]:
     """The fastest first; of those whose median is beyond their limit, the likeliest to succeed."""
 
     def slowness(times: Times) -> tuple[bool, float, float]:
-        second = times.median_trigger
+        second = times.median
         return second is None, second or 0, -len(times.triggered) / times.trials
 
     peers = {peer: _times_of(trials, line) for peer, trials in peers_among(arms).items()}
@@ -90,11 +83,12 @@ def _peers_times(arms: ByArm, line: str) -> dict[str, Times]:
 
 def slow_lines(arms: ByArm, seconds: float) -> list[str]:
     """The known faults that take every peer longer than that."""
+    known = {line for t in all_trials(arms) for line in (*t.known_faults, *t.crash_lines)}
     return [
         line
-        for line in known_lines(arms)
+        for line in sorted(filter(is_line, known), key=place_of)
         if all(
-            (times.limit if times.median_trigger is None else times.median_trigger) > seconds
+            (times.limit if times.median is None else times.median) > seconds
             for times in _peers_times(arms, line).values()
         )
     ]
@@ -110,7 +104,6 @@ def _race(trials: Sequence[AimedTrial], arms: ByArm) -> Race:
     aimed = Times(
         len(trials),
         min(trial.seconds for trial in trials),
-        [trial.reached for trial in trials if trial.reached is not None],
         [trial.triggered for trial in trials if trial.triggered is not None],
     )
     peers = _peers_times(arms, first.line)
@@ -118,7 +111,7 @@ def _race(trials: Sequence[AimedTrial], arms: ByArm) -> Race:
     speed_up, is_bound, p = None, False, None
     if peer:
         limit = min(aimed.limit, peers[peer].limit)
-        medians = [times.median_trigger for times in (aimed, peers[peer])]
+        medians = [times.median for times in (aimed, peers[peer])]
         ours, theirs = (limit if at is None else min(at, limit) for at in medians)
         if min(ours, theirs) < limit:
             speed_up = max(theirs, _SHORTEST_SECONDS) / max(ours, _SHORTEST_SECONDS)

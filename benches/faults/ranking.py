@@ -1,14 +1,11 @@
-"""Asks Bayzzer how it ranks a subject's lines, and which of them a campaign reached."""
+"""Asks Bayzzer which lines hold a site, and which of them a campaign reached."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from .compiling import Build
-from .results import Priors
 from .toolchain import Toolchain
-
-_MODELS = {"default": (), "paper": ("--model", "paper")}
 
 
 def sites_of(
@@ -17,16 +14,6 @@ def sites_of(
     for site in tools.ask("rank", *arguments):
         if site["line"] and (file := build.source_file(site["file"])):
             yield f"{file}:{site['line']}", site
-
-
-def priors_of(tools: Toolchain, build: Build) -> Priors:
-    """A line ranks as its best site."""
-    priors: Priors = {}
-    for model, options in _MODELS.items():
-        lines = priors[model] = {}
-        for line, site in sites_of(tools, build, build.program, *options):
-            lines[line] = max(lines.get(line, 0.0), site["probability"])
-    return priors
 
 
 def executions_by_line(tools: Toolchain, build: Build, out: Path) -> dict[str, int]:

@@ -1,12 +1,13 @@
 """Runs an input on the neutral build, and names the line and function where it crashes."""
 
 import functools
+import itertools
 import json
 import re
 import subprocess
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,10 @@ _REPORTING_OPTIONS = (
     f"{ASAN_OPTIONS}:handle_abort=1:handle_sigill=1:handle_sigtrap=1:print_legend=0"
     ":stack_trace_format='frame %n %o %m'"
 )
+# Without frame pointers, only slow unwinding finds who allocated.
+_WITH_HISTORY = ":malloc_context_size=16:fast_unwind_on_malloc=0"
+# Wrappers of malloc would make all objects alike, so a place is this many of the subject's frames.
+_FRAMES_OF_A_PLACE = 4
 _OUTSIDE = "outside the subject"
 
 
@@ -30,6 +35,8 @@ class Report:
     kind: str
     offsets: tuple[str, ...]
     """Of the stack's frames in the program, the innermost first."""
+    history: tuple[tuple[str, ...], ...] = ()
+    """Likewise for the later stacks: where its object was freed and allocated."""
 
 
 class Frame(NamedTuple):
@@ -47,24 +54,23 @@ def parse_report(errors: str, program: Path) -> Report | None:
     start = re.search(r"ERROR: AddressSanitizer: ([\w-]+)", errors)
     if not start:
         return None
-    offsets = []
-    frames = re.findall(r"^frame (\d+) (0x[0-9a-f]+) (.*)$", errors[start.end() :], re.MULTILINE)
-    for position, (number, offset, module) in enumerate(frames):
-        if int(number) != position:
-            break  # a second stack, such as the allocation's
-        if module == str(program):
-            offsets.append(offset)
-    return Report(start[1], tuple(offsets))
+    stacks = []
+    for part in re.split(r"(?m)^(?:previously )?(?:allocated|freed) by .*", errors[start.end() :]):
+        frames = re.findall(r"(?m)^frame (\d+) (0x[0-9a-f]+) (.*)$", part)
+        # Another stack may follow, such as that of a thread's start.
+        first = itertools.takewhile(lambda frame: int(frame[1][0]) == frame[0], enumerate(frames))
+        stacks.append(tuple(offset for _, (_, offset, module) in first if module == str(program)))
+    return Report(start[1], stacks[0], tuple(stacks[1:]))
 
 
-def replay(subject: Subject, build: Build, input_file: Path) -> Report | None:
+def replay(subject: Subject, build: Build, input_file: Path, options: str = "") -> Report | None:
     with (
         tempfile.TemporaryDirectory(prefix="bayzzer-replay-") as folder,
         open(input_file, "rb") as stdin,
         started(
             [*fixed_addresses(), build.program, *subject.arguments_for(input_file)],
             folder=Path(folder),
-            settings={"ASAN_OPTIONS": _REPORTING_OPTIONS},
+            settings={"ASAN_OPTIONS": _REPORTING_OPTIONS + options},
             stdin=stdin,
             stdout=subprocess.DEVNULL,
         ) as process,
@@ -126,3 +132,21 @@ def name_crashes(subject: Subject, build: Build, inputs: Sequence[Path]) -> dict
         for file, report in zip(inputs, reports, strict=True)
         if report
     }
+
+
+_histories: dict[tuple[Build, str], list[str]] = {}
+
+
+def kin_of(subject: Subject, build: Build, crashes: Mapping[Path, Crash]) -> dict[str, list[str]]:
+    """See `causes.Kin`. One input speaks for each line."""
+    for file, crash in crashes.items():
+        if (build, crash.line) not in _histories:
+            report = replay(subject, build, file, _WITH_HISTORY)
+            stacks = report.history if report else ()
+            frames = symbolize(build, {offset for stack in stacks for offset in stack})
+            places = (
+                [f"{f.file}:{f.line}" for at in stack for f in frames[at]] for stack in stacks
+            )
+            marks = ["object " + " ".join(place[:_FRAMES_OF_A_PLACE]) for place in places if place]
+            _histories[build, crash.line] = marks
+    return {c.line: [f"in {c.function}", *_histories[build, c.line]] for c in crashes.values()}

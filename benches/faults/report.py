@@ -5,12 +5,10 @@ import json
 from pathlib import Path
 
 from .errors import BenchmarkError
-from .fault_pages import render_faults, render_misses
-from .markdown import render_report
+from .markdown import render_faults, render_report
 from .measures import group_trials
-from .plots import plot_faults, plot_summary
 from .results import read_aimed_trials, read_trials
-from .summary import summarise
+from .standings import summarise
 
 
 def write_report(results: Path, as_json: bool) -> str:
@@ -20,12 +18,8 @@ def write_report(results: Path, as_json: bool) -> str:
         raise BenchmarkError(
             f"{results} holds no finished trial", "finish one with `run`, or correct --results"
         )
-    summary = summarise(subjects, aimed, results)
+    summary = summarise(subjects, aimed)
     report = render_report(summary)
     (results / "report.md").write_text(report)
     (results / "faults.md").write_text(render_faults(summary))
-    (results / "misses.md").write_text(render_misses(summary))
-    plot_summary(subjects, results / "summary.svg")
-    for label, arms in subjects.items():
-        plot_faults(label, arms, results / f"{label}.svg")
     return json.dumps(dataclasses.asdict(summary), indent=2) + "\n" if as_json else report

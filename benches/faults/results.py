@@ -1,9 +1,7 @@
-"""The files of a results folder: one for each trial, and one prior for each subject."""
+"""The files of a results folder: one for each trial."""
 
 import dataclasses
-import itertools
 import json
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,15 +9,10 @@ from urllib.parse import quote
 
 from .errors import BenchmarkError
 
-_FORMAT = 2
-# Format 1 lacks the fields that have a default.
-_READABLE_FORMATS = (1, _FORMAT)
+_FORMAT = 3
+# Earlier ones lack some of the fields that have a default, and have some that are not read.
+_READABLE_FORMATS = (1, 2, _FORMAT)
 _AIMED = "aimed"
-_PRIOR = "prior.json"
-Priors = dict[str, dict[str, float]]
-"""For each model, the probability of each FILE:LINE that holds a site."""
-Figures = dict[str, dict[str, str]]
-"""A number for each of many lines; see `pack_figures`."""
 
 
 @dataclass(frozen=True)
@@ -42,23 +35,22 @@ class Trial:
     crashes: int
     not_reproduced: int
     blame_unproven: int
-    plugin_only_faults: list[str]
     edges: int
     executions_per_second: float
     counters: dict[str, float]
-    reached: dict[str, str]
-    """See `pack_lines`."""
     commit: str | None = None
     value_flow: str | None = None
     instances: int = 1
     crash_functions: dict[str, float] | None = None
-    afl_share: float | None = None
-    """Of the time, what the plugin left to AFL++'s own choices."""
     known_faults: list[str] = field(default_factory=list)
-    first_reached: Figures | None = None
-    """The second at which the first saved input ran each line."""
-    executions: Figures = field(default_factory=dict)
-    """The plugin's estimate, for each reached line that holds a site."""
+    kin: dict[str, list[str]] | None = None
+    """See `causes.Kin`."""
+    edge_times: list[list[float]] | None = None
+    """Seconds and counts, from the seeds' count on."""
+    grown: int | None = None
+    """The seconds for which its corpus had been grown."""
+    easy_faults: list[str] = field(default_factory=list)
+    """Those that were found meanwhile."""
 
     @property
     def worker_share(self) -> float | None:
@@ -68,7 +60,7 @@ class Trial:
 
     @property
     def label(self) -> str:
-        return subject_label(self.subject, self.planting_seed)
+        return subject_label(self.subject, self.planting_seed, self.grown)
 
 
 @dataclass(frozen=True)
@@ -85,14 +77,15 @@ class AimedTrial:
     bayzzer: str
     commit: str | None
     value_flow: str
-    reached: float | None
-    """The second, or None if it never was; likewise `triggered`."""
     triggered: float | None
+    """The second, or None if it never was."""
     executions: int
+    """The plugin's estimate of those that reached the line."""
+    grown: int | None = None
 
     @property
     def label(self) -> str:
-        return subject_label(self.subject, self.planting_seed)
+        return subject_label(self.subject, self.planting_seed, self.grown)
 
 
 def place_of(line: str) -> tuple[str, int]:
@@ -100,37 +93,9 @@ def place_of(line: str) -> tuple[str, int]:
     return file, int(number)
 
 
-def pack_lines(places: Iterable[tuple[str, int]]) -> dict[str, str]:
-    """For each file, the gaps between its lines, which take half the room of their numbers."""
-    packed = {}
-    for file, group in itertools.groupby(sorted(set(places)), key=lambda place: place[0]):
-        lines = [0, *(line for _, line in group)]
-        packed[file] = " ".join(str(b - a) for a, b in itertools.pairwise(lines))
-    return packed
-
-
-def pack_figures(figures: Mapping[str, float], digits: int) -> Figures:
-    """The lines, grouped by their figure, of which so many digits are kept."""
-    groups: dict[float, list[tuple[str, int]]] = {}
-    for line, figure in figures.items():
-        groups.setdefault(float(f"{figure:.{digits}g}"), []).append(place_of(line))
-    return {f"{figure:g}": pack_lines(groups[figure]) for figure in sorted(groups)}
-
-
-def unpack_figures(packed: Figures) -> dict[str, float]:
-    return {line: float(figure) for figure, lines in packed.items() for line in unpack_lines(lines)}
-
-
-def unpack_lines(packed: dict[str, str]) -> list[str]:
-    return [
-        f"{file}:{line}"
-        for file, gaps in packed.items()
-        for line in itertools.accumulate(map(int, gaps.split()))
-    ]
-
-
-def subject_label(name: str, planting_seed: int | None) -> str:
-    return name if planting_seed is None else f"{name}-seed{planting_seed}"
+def subject_label(name: str, planting_seed: int | None, grown: int | None = None) -> str:
+    planted = "" if planting_seed is None else f"-seed{planting_seed}"
+    return name + planted + f"-grown{grown}" * bool(grown)
 
 
 def trial_file(results: Path, label: str, arm: str, number: int) -> Path:
@@ -172,8 +137,9 @@ def write_trial(file: Path, trial: Trial | AimedTrial) -> None:
 
 
 def read_trial(file: Path, kind: type[Kind]) -> Kind:
+    names = {each.name for each in dataclasses.fields(kind)}
     try:
-        return kind(**_read(file))
+        return kind(**{name: value for name, value in _read(file).items() if name in names})
     except TypeError as error:
         raise _damaged(file) from error
 
@@ -184,21 +150,3 @@ def read_trials(results: Path) -> list[Trial]:
 
 def read_aimed_trials(results: Path) -> list[AimedTrial]:
     return [read_trial(file, AimedTrial) for file in sorted(results.glob(f"*/{_AIMED}/*/*.json"))]
-
-
-def write_priors(results: Path, label: str, priors: Priors) -> None:
-    places = sorted({place_of(line) for model in priors.values() for line in model})
-    models = {
-        name: [float(f"{model[f'{file}:{n}']:.6g}") for file, n in places]
-        for name, model in priors.items()
-    }
-    _write(results / label / _PRIOR, {"lines": pack_lines(places), "models": models})
-
-
-def read_priors(results: Path, label: str) -> Priors:
-    file = results / label / _PRIOR
-    if not file.exists():
-        return {}
-    fields = _read(file)
-    lines = unpack_lines(fields["lines"])
-    return {name: dict(zip(lines, row, strict=True)) for name, row in fields["models"].items()}

@@ -1,25 +1,29 @@
-"""Runs the missing trials in batches: all of a batch fuzz, and then all are triaged."""
+"""Runs the missing trials. Each core fuzzes and triages one after another, by itself."""
 
-import contextlib
+import os
 import shutil
+import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from .arms import Arm
 from .builds import Builds
-from .cache import cache_root
-from .campaign import Campaign, Run, work_folder
+from .cache import cache_root, key_of
+from .campaign import Campaign, Corpus, Run, work_folder
 from .errors import BenchmarkError
+from .grown import grown_corpus
 from .processes import CORES, say
-from .ranking import priors_of
-from .reach import line_starts
-from .results import AimedTrial, Trial, read_trial, trial_file, write_priors, write_trial
-from .toolchain import afl_fuzz_for, toolchain
-from .triage import triage
+from .results import AimedTrial, Trial, read_trial, trial_file, write_trial
+from .toolchain import afl_fuzz_for
+from .triage import hardware, triage
 
-_POLL_SECONDS = 0.1
+Item = TypeVar("Item")
+Work = Callable[[Item, Sequence[int], threading.Event], object]
+"""It gets its cores, and should return soon once the event is set."""
 
 
 @dataclass(frozen=True)
@@ -28,40 +32,60 @@ class Experiment:
     arms: Sequence[Arm]
     trials: int
     seconds: int
+    peer_trials: int
+    peer_seconds: int
+    grown: int | None
+    """The seconds for which each subject's corpus has been grown."""
     jobs: int
     results: Path
     keep: bool
 
     def campaigns(self) -> list[Campaign]:
         """Trial by trial, so that any beginning is balanced; neighbours change each time."""
+        corpora = grown_corpora(self.subjects, self.grown, self.jobs) if self.grown else {}
         return [
-            Campaign(builds, arm, number, self.seconds)
-            for number in range(1, self.trials + 1)
+            Campaign(builds, arm, number, seconds, corpora.get(builds))
+            for number in range(1, max(self.trials, self.peer_trials) + 1)
             for builds in self.subjects
             for place in range(len(self.arms))
             if not builds.obstacle(arm := self.arms[(place + number - 1) % len(self.arms)])
+            for seconds in [self.seconds if arm.uses_plugin else self.peer_seconds]
+            if number <= (self.trials if arm.uses_plugin else self.peer_trials)
         ]
 
     def file_of(self, campaign: Campaign) -> Path:
-        return trial_file(self.results, campaign.builds.label, campaign.arm.name, campaign.number)
-
-    def cores_for(self, batch: Sequence[Campaign]) -> Iterator[list[int]]:
-        """Cores may differ, so each arm moves on by one from trial to trial."""
-        free = CORES[: self.jobs]
-        for campaign in batch:
-            wish = self.arms.index(campaign.arm) + campaign.number
-            yield [free.pop(wish % len(free)) for _ in range(campaign.arm.instances)]
+        return trial_file(self.results, campaign.label, campaign.arm.name, campaign.number)
 
 
-def batches(campaigns: Sequence[Campaign], cores: int) -> list[list[Campaign]]:
-    """Each campaign goes into the first batch that has cores for it."""
-    filled: list[list[Campaign]] = [[] for _ in campaigns]
-    free = [cores] * len(campaigns)
-    for campaign in campaigns:
-        place = next(place for place, room in enumerate(free) if room >= campaign.arm.instances)
-        free[place] -= campaign.arm.instances
-        filled[place].append(campaign)
-    return [batch for batch in filled if batch]
+def on_cores(items: Iterable[Item], work: Work[Item], jobs: int, width: int = 1) -> None:
+    """Each item gets `width` of the cores, and all that it starts stays on those."""
+    stopping, due = threading.Event(), iter(items)
+
+    def take_turns(cores: Sequence[int]) -> None:
+        os.sched_setaffinity(0, cores)  # this binds only the thread
+        while not stopping.is_set() and (item := next(due, None)):
+            work(item, cores, stopping)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            starts = range(0, jobs - width + 1, width)
+            lanes = [pool.submit(take_turns, CORES[start : start + width]) for start in starts]
+            for lane in wait(lanes, return_when=FIRST_EXCEPTION).done:
+                lane.result()
+        finally:
+            stopping.set()
+
+
+def grown_corpora(subjects: Sequence[Builds], seconds: int, jobs: int) -> dict[Builds, Corpus]:
+    corpora: dict[Builds, Corpus] = {}
+    for builds in subjects:
+        builds.bayzzer(Arm(""))
+
+    def grow(builds: Builds, cores: Sequence[int], stopping: threading.Event) -> None:
+        corpora[builds] = grown_corpus(builds, seconds, cores, stopping)
+
+    on_cores(subjects, grow, jobs)
+    return corpora
 
 
 def is_finished(file: Path, campaign: Campaign) -> bool:
@@ -80,23 +104,11 @@ def build_for(campaigns: Sequence[Campaign]) -> None:
     """Builds everything now, so that no build runs beside a fuzzer."""
     for campaign in campaigns:
         campaign.builds.programs(campaign.arm)
-        line_starts(campaign.builds.subject, campaign.builds.neutral)
         afl_fuzz_for(campaign.arm)
 
 
-def _write_priors(results: Path, campaigns: Sequence[Campaign]) -> None:
-    arms = {each.builds: each.arm for each in reversed(campaigns) if each.arm.uses_plugin}
-    for builds, arm in arms.items():
-        write_priors(results, builds.label, priors_of(toolchain(arm.build), builds.bayzzer(arm)))
-
-
-def _describe(campaign: Campaign, trial: Trial) -> str:
-    return (
-        f"{campaign}: {len(trial.faults)} faults, {len(trial.crash_lines)} crash lines, "
-        f"{trial.crashes} crashes ({trial.not_reproduced} not reproduced), "
-        f"{len(trial.plugin_only_faults)} faults only with the plugin, {trial.edges} edges, "
-        f"{trial.executions_per_second:.0f} executions/s"
-    )
+def in_time(campaigns: Sequence[Campaign], deadline: float) -> Iterator[Campaign]:
+    return filter(lambda campaign: time.monotonic() + campaign.seconds <= deadline, campaigns)
 
 
 def keep(finished: Run, file: Path, results: Path) -> None:
@@ -108,39 +120,49 @@ def keep(finished: Run, file: Path, results: Path) -> None:
     say(f"Kept {kept}")
 
 
-def _run_batch(experiment: Experiment, batch: Sequence[Campaign]) -> None:
-    with work_folder(len(batch)) as work:
-        runs = [Run(campaign, Path(work, str(index))) for index, campaign in enumerate(batch)]
-        with contextlib.ExitStack() as running:
-            for run, cores in zip(runs, experiment.cores_for(batch), strict=True):
-                running.enter_context(run.fuzzing(cores))
-            while [run for run in runs if not run.has_ended()]:
-                time.sleep(_POLL_SECONDS)
-        for run in runs:
-            trial, file = triage(run), experiment.file_of(run.campaign)
-            write_trial(file, trial)
-            say(_describe(run.campaign, trial))
-            if experiment.keep:
-                keep(run, file, experiment.results)
+def _cached(campaign: Campaign) -> Path:
+    """No change to Bayzzer changes a peer's trial, so every results folder can have it."""
+    corpus = campaign.corpus and campaign.corpus.folder.name
+    key = key_of(campaign.builds.key, campaign.arm, campaign.seconds, corpus, hardware())
+    return trial_file(
+        cache_root() / "peers" / key, campaign.label, campaign.arm.name, campaign.number
+    )
 
 
 def run_experiment(experiment: Experiment, stop_after_minutes: float) -> None:
-    deadline = time.monotonic() + 60 * stop_after_minutes
     for builds in experiment.subjects:
         for arm in experiment.arms:
             if obstacle := builds.obstacle(arm):
                 say(f"Leaving {arm.name} out on {builds.label}: {obstacle}")
-    missing = [c for c in experiment.campaigns() if not is_finished(experiment.file_of(c), c)]
+    missing = []
+    for campaign in experiment.campaigns():
+        if is_finished(file := experiment.file_of(campaign), campaign):
+            continue
+        if not campaign.arm.uses_plugin and not experiment.keep and _cached(campaign).exists():
+            write_trial(file, read_trial(_cached(campaign), Trial))
+        else:
+            missing.append(campaign)
     build_for(missing)
-    _write_priors(experiment.results, missing)
-    left = len(missing)
-    say(f"{left} trials of {experiment.seconds} s to run, on {experiment.jobs} cores")
-    longest_batch = float(experiment.seconds)
-    for batch in batches(missing, experiment.jobs):
-        start = time.monotonic()
-        if start + longest_batch > deadline:
-            say(f"Out of time; the same command runs the other {left} trials")
-            return
-        _run_batch(experiment, batch)
-        left -= len(batch)
-        longest_batch = max(longest_batch, time.monotonic() - start)
+
+    def run_trial(campaign: Campaign, cores: Sequence[int], stopping: threading.Event) -> None:
+        with work_folder(experiment.jobs) as work:
+            run = Run(campaign, Path(work, "trial"))
+            run.fuzz(cores, stopping)
+            trial, file = triage(run), experiment.file_of(campaign)
+            for place in [file, *[_cached(campaign)] * (not campaign.arm.uses_plugin)]:
+                write_trial(place, trial)
+            say(
+                f"{campaign}: {len(trial.crash_lines)} crash lines, {trial.edges} edges, "
+                f"{trial.executions_per_second:.0f} runs a second"
+            )
+            if experiment.keep:
+                keep(run, file, experiment.results)
+
+    minutes = sum(each.seconds * each.arm.instances for each in missing) / 60 / experiment.jobs
+    say(f"{len(missing)} trials to run, for {minutes:.0f} minutes and their triage")
+    deadline = time.monotonic() + 60 * stop_after_minutes
+    for width in sorted({campaign.arm.instances for campaign in missing}):
+        alike = [campaign for campaign in missing if campaign.arm.instances == width]
+        on_cores(in_time(alike, deadline), run_trial, experiment.jobs, width)
+    if left := sum(not experiment.file_of(campaign).exists() for campaign in missing):
+        say(f"Out of time; the same command runs the other {left} trials")

@@ -100,18 +100,14 @@ def planting_tools() -> Path:
     return once(f"planting-{key_of(key_of_files([plant, probe]), toolchain().compiler_key)}", build)
 
 
-def _helper(name: str, output: str, flag: str) -> Path:
-    source = PACKAGE / f"native/{name}.c"
-
+def helper_object(source: Path) -> Path:
     def build(folder: Path) -> None:
-        run([llvm_tool("clang"), "-O2", "-fPIC", flag, source, "-o", folder / output])
+        run([llvm_tool("clang"), "-O2", "-fPIC", "-c", source, "-o", folder / "helper.o"])
 
-    return once(f"{name}-{key_of_files([source])}", build) / output
-
-
-def breakpoint_library() -> Path:
-    return _helper("breakpoints", "library.so", "-shared")
+    return once(f"helper-{key_of_files([source])}", build) / "helper.o"
 
 
-def main_program_object() -> Path:
-    return _helper("main_program", "main_program.o", "-c")
+@functools.cache
+def peer_folder(name: str) -> Path:
+    """Of honggfuzz or LibAFL."""
+    return Path(run([PACKAGE / "peers.sh", name], what=f"building {name}").rstrip("\n"))

@@ -39,5 +39,5 @@ pub use sieve::Agreement;
 pub use survivors::{Claim, Queue, Survivor, Verdict};
 pub use tally::{Counters, Spender, Tally, YieldBreakdown, YieldStats};
 pub use targets::Targets;
-pub use world::{ProgramView, World};
+pub use world::{ProgramView, World, usual_limit};
 pub use yields::Find;

@@ -114,7 +114,7 @@ impl World {
 
     /// Of one run of the seed's mutants.
     pub fn limit_for(&self, id: SeedId) -> Duration {
-        let limit = PATIENCE * self.corpus[id].run_time + LEAST_LIMIT;
+        let limit = usual_limit(self.corpus[id].run_time);
         let most = self.config.hang_limit;
         if self.config.has(Mechanism::Charges) { limit.min(most) } else { most }
     }
@@ -252,4 +252,9 @@ impl World {
             (self.knowledge.attempts(target), self.targets.executions(target));
         Effort { attempts, executions }.failures()
     }
+}
+
+/// For the mutants of a seed that takes so long.
+pub fn usual_limit(run_time: Duration) -> Duration {
+    PATIENCE * run_time + LEAST_LIMIT
 }

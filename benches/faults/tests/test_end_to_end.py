@@ -80,8 +80,8 @@ def test_an_interrupted_run_resumes_and_reports(builds, tmp_path, monkeypatch, c
     monkeypatch.setenv("ASAN_OPTIONS", "halt_on_error=0")
     arguments = [
         *("run", "--subject", str(builds.subject.folder), "--planting-seed", str(PLANTING_SEED)),
-        *("--arm", "afl", "--arm", "bayes", "--trials", "1", "--jobs", "1"),
-        *("--results", str(tmp_path), "--json", "--seconds", "3"),
+        *("--arm", "afl", "--arm", "bayes", "--trials", "1", "--jobs", "1", "--keep"),
+        *("--results", str(tmp_path), "--json", "--seconds", "3", "--peer-seconds", "3"),
     ]
     label = f"très tiny-seed{PLANTING_SEED}"
     first, second = (tmp_path / label / f"{arm}-1.json" for arm in ("afl", "bayes"))
@@ -98,14 +98,12 @@ def test_an_interrupted_run_resumes_and_reports(builds, tmp_path, monkeypatch, c
     finished_at = first.stat().st_mtime_ns
     assert main(arguments) == 0
     assert first.stat().st_mtime_ns == finished_at
-    summary = json.loads(capsys.readouterr().out)["subjects"][label]
-    assert [arm["edges"] > 0 for arm in summary["arms"].values()] == [True, True]
-    known = {f"planted {weakened(builds, 'guards the write')}", f"own {place_of('own fault')}"}
-    assert summary["faults"]
-    assert set(summary["faults"]) <= known
-    assert json.loads(second.read_text())["reached"]["record.c"]
+    summary = json.loads(capsys.readouterr().out)
+    assert [arm["edges"] > 0 for arm in summary["subjects"][label].values()] == [True, True]
+    known = {f"planted {weakened(builds, 'guards the write')}", place_of("own fault")}
+    assert summary["faults"][label]
+    assert set(summary["faults"][label]) <= known
     assert '"/' not in second.read_text()
-    assert "<svg" in (tmp_path / f"{label}.svg").read_text()
 
     assert main([*arguments, "--seconds", "4"]) == 1
     assert "another --results" in capsys.readouterr().err

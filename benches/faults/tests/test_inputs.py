@@ -24,10 +24,12 @@ def test_the_halves_stay_as_they_were_fixed():
     def names(subjects):
         return " ".join(subject.name for subject in subjects)
 
-    assert names(read_subjects("tuning")) == "blosc libucl ncurses proj wabt wren zstd"
+    assert (
+        names(read_subjects("tuning")) == "blosc catdoc giflib libucl ncurses proj wabt wren zstd"
+    )
     assert (
         names(read_subjects("reporting"))
-        == "dr-libs freetype libsass pcre stb-image stb-vorbis wasm3 yara"
+        == "dr-libs fig2dev freetype libsass nasm pcre stb-image stb-vorbis wasm3 yara"
     )
     assert names(s for s in read_subjects("planted") if s.tuning) == "lua oniguruma"
 
@@ -89,8 +91,8 @@ def test_other_bad_subjects(tmp_path):
 def test_only_sastfuzz_gets_findings():
     arm = parse_arm("mine:BAYZZER_POLICY=sastfuzz LIST=a,b=c:d")
     assert arm.settings == {"BAYZZER_POLICY": "sastfuzz", "LIST": "a,b=c:d"}
-    assert arm.variant == "findings"
-    assert [parse_arm(name).variant for name in ("afl", "bayes")] == ["neutral", "bayzzer"]
+    assert arm.variants == ["findings"]
+    assert [parse_arm(name).variants for name in ("afl", "bayes")] == [["neutral"], ["bayzzer"]]
 
 
 @pytest.mark.parametrize(

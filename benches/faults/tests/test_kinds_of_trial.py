@@ -1,20 +1,17 @@
 """Each kind of trial for seconds, with the real fuzzers, on the subject in gates/."""
 
 import json
-import re
 import shutil
+import uuid
 from pathlib import Path
 
 import pytest
 
 from faults.__main__ import main
-from faults.builds import Builds
 from faults.cache import cache_root
 from faults.known import read_known
 from faults.processes import CORES
-from faults.reach import first_reached
 from faults.results import read_aimed_trials, read_trials
-from faults.subject import read_subject
 from faults.toolchain import toolchain
 
 GATES = Path(__file__).with_name("gates")
@@ -34,9 +31,10 @@ def subject(tmp_path):
 def bench(subject, tmp_path, capsys):
     def call(command, *arguments, seconds=4):
         common = ["--subject", str(subject), "--results", str(tmp_path / "results")]
-        has_trials = command not in {"learn", "model"}
+        has_trials = command != "learn"
         if has_trials:
             common += ["--trials", "1", "--seconds", str(seconds), "--json"]
+        common += ["--peer-seconds", str(seconds)] * (command == "run")
         status = main([command, *common, *arguments])
         printed = capsys.readouterr()
         if status != 0:
@@ -48,54 +46,6 @@ def bench(subject, tmp_path, capsys):
 
 def trials_in(folder):
     return {trial.arm: trial for trial in read_trials(folder / "results")}
-
-
-@pytest.mark.parametrize("persistent", ["true", "false"])
-def test_lines_are_reached_when_their_first_input_was_saved(subject, tmp_path, persistent):
-    toml = subject / "subject.toml"
-    command = '["gates"]' if persistent == "true" else '["gates", "@@"]'
-    toml.write_text(toml.read_text().replace("true", persistent).replace('["gates"]', command))
-    builds = Builds(read_subject(str(subject)), 0)
-    saved = {}
-    for second, text in enumerate(["short", "A" * 16, "C" * 16, "B" * 16, "B" * 17]):
-        (tmp_path / text).write_text(text)
-        saved[tmp_path / text] = second
-    reached = first_reached(builds.subject, builds.neutral, dict(reversed(saved.items())))
-    comments = ["always", "easy", "behind a byte", "never"]
-    assert [reached.get(line(comment)) for comment in comments] == [1, 2, 3, None]
-
-
-def test_peers_and_the_oracle_run_and_misses_are_explained(bench, subject, tmp_path):
-    assert "holds no finished trial" in bench("run", "--arm", "oracle")
-    known = subject / "known-faults.txt"
-    known.write_text(f"{line('always')}\n{line('never')}\n")
-    arms = [word for arm in ("afl", "cmplog", "libfuzzer", "oracle") for word in ("--arm", arm)]
-    summary = bench("run", *arms, "--keep", seconds=6)
-
-    trials = trials_in(tmp_path)
-    assert line("behind a word") in trials["cmplog"].crash_lines
-    # Whether the dictionary or cmplog finds the word first is chance.
-    log = cache_root() / "campaigns/results/gates/cmplog-1/out/default/fuzzer_stats"
-    assert {"-c", "-x"} <= set(log.read_text().split())
-    assert line("behind a word") not in trials["afl"].crash_lines
-    assert trials["libfuzzer"].crash_functions.keys() == {"gates.c:LLVMFuzzerTestOneInput"}
-    assert all(trial.edges and trial.executions_per_second for trial in trials.values())
-    assert summary["subjects"]["gates"]["best_peer"] in {"cmplog", "libfuzzer"}
-    oracle = trials["oracle"]
-    assert (oracle.commit, oracle.value_flow) == (toolchain().commit(), "svf")
-    kept = cache_root() / "campaigns/results/gates/oracle-1/out"
-    flagged = {f"gates.c:{flag['line']}" for flag in toolchain().ask("status", kept)["flagged"]}
-    assert flagged == {line("always"), line("never")}
-
-    misses = {(m["arm"], m["line"]): m for m in summary["subjects"]["gates"]["misses"]}
-    for arm in trials:
-        assert not misses[arm, line("never")]["reached"]
-        assert misses[arm, line("always")]["seconds"] == 0
-    assert misses["oracle", line("always")]["executions"] > 100
-
-    bench("learn")
-    assert {line("never"), line("behind a word")} <= set(read_known(known))
-    assert re.search(r"\| gates( \| [01]\.\d\d){5} \|", bench("model"))
 
 
 def test_a_misled_arm_is_given_lines_with_no_known_fault(bench, subject):
@@ -110,7 +60,7 @@ def test_a_misled_arm_is_given_lines_with_no_known_fault(bench, subject):
 
 def test_an_aimed_trial_ends_at_its_trigger(bench, tmp_path):
     assert "`run` the peers" in bench("aim")
-    assert "has no code at gates.c:1" in bench("aim", "--line", "gates.c:1")
+    assert "gates.c:1 is unmatched" in bench("aim", "--line", "gates.c:1")
     assert "cannot be aimed" in bench("aim", "--line", line("easy"), "--arm", "afl")
     bench("run", "--arm", "afl", seconds=2)
     # The test would not end, if the trial did not.
@@ -119,9 +69,9 @@ def test_an_aimed_trial_ends_at_its_trigger(bench, tmp_path):
 
     trials = {trial.line: trial for trial in read_aimed_trials(tmp_path / "results")}
     easy, never, always = (trials[line(comment)] for comment in ("easy", "never", "always"))
-    assert easy.reached <= easy.triggered
-    assert (never.reached, never.triggered, never.executions) == (None, None, 0)
-    assert (always.reached, always.triggered) == (0, None)
+    assert easy.triggered is not None
+    assert (never.triggered, never.executions) == (None, 0)
+    assert always.triggered is None
     assert always.executions > 100
     assert (summary["aimed"]["bayes"]["succeeded"], summary["aimed"]["bayes"]["trials"]) == (1, 3)
     assert {race["peer"] for race in summary["races"]} == {"afl"}
@@ -136,7 +86,7 @@ def test_two_instances_run_against_two(bench, tmp_path):
         assert {file.parent.name for file in out.glob("*/fuzzer_stats")} == {"main", "other1"}
         assert len(list(out.glob("*/bayzzer"))) == (2 if trial.bayzzer else 0)
         assert trial.instances == 2
-    assert 0 < trials_in(tmp_path)["bayes-x2"].afl_share < 1
+    assert 0 < trials_in(tmp_path)["bayes-x2"].worker_share < 1
 
 
 def test_two_builds_are_compared(bench, tmp_path):
@@ -148,3 +98,57 @@ def test_two_builds_are_compared(bench, tmp_path):
     least, most = comparison["ratios"]["executions_per_second"]["interval"]
     assert 0 < least < most
     assert trials_in(tmp_path)["other"].commit == "abc1234"
+
+
+PEERS = ("afl", "ossfuzz", "cmplog", "sand", "libfuzzer", "libafl", "honggfuzz")
+
+
+def arms(*names):
+    return [word for name in names for word in ("--arm", name)]
+
+
+def test_every_peer_and_the_oracle_run(bench, subject, tmp_path):
+    assert "holds no finished trial" in bench("run", "--arm", "oracle")
+    known = subject / "known-faults.txt"
+    known.write_text(f"{line('always')}\n{line('never')}\n")
+    summary = bench("run", *arms(*PEERS, "oracle"), "--keep", seconds=6)
+
+    trials, kept = trials_in(tmp_path), cache_root() / "campaigns/results/gates"
+    assert trials.keys() == {*PEERS, "oracle"}
+    for arm, trial in trials.items():
+        assert trial.executions_per_second > 0, arm
+        assert trial.edges > trial.edge_times[0][1], arm
+        assert trial.crash_lines, arm
+        # All its lines are in one function.
+        assert summary["subjects"]["gates"][arm]["faults"] == 1
+    assert line("behind a word") in trials["cmplog"].crash_lines
+    assert line("behind a word") not in trials["afl"].crash_lines
+    for arm, options in {"cmplog": {"-c", "-x"}, "sand": {"-w"}}.items():
+        assert options <= set((kept / f"{arm}-1/out/default/fuzzer_stats").read_text().split())
+    oracle = trials["oracle"]
+    assert (oracle.commit, oracle.value_flow) == (toolchain().commit(), "svf")
+    flags = toolchain().ask("status", kept / "oracle-1/out")["flagged"]
+    assert {f"gates.c:{flag['line']}" for flag in flags} == {line("always"), line("never")}
+
+    bench("learn")
+    assert {line("never"), line("behind a word")} <= set(read_known(known))
+
+
+def test_a_peers_trial_is_longer_and_serves_other_results(subject, tmp_path):
+    # No earlier run of this test may have left one.
+    (subject / "seeds/own").write_text(str(uuid.uuid4().int))
+    command = ["run", "--subject", str(subject), "--trials", "1", "--seconds", "1"]
+    for name in ("first", "second"):
+        assert main([*command, *arms("afl", "bayes"), "--results", str(tmp_path / name)]) == 0
+    first, second = (read_trials(tmp_path / name) for name in ("first", "second"))
+    assert [trial.seconds for trial in first] == [10, 1]
+    assert [one == other for one, other in zip(first, second, strict=True)] == [True, False]
+
+
+def test_a_grown_corpus_has_its_edges_from_the_start_and_its_faults_set_aside(bench, tmp_path):
+    summary = bench("run", "--arm", "bayes", "--grown", "3", seconds=2)
+    trial = trials_in(tmp_path)["bayes"]
+    assert f"own {line('easy')}" in trial.easy_faults
+    assert trial.edges == trial.edge_times[0][1]
+    assert trial.crash_lines
+    assert summary["subjects"]["gates-grown3"]["bayes"]["faults"] == 0

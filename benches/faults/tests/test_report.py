@@ -1,4 +1,4 @@
-"""The standings, races, misses and comparisons, from made-up trials."""
+"""The standings, races and comparisons, from made-up trials."""
 
 import json
 import math
@@ -8,14 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from faults.arms import STANDARD_ARMS
-from faults.campaign import Campaign
 from faults.comparison import compare
 from faults.measures import group_trials
 from faults.races import drawn, slow_lines
 from faults.report import write_report
-from faults.results import pack_figures, read_trials, unpack_figures
-from faults.runner import batches
+from faults.results import read_trials
 from faults.stats import geometric_mean
 from faults.tables import code, table
 
@@ -24,46 +21,6 @@ from .trials import write, write_aimed, write_one
 
 def summary_of(results):
     return json.loads(write_report(results, as_json=True))
-
-
-def standings(summary, group):
-    rows = summary["groups"][group]["standings"]
-    return {(row["arm"], row["against"]): row["ratios"] for row in rows}
-
-
-def test_the_headline_is_against_each_subjects_best_peer(tmp_path):
-    for subject, counts in {"small": (1, 4, 2, 13), "large": (40, 10, 121, 40)}.items():
-        for arm, count in zip(("afl", "cmplog", "libfuzzer", "bayes"), counts, strict=True):
-            write(tmp_path, subject, arm, [count])
-    write(tmp_path, "barren", "afl", [0])
-    write(tmp_path, "barren", "bayes", [0])
-    write(tmp_path, "planted", "afl", [1], planted=9)
-    write(tmp_path, "planted", "bayes", [4], planted=9, plugin_only_faults=["x", "y", "z"])
-
-    summary = summary_of(tmp_path)
-    assert list(summary["groups"]) == ["real, reporting half", "planted, reporting"]
-    assert [summary["subjects"][n]["best_peer"] for n in ("small", "large")] == [
-        "cmplog",
-        "libfuzzer",
-    ]
-    real = standings(summary, "real, reporting half")
-    # Three times on one subject and a third on the other, however large their counts.
-    assert real["bayes", "best peer"]["crash_lines"]["ratio"] == pytest.approx(1)
-    assert real["bayes", "best peer"]["crash_lines"]["samples"] == 2
-    assert real["bayes", "afl"]["crash_lines"]["ratio"] == pytest.approx(3)
-    assert real["bayes", "afl"]["crash_functions"]["ratio"] == 1
-    report = (tmp_path / "report.md").read_text()
-    assert "| bayes | best peer | 1 | 3.00 | 3.00 | 1.00 | 5.00 |" in report
-    assert "| planted | afl | 1, 1 | 4, 1 +3 |" in report
-
-
-def test_two_instances_are_compared_only_with_two(tmp_path):
-    for arm, count in {"afl": 1, "bayes": 4, "afl-x2": 13, "bayes-x2": 4}.items():
-        write(tmp_path, "any", arm, [count])
-    found = standings(summary_of(tmp_path), "real, reporting half")
-    assert {key: ratios["crash_lines"]["ratio"] for key, ratios in found.items()} == pytest.approx(
-        {("bayes", "best peer"): 3, ("bayes", "afl"): 3, ("bayes-x2", "best peer"): 1 / 3}
-    )
 
 
 def test_the_interval_holds_the_truth_19_times_in_20():
@@ -104,66 +61,97 @@ def test_a_race_allows_for_time_outs(tmp_path):
     assert [round(race["p"], 3) for race in summary["races"]] == [0.151, 0.008, 0.008, 1]
     outcome = summary["aimed"]["bayes"]
     assert (outcome["median_speed_up"], outcome["slower"], outcome["succeeded"]) == (3.5, 1, 14)
-    row = "| 0.5 s | 10.0 s | 5 of 5 | afl | > 60 s | > 60 s | 0 of 5 | > 6.00 | 0.008 |"
+    row = "| 10.0 s | 5 of 5 | afl | > 60 s | 0 of 5 | > 6.00 | 0.008 |"
     assert row in (tmp_path / "report.md").read_text()
-
-
-def test_every_miss_is_explained(tmp_path):
-    seen = pack_figures({"a.c:1": 0, "a.c:2": 12.3}, digits=2)
-    write_one(tmp_path, "any", "afl", 1, {"a.c:1": 5.0}, first_reached=seen)
-    write_one(
-        *(tmp_path, "any", "bayes", 1, {}),
-        first_reached=seen,
-        executions=pack_figures({"a.c:1": 41234}, digits=1),
-        known_faults=["a.c:2", "a.c:3"],
-        plugin_only_faults=["own a.c:2"],
-    )
-    write_report(tmp_path, as_json=False)
-    assert (tmp_path / "misses.md").read_text().splitlines()[-3:] == [
-        "| `a.c:1` |  | reached at 0 s, 40,000 executions |",
-        "| `a.c:2` | reached at 12 s | only the plugin kept it |",
-        "| `a.c:3` | not reached | not reached |",
-    ]
-    assert "| bayes | 3 | 1 | 1 | 1 |" in (tmp_path / "report.md").read_text()
-
-
-def test_packed_figures_come_back():
-    chance = random.Random(1)
-    lines = (f"{chance.choice(['a.c', 'x:y/é.h'])}:{chance.randint(1, 999)}" for _ in range(300))
-    figures = {line: chance.expovariate(1e-5) for line in lines}
-    assert unpack_figures(pack_figures(figures, digits=2)) == pytest.approx(figures, rel=0.05)
-
-
-def test_pairs_cancel_what_both_trials_share(tmp_path):
-    write(tmp_path, "any", "bayes", [1, 13, 40, 0, 7])
-    write(tmp_path, "any", "mine", [4, 40, 121, 0])
-    comparison = compare(group_trials(read_trials(tmp_path)), "bayes", "mine")
-    assert comparison.pairs == 4
-    assert comparison.ratios["crash_lines"].interval == pytest.approx((3, 3))
-
-
-def test_batches_fill_the_cores():
-    names = ["afl", "afl-x2", "bayes", "random", "bayes-x2"]
-    campaigns = [Campaign(None, STANDARD_ARMS[name], 1, 1) for name in names]
-    found = [[campaign.arm.name for campaign in batch] for batch in batches(campaigns, 2)]
-    assert found == [["afl", "bayes"], ["afl-x2"], ["random"], ["bayes-x2"]]
 
 
 def test_a_name_stays_in_its_cell():
     assert table(["Line"], [[code("a|`b.c:1")]]).splitlines()[-1] == r"| `` a\|`b.c:1 `` |"
 
 
+def standings(results, group="reporting"):
+    rows = summary_of(results)["groups"][group]
+    return {(row["arm"], row["against"], row["length"]): row for row in rows}
+
+
+def sooner(standing, measure="faults"):
+    return pytest.approx(standing["sooner"][measure]["ratio"], rel=0.15)
+
+
+def test_the_headline_is_against_each_subjects_best_peer_for_each_length(tmp_path):
+    for subject, speeds in {"won": (1, 2, 0.5), "lost": (1, 0.5, 4)}.items():
+        for arm, speed in zip(("afl", "cmplog", "libafl"), speeds, strict=True):
+            write(tmp_path, subject, arm, speed / 10, seconds=600)
+    write(tmp_path, "won", "bayes", 3.2)
+    write(tmp_path, "lost", "bayes", 0.1)
+    for arm in ("afl", "bayes"):
+        write_one(tmp_path, "barren", arm, 1, {})
+        write(tmp_path, "tuned", arm, 1)
+
+    found = standings(tmp_path)
+    assert {length for _, against, length in found if against == "best peer"} == {10, 60, 600}
+    headline = found["bayes", "best peer", 600]
+    assert sooner(headline) == math.sqrt(16 / 4)
+    least, most = headline["sooner"]["faults"]["interval"]
+    assert least < 1 / 3 < 10 < most
+    gaps = headline["subjects"]["faults"]
+    assert {name: (gap["rival"], gap["is_behind"]) for name, gap in gaps.items()} == {
+        "won": ("cmplog", False),
+        "lost": ("libafl", True),
+    }
+    assert sooner(found["bayes", "afl", 600]) == math.sqrt(32)
+    assert sooner(standings(tmp_path, "tuning")["bayes", "afl", 60]) == 1
+    assert "| 2 | lost |" in (tmp_path / "report.md").read_text()
+
+
+def test_edges_count_from_those_of_the_seeds(tmp_path):
+    for arm, speed in {"afl": 1, "bayes": 5}.items():
+        times = [2**step / 4 for step in range(9)]
+        samples = [[0, 9000], *([at, 9000 + 100 * math.log(at * speed * 4)] for at in times)]
+        write_one(tmp_path, "any", arm, 1, {}, edge_times=samples)
+    assert sooner(standings(tmp_path)["bayes", "afl", 60], "edges") == 5
+
+
+def test_two_instances_are_compared_only_with_two(tmp_path):
+    for arm, speed in {"afl": 1, "bayes": 4, "afl-x2": 2, "bayes-x2": 4}.items():
+        write(tmp_path, "any", arm, speed / 4)
+    found = standings(tmp_path)
+    assert sooner(found["bayes", "best peer", 60]) == 4
+    assert sooner(found["bayes-x2", "best peer", 60]) == 2
+    assert ("bayes-x2", "afl", 60) not in found
+
+
+def test_a_cause_counts_once_and_not_at_all_if_the_corpus_was_grown_past_it(tmp_path):
+    kin = {"a.c:1": ["in f"], "a.c:2": ["in f"], "a.c:8": ["in g"], "a.c:9": ["in g"]}
+    times = {"own a.c:2": 3.0, "own a.c:1": 7.0, "own a.c:9": 1.0}
+    write_one(tmp_path, "any", "bayes", 1, times, kin=kin, easy_faults=["own a.c:8"], grown=60)
+    assert summary_of(tmp_path)["faults"] == {
+        "any-grown60": {"a.c:1": {"bayes": {"trials": 1, "median_seconds": 3}}}
+    }
+
+
+def test_a_comparison_sees_a_slower_arm_and_no_gap_between_equals(tmp_path):
+    chance = random.Random(1)
+    for subject in "abcdef":
+        for arm, speed in {"bayes": 1.5, "again": 1.5, "slow": 1}.items():
+            write(tmp_path, subject, arm, speed, trials=16, seconds=10, chance=chance)
+    trials = group_trials(read_trials(tmp_path))
+    least, most = compare(trials, "bayes", "again").ratios["faults"].interval
+    assert 1 / 1.3 < least < 1 < most < 1.3
+    least, most = compare(trials, "bayes", "slow").ratios["faults"].interval
+    assert least < 1 / 1.5 < most < 1
+
+
 def test_the_first_releases_trials_are_reported(tmp_path):
     results = shutil.copytree(Path(__file__).with_name("released"), tmp_path / "results")
     [subject] = summary_of(results)["subjects"].values()
-    assert {arm: found["means"]["faults"] for arm, found in subject["arms"].items()} == {
-        "afl": 2,
-        "bayes": 2,
-    }
-    assert subject["misses"] == []
+    assert {arm: found["faults"] for arm, found in subject.items()} == {"afl": 2, "bayes": 2}
 
 
-def test_the_functions_of_one_macro_line_count_once(tmp_path):
-    functions = {f"a.c:op{number}": 1.0 for number in range(9)}
-    write(tmp_path, "any", "bayes", [2], crash_functions=functions)
-    assert summary_of(tmp_path)["subjects"]["any"]["arms"]["bayes"]["means"]["crash_functions"] == 2
+def test_the_second_releases_trials_are_reported(tmp_path):
+    results = shutil.copytree(Path(__file__).with_name("released-2"), tmp_path / "results")
+    summary = summary_of(results)
+    for arm, found in summary["subjects"]["yara"].items():
+        trial = json.loads((results / f"yara/{arm}-1.json").read_text())
+        assert (trial["format"], found["faults"]) == (2, len(trial["crash_functions"]))
+    assert [race["line"] for race in summary["races"]] == ["re.c:1879"]

@@ -1,13 +1,11 @@
+import math
+import random
+
 import pytest
 
-from faults import stats
+from faults import curves, stats
 
-
-def test_a12_counts_ties_as_half():
-    assert stats.a12([4, 5], [1, 2, 3]) == 1
-    assert stats.a12([1, 2, 3], [4, 5]) == 0
-    assert stats.a12([1, 2, 3], [2, 2]) == 0.5
-    assert stats.a12([0.8, 0.35], [0.1, 0.4]) == 0.75
+from .trials import faults_at
 
 
 def test_p_is_exact_for_five_trials():
@@ -25,15 +23,31 @@ def test_misses_count_as_later_than_any_find():
     assert stats.censored_median([10, 20], trials=5) is None
 
 
-def test_time_to_a_median_count():
-    trials = [[1, 2, 3], [5, 9], [7]]
-    assert stats.time_to_count([trials], 1) == 5
-    assert stats.time_to_count([trials], 2) == 9
-    assert stats.time_to_count([trials], 3) is None
-    assert stats.time_to_count([trials, [[4, 6]]], 3) == 6
+def curve(speed, seconds, trials=1, chance=None):
+    return curves.of_events(
+        [faults_at(speed, seconds, chance).values() for _ in range(trials)], seconds
+    )
 
 
-def test_pooled_interval():
-    assert stats.pooled_ratio_interval([[4, 4], [8, 8]], [[1, 1], [5, 5]]) == (2, 2)
-    assert stats.pooled_ratio_interval([[10, 20, 30]], [[10, 10, 10]]) == (1, 3)
-    assert stats.pooled_ratio_interval([[1, 2]], [[0, 1]]) is None
+@pytest.mark.parametrize("speed", [1 / 3, 1, 1.5, 8])
+def test_a_fuzzer_that_is_only_faster_is_that_many_times_sooner(speed):
+    ours, theirs = curve(speed, 100), curve(1, 1000)
+    for length in (100, 600):
+        assert math.exp(curves.log_sooner(ours, theirs, length)) == pytest.approx(speed, rel=0.1)
+
+
+def test_finding_nothing_is_never_a_lead():
+    nothing, late = curves.of_events([[]], 10), curves.of_events([[90]], 100)
+    assert curves.log_sooner(nothing, late, 100) <= 0
+    assert curves.log_sooner(nothing, curve(1, 100), 100) < -3
+    assert curves.log_sooner(late, nothing, 10) is None
+
+
+def test_the_interval_of_a_lead_mostly_holds_the_truth():
+    chance, held = random.Random(1), 0
+    for _ in range(20):
+        pairs = [(curve(1.5, 10, 16, chance), curve(1, 10, 16, chance)) for _ in range(2)]
+        assert curves.log_lead(*pairs[0]) == -curves.log_lead(*pairs[0][::-1])
+        least, most = curves.pooled(pairs, curves.log_lead, any_subject=False).interval
+        held += least < 1.5 < most < 2 * least
+    assert held >= 17

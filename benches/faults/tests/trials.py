@@ -5,7 +5,6 @@ from faults.results import (
     AimedTrial,
     Trial,
     aimed_trial_file,
-    pack_lines,
     trial_file,
     write_trial,
 )
@@ -27,29 +26,35 @@ def write_one(results, subject, arm, number, times, **fields):
         "counters": {},
         "faults": times,
         "crash_lines": times,
-        "crash_functions": {"a.c:only": 1.0} if times else {},
         "crashes": len(times),
         "not_reproduced": 0,
         "blame_unproven": 0,
-        "plugin_only_faults": [],
         "edges": 1,
         "executions_per_second": 1,
-        "reached": pack_lines([("a.c", 1), ("a.c", 9), ("a.c", 10)]),
     }
     trial = Trial(subject=subject, arm=arm, number=number, **usual | fields)
     write_trial(trial_file(results, subject, arm, number), trial)
-
-
-def write(results, subject, arm, counts, settings=None, **fields):
-    for number, count in enumerate(counts, 1):
-        times = {f"a.c:{line}": 10.0 * line for line in range(1, count + 1)}
-        write_one(results, subject, arm, number, times, settings=settings or {}, **fields)
 
 
 def write_aimed(results, line, times, seconds=60):
     for number, triggered in enumerate(times, 1):
         trial = AimedTrial(
             *("any", None, line, "bayes", {}, number, seconds, "", "", "0", None, "builtin"),
-            *(0.5, triggered, 1000),
+            *(triggered, 1000),
         )
         write_trial(aimed_trial_file(results, "any", line, "bayes", number), trial)
+
+
+def faults_at(speed, seconds, chance=None):
+    """Of faults whose mean times lie a factor of 1.3 apart, from a tenth of a second on."""
+    times = {
+        f"a.c:{line}": 0.1 * 1.3**line / speed * (chance.expovariate(1) if chance else 1)
+        for line in range(60)
+    }
+    return {line: second for line, second in times.items() if second <= seconds}
+
+
+def write(results, subject, arm, speed, *, trials=1, seconds=60, chance=None, **fields):
+    for number in range(1, trials + 1):
+        times = faults_at(speed, seconds, chance)
+        write_one(results, subject, arm, number, times, seconds=seconds, **fields)

@@ -7,6 +7,7 @@ mod corpus;
 mod doctor;
 mod explain;
 mod fit;
+mod frozen;
 mod fuzz;
 mod gate;
 mod manuals;
@@ -49,6 +50,8 @@ enum Command {
     Manuals(manuals::Options),
     #[command(hide = true)]
     AflFuzz(afl_fuzz::Options),
+    #[command(hide = true)]
+    Frozen(frozen::Options),
 }
 
 fn main() -> ExitCode {
@@ -68,6 +71,7 @@ fn main() -> ExitCode {
         Command::Replay(options) => options.run(),
         Command::Minimize(options) => options.run(),
         Command::Corpus(options) => options.run(),
+        Command::Frozen(options) => options.run(),
         Command::Fit(options) => options.run(),
         Command::Rank(options) => options.run(),
         Command::Fuzz(options) => options.run(),

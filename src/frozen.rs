@@ -1,0 +1,191 @@
+//! Fuzzes a corpus that does not grow, with the same time for each seed and tactic, and counts
+//! every crash. What any other share of the time would find then follows by arithmetic.
+
+use crate::{
+    error::{Error, IoContext, Result},
+    execute::{Probes, Worker},
+    files,
+    mutate::{Materials, Tactic, edit},
+    program::{Binary, Executable, Operands, link},
+    replay::{RunRecord, Runner},
+    shared::ProbeMap,
+    steer::{Agreement, Batch, Ending, Origin, Outcome, Watch, usual_limit},
+    toolchain::{AflCommand, find_program},
+};
+use serde::Serialize;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    env,
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+const VERSION: u32 = 1;
+const TACTICS: usize = Tactic::ALL.len();
+/// The time goes round the corpus in so many turns.
+const ROUNDS: u32 = 16;
+const MOST_MUTANTS: usize = 64;
+
+#[derive(Serialize)]
+struct Log {
+    version: u32,
+    tactics: [Tactic; TACTICS],
+    /// Their IDs.
+    sites: Vec<String>,
+    seeds: Vec<Seed>,
+    /// A place, a seed and a tactic, by their numbers, and how often. An input that crashes at each
+    /// place is beside the log, under its number.
+    crashes: Vec<((usize, usize, usize), u64)>,
+}
+
+#[derive(Serialize)]
+struct Seed {
+    #[serde(skip)]
+    content: Vec<u8>,
+    bytes: usize,
+    run_seconds: f64,
+    /// By their numbers.
+    sites: Vec<u32>,
+    /// These two are by tactic.
+    runs: [u64; TACTICS],
+    seconds: [f64; TACTICS],
+}
+
+struct Bench {
+    worker: Worker,
+    probes: Probes,
+    command: AflCommand,
+    outcome: Outcome,
+}
+
+/// Writes `log.json` into the folder `out`.
+pub fn measure(target: Vec<OsString>, corpus: &Path, time: Duration, out: &Path) -> Result<()> {
+    let mut bench = Bench::start(target)?;
+    let (mut seeds, mut words) = (Vec::new(), BTreeSet::new());
+    for file in files::below(corpus) {
+        seeds.extend(bench.survey(&file, &mut words)?);
+    }
+    if seeds.is_empty() {
+        let cause = format!("{} holds no input that runs to its end", corpus.display());
+        return Err(Error::new(cause, "name a campaign's queue"));
+    }
+    fs::create_dir_all(out).cannot("create", out)?;
+    let words: Vec<_> = words.into_iter().collect();
+    let (mut places, mut crashes) = (BTreeMap::new(), BTreeMap::new());
+    let mut random = fastrand::Rng::new();
+    let share = time.as_secs_f64() / (seeds.len() * TACTICS) as f64;
+    for round in 1..=ROUNDS {
+        for number in 0..seeds.len() {
+            let quota = share * f64::from(round) / f64::from(ROUNDS);
+            while let Some(batch) = bench.mutants(&seeds, number, quota, &words, &mut random) {
+                for (index, run) in bench.run(&batch)?.runs.iter().enumerate() {
+                    let tactic = batch.origins[index].tactic.map_or(0, |tactic| tactic as usize);
+                    seeds[number].runs[tactic] += 1;
+                    seeds[number].seconds[tactic] += run.cost.as_secs_f64();
+                    let Ending::Crashed(place) = run.ending else { continue };
+                    if !places.contains_key(&place) {
+                        files::write_whole(&example(out, places.len()), batch.input(index))?;
+                        places.insert(place, places.len());
+                    }
+                    *crashes.entry((places[&place], number, tactic)).or_default() += 1;
+                }
+            }
+        }
+    }
+    let sites = bench.probes.program.sites().map(|(_, site)| site.name.to_string()).collect();
+    let crashes = crashes.into_iter().collect();
+    let log = Log { version: VERSION, tactics: Tactic::ALL, sites, seeds, crashes };
+    files::write_whole(&out.join("log.json"), &serde_json::to_vec(&log).unwrap_or_default())
+}
+
+fn example(out: &Path, place: usize) -> PathBuf {
+    out.join(place.to_string())
+}
+
+impl Bench {
+    fn start(target: Vec<OsString>) -> Result<Self> {
+        let executable = Executable::at(&find_program(&target[0])?)?;
+        let (binary, here) = (Binary::read(&executable, &[])?, env::current_dir());
+        let program = Arc::new(link(&binary)?.program);
+        let command = AflCommand::planned(&[], target, Vec::new());
+        let here = here.cannot("read", Path::new("."))?;
+        let mut record = RunRecord::of(&command, here, executable.path, binary.has_driver());
+        // AFL++ sets this for a program that starts its fork server itself.
+        let bytes = fs::read(&binary.path).cannot("read", &binary.path)?;
+        let sign = regex::bytes::Regex::new("##SIG_AFL_DEFER_FORKSR[V]##");
+        if sign.is_ok_and(|sign| sign.is_match(&bytes)) {
+            record.environment.insert("__AFL_DEFER_FORKSRV".into(), "1".into());
+        }
+        let runner = Runner::new(record, None);
+        let probes = Probes::new(ProbeMap::create(&program)?, program, &[], runner.secrets.clone());
+        Ok(Self { worker: Worker::new(runner), probes, command, outcome: Outcome::default() })
+    }
+
+    fn run(&mut self, batch: &Batch) -> Result<&Outcome> {
+        let Self { worker, probes, outcome, .. } = self;
+        match worker.run((batch, Instant::now()), Agreement::default(), probes, outcome) {
+            Ok(()) => Ok(outcome),
+            Err(why) => Err(Error::new(
+                format!("the worker cannot be used, as {why}"),
+                "name a program that `bayzzer status` shows to run in the worker",
+            )),
+        }
+    }
+
+    /// None unless it runs to its end. The words that it is compared with join the others.
+    fn survey(&mut self, file: &Path, words: &mut BTreeSet<Rc<[u8]>>) -> Result<Option<Seed>> {
+        let mut batch = Batch::new(self.command.lengths());
+        let most = self.command.lengths().greatest;
+        batch.push(&files::read_start(file, most).cannot("read", file)?, Origin::default());
+        (batch.watch, batch.limit) = (Watch::Everything, self.command.hang_limit());
+        let (content, readings) = (batch.input(0).to_vec(), &self.run(&batch)?.readings);
+        let sites = readings.coverage.sites.iter().map(|site| site.0).collect();
+        for entry in &readings.logged {
+            let Operands::Bytes { left, right, .. } = &entry.operands else { continue };
+            for (own, word) in [(left, right), (right, left)] {
+                let is_own = !own.is_empty() && content.windows(own.len()).any(|it| it == &**own);
+                words.extend((is_own && !word.is_empty()).then(|| word[..].into()));
+            }
+        }
+        batch.watch = Watch::Nothing;
+        let run = &self.run(&batch)?.runs[0];
+        let (runs, seconds, run_seconds) = ([0; TACTICS], [0.0; TACTICS], run.time.as_secs_f64());
+        let seed = Seed { bytes: content.len(), content, run_seconds, sites, runs, seconds };
+        Ok(Some(seed).filter(|_| run.ending == Ending::Finished))
+    }
+
+    /// About as many of each tactic as bring the seed's time with it up to the quota.
+    fn mutants(
+        &self,
+        seeds: &[Seed],
+        number: usize,
+        quota: f64,
+        words: &[Rc<[u8]>],
+        random: &mut fastrand::Rng,
+    ) -> Option<Batch> {
+        let (seed, mut batch) = (&seeds[number], Batch::new(self.command.lengths()));
+        let (mut mutant, mut spare) = (Vec::new(), Vec::new());
+        for (at, tactic) in Tactic::ALL.into_iter().enumerate() {
+            let pace = seed.runs[at] as f64 / seed.seconds[at].max(1e-9);
+            let count = ((quota - seed.seconds[at]) * pace).ceil().max(1.0) as usize;
+            let is_due = seed.seconds[at] < quota;
+            for _ in (0..count.min(MOST_MUTANTS)).take_while(|_| is_due) {
+                let donor = &seeds[random.usize(..seeds.len())].content;
+                let materials = Materials { donor, words, focus: None, seeks_boundaries: true };
+                mutant.clone_from(&seed.content);
+                edit(tactic, &mut mutant, &materials, &mut spare, random);
+                if !batch.is_full() {
+                    let mut origin = Origin::default();
+                    origin.tactic = Some(tactic);
+                    batch.push(&mutant, origin);
+                }
+            }
+        }
+        batch.limit = usual_limit(Duration::from_secs_f64(seed.run_seconds));
+        Some(batch).filter(|batch| !batch.is_empty())
+    }
+}
