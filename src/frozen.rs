@@ -5,7 +5,7 @@ use crate::{
     error::{Error, IoContext, Result},
     execute::{Probes, Worker},
     files,
-    mutate::{Materials, Tactic, edit},
+    mutate::{Literals, Materials, Tactic, edit},
     program::{Binary, Executable, Operands, link},
     replay::{RunRecord, Runner},
     shared::ProbeMap,
@@ -59,6 +59,7 @@ struct Bench {
     worker: Worker,
     probes: Probes,
     command: AflCommand,
+    literals: Literals,
     outcome: Outcome,
 }
 
@@ -122,7 +123,14 @@ impl Bench {
         }
         let runner = Runner::new(record, None);
         let probes = Probes::new(ProbeMap::create(&program)?, program, &[], runner.secrets.clone());
-        Ok(Self { worker: Worker::new(runner), probes, command, outcome: Outcome::default() })
+        let literals = binary.literals().collect();
+        Ok(Self {
+            worker: Worker::new(runner),
+            probes,
+            command,
+            literals,
+            outcome: Outcome::default(),
+        })
     }
 
     fn run(&mut self, batch: &Batch) -> Result<&Outcome> {
@@ -175,7 +183,9 @@ impl Bench {
             let is_due = seed.seconds[at] < quota;
             for _ in (0..count.min(MOST_MUTANTS)).take_while(|_| is_due) {
                 let donor = &seeds[random.usize(..seeds.len())].content;
-                let materials = Materials { donor, words, focus: None, seeks_boundaries: true };
+                let literals = &self.literals;
+                let materials =
+                    Materials { donor, words, literals, focus: None, seeks_boundaries: true };
                 mutant.clone_from(&seed.content);
                 edit(tactic, &mut mutant, &materials, &mut spare, random);
                 if !batch.is_full() {

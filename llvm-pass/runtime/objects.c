@@ -1,6 +1,6 @@
 // Finds the object around an address, from the poisoned bytes that
 // AddressSanitizer keeps on both sides of it. That works alike for the heap,
-// the stack and globals, and takes no lock.
+// the stack and globals, and takes no lock but for objects of megabytes.
 #include "shadow.h"
 
 #include <stddef.h>
@@ -8,10 +8,13 @@
 // Weak, for a program linked with -fno-sanitize=address.
 __attribute__((weak)) void __asan_get_shadow_mapping(size_t *scale,
                                                      size_t *offset);
+__attribute__((weak)) const char *
+__asan_locate_address(void *address, char *name, size_t name_size, void **start,
+                      size_t *size);
 
 enum {
   STRIDE = 8 * GRANULE,   // the bytes that one word of shadow describes
-  REACH = 1 << 20,        // no end is looked for further away
+  REACH = 1 << 20,        // for an end that is further away, ASan is asked
   WORTH_REMEMBERING = 16, // in strides
   REMEMBERED = 8,
 };
@@ -95,6 +98,26 @@ static bool still_stands(const struct bayzzer_object *object) {
            !is_poisoned(object->start)));
 }
 
+// Slower than the shadow of all but the largest objects.
+static bool ask_asan(uintptr_t address, struct bayzzer_object *object) {
+  void *start = NULL;
+  size_t size = 0;
+  const char *kind =
+      __asan_locate_address
+          ? __asan_locate_address((void *)address, NULL, 0, &start, &size)
+          : "";
+  // It names the nearest object, which need not hold the address.
+  if (address - (uintptr_t)start >= size)
+    return false;
+  *object =
+      (struct bayzzer_object){(uintptr_t)start, (uintptr_t)start + size, true,
+                              kind[0] == 'h'   ? BAYZZER_HEAP
+                              : kind[0] == 's' ? BAYZZER_STACK
+                                               : BAYZZER_GLOBAL};
+  remembered[next_remembered++ % REMEMBERED] = *object;
+  return true;
+}
+
 bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
                            uint64_t *work) {
   if (!has_shadow_around(address) || is_poisoned(address))
@@ -112,6 +135,8 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
   const uintptr_t start = end ? start_before(address) : 0;
   const uint64_t strides = (start ? end - start : REACH) / STRIDE;
   *work += strides / WORTH_REMEMBERING;
+  if (!start && ask_asan(address, object))
+    return true;
   if (!end)
     return false;
   const enum bayzzer_region region =

@@ -79,11 +79,11 @@ impl Field {
         }
     }
 
-    fn end(self) -> usize {
+    pub fn end(self) -> usize {
         self.at + self.width
     }
 
-    fn greatest(self) -> i128 {
+    pub fn greatest(self) -> i128 {
         (1 << (8 * self.width)) - 1
     }
 }

@@ -1,6 +1,6 @@
 //! The ways to make a blind mutant.
 
-use super::{edits, havoc, replace, tokens::token_at};
+use super::{Literals, edits, havoc, replace, tokens::token_at};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 use std::{fmt, ops::Range, rc::Rc};
@@ -25,12 +25,14 @@ pub enum Tactic {
     Cut,
     Graft,
     Keyword,
+    Literal,
 }
 
 use Tactic::*;
 
 impl Tactic {
-    pub const ALL: [Self; 8] = [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft, Keyword];
+    pub const ALL: [Self; 9] =
+        [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft, Keyword, Literal];
 }
 
 impl fmt::Display for Tactic {
@@ -44,6 +46,7 @@ pub struct Materials<'a> {
     /// Another seed. Neither it nor a word is empty.
     pub donor: &'a [u8],
     pub words: &'a [Rc<[u8]>],
+    pub literals: &'a Literals,
     pub focus: Option<Range<usize>>,
     /// Whether counts of copies gather at powers of two.
     pub seeks_boundaries: bool,
@@ -82,6 +85,7 @@ pub fn edit(
             spare.clone_from(input);
             edits::graft(input, at, spare, random);
         }
+        Literal => materials.literals.write(input, at, random),
         Keyword => {
             let Some(word) = random.choice(materials.words) else { return };
             let token = token_at(input, at);
@@ -153,8 +157,9 @@ mod tests {
             seed: u64,
         ) {
             let (mut random, words) = (Rng::with_seed(seed), [b"word"[..].into()]);
+            let literals = &Literals::from_iter(["ab", "b1", "a"].map(Vec::from));
             let focus = focus.map(|(start, end)| start.into()..end.into());
-            let materials = Materials { donor: b"x = (1, 2)", words: &words, focus, seeks_boundaries: true };
+            let materials = Materials { donor: b"x = (1, 2)", words: &words, literals, focus, seeks_boundaries: true };
             for tactic in [Tactic::ALL; 8].concat() {
                 let mut mutant = input.clone();
                 edit(tactic, &mut mutant, &materials, &mut Vec::new(), &mut random);
@@ -165,7 +170,7 @@ mod tests {
         #[test]
         fn a_field_stays_within_its_room(field: Vec<u8>, most in 0..120usize, seed: u64) {
             let mut random = Rng::with_seed(seed);
-            let materials = Materials { donor: b"x", words: &[], focus: None, seeks_boundaries: true };
+            let materials = Materials { donor: b"x", words: &[], literals: &Literals::default(), focus: None, seeks_boundaries: true };
             let mutants = [(); 16].map(|()| {
                 let mut mutant = field.clone();
                 edit_field(&mut mutant, most, &materials, &mut Vec::new(), &mut random);

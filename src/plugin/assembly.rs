@@ -6,6 +6,7 @@ use crate::{
     error::Result,
     execute::{HarnessMutator, Probes, Worker},
     journal::{Journal, Recorder},
+    mutate::Literals,
     papers,
     replay::Runner,
     shared::ProbeMap,
@@ -21,6 +22,7 @@ pub(super) struct Parts {
     /// That of AFL++'s own processes.
     pub probe_map: ProbeMap,
     pub runner: Runner,
+    pub literals: Literals,
     pub has_own_mutator: bool,
     pub has_worker: bool,
     /// Whether saved inputs are examined in the background.
@@ -50,6 +52,7 @@ pub(super) fn assemble(
     let random = fastrand::Rng::with_seed(parts.random_seed);
     let mut world = World::new(config, &view, Box::new(knowledge), random, age);
     dictionary::words(command).iter().for_each(|word| world.editor.add_word(word));
+    world.editor.literals = parts.literals;
     let mut tasks = papers::tasks(&config, &view, age);
     if parts.has_own_mutator && config.has(Mechanism::HarnessMutator) {
         let mutator = HarnessMutator::new(runner.clone(), Arc::clone(&state));

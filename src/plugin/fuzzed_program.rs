@@ -4,6 +4,7 @@ use crate::{
     analysis::{Analysed, PendingSvf, Request, analysis_at_once},
     error::{Error, IoContext, Result, notify, printable},
     files::is_same_file,
+    mutate::Literals,
     program::{Binary, Executable, is_instrumented},
     replay::{RunRecord, Runner, discovery},
     toolchain::{AflCommand, afl, find_program},
@@ -19,6 +20,7 @@ pub(super) struct FuzzedProgram {
     pub record: RunRecord,
     pub analysed: Analysed,
     pub pending_svf: Option<PendingSvf>,
+    pub literals: Literals,
     pub has_own_mutator: bool,
     pub has_worker: bool,
 }
@@ -57,6 +59,7 @@ impl FuzzedProgram {
             record,
             analysed,
             pending_svf,
+            literals: binary.literals().collect(),
             has_own_mutator: binary.has_own_mutator(),
             has_worker: binary.has_worker,
         })

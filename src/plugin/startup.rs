@@ -48,7 +48,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
     let resumed_queue = new_seeds::resumed_queue(&afl_folder);
     let given_seeds = Path::new(command.option(b'i').unwrap_or_default());
     let value_flow = request.value_flow;
-    let FuzzedProgram { record, analysed, pending_svf, has_own_mutator, has_worker } =
+    let FuzzedProgram { record, analysed, pending_svf, literals, has_own_mutator, has_worker } =
         FuzzedProgram::of(&command, resumed_queue.as_deref().unwrap_or(given_seeds), request)?;
     let analysis = &analysed.analysis;
     if config.policy == Policy::SastFuzz && analysis.placement.flags.is_empty() {
@@ -126,8 +126,16 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         input_file: Delivery::file_of(&command, folder.afl_folder()),
         chain,
     };
-    let parts =
-        Parts { config, random_seed, probe_map, runner, has_own_mutator, has_worker, inspects };
+    let parts = Parts {
+        config,
+        random_seed,
+        probe_map,
+        runner,
+        literals,
+        has_own_mutator,
+        has_worker,
+        inspects,
+    };
     let steering = assemble(&folder, joined, &command, parts)?;
     folder.make_reserve();
     notify(greeting);

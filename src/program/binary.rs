@@ -49,6 +49,7 @@ pub struct Binary {
     pub opened: Vec<PathBuf>,
     /// When the last of its files was.
     pub written: SystemTime,
+    files: Vec<Arc<Elf>>,
     /// Of the names above. Descriptions name every function that is defined or called.
     mentioned: HashSet<&'static str>,
 }
@@ -74,6 +75,7 @@ impl Binary {
             has_worker: elf.has_worker,
             opened: Vec::new(),
             written: SystemTime::UNIX_EPOCH,
+            files: Vec::new(),
             mentioned: HashSet::new(),
         };
         if elf.has_runtime {
@@ -112,6 +114,11 @@ impl Binary {
         hash.digest()
     }
 
+    /// The short strings of its own code.
+    pub fn literals(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.files.iter().flat_map(|file| file.literals())
+    }
+
     /// A libFuzzer-style harness.
     pub fn is_harness(&self) -> bool {
         self.mentioned.contains(QUOTED_HARNESS.as_str())
@@ -133,6 +140,7 @@ impl Binary {
     /// Says whether any unit was new.
     fn add(&mut self, elf: &Arc<Elf>, opened: bool) -> Result<bool> {
         let known = self.units.len();
+        self.files.extend(elf.has_records().then(|| Arc::clone(elf)));
         self.mentioned.extend(OWN_MUTATORS.into_iter().filter(|_| elf.exports_mutator));
         for record in elf.records()? {
             self.written = self.written.max(elf.written);

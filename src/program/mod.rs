@@ -11,6 +11,7 @@ mod executable;
 mod headroom;
 mod lines;
 mod link;
+mod literals;
 mod operands;
 mod provenance;
 mod records;

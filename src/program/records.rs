@@ -1,5 +1,6 @@
 //! Finds the pass's records in one ELF file. They stay on disk, as they may be gigabytes.
 
+use super::literals;
 use crate::{
     error::{Error, IoContext, Result},
     layout,
@@ -18,6 +19,9 @@ use xxhash_rust::xxh64::xxh64;
 pub(super) const REBUILD: &str =
     "rebuild it with CC=bayzzer-cc CXX=bayzzer-c++, for both compiling and linking";
 const OWN_MUTATOR: &str = "LLVMFuzzerCustom";
+const CONSTANTS: &str = ".rodata";
+/// No more is searched for strings.
+const MOST_CONSTANTS: u64 = 64 << 20;
 const DAMAGED: &str = "holds a damaged record of its code";
 
 /// It stays open, so that a linker can replace it meanwhile.
@@ -27,6 +31,8 @@ pub(super) struct Elf {
     /// Some linkers leave several sections of one name.
     record_sections: Vec<Range<u64>>,
     label_sections: Vec<Range<u64>>,
+    /// Its read-only data, and the address of that.
+    constants: (Vec<Range<u64>>, u64),
     pub written: SystemTime,
     pub has_runtime: bool,
     pub has_worker: bool,
@@ -71,6 +77,10 @@ impl Elf {
             path: path.to_owned(),
             record_sections: sections(layout::RECORD_SECTION)?,
             label_sections: sections(layout::LABEL_SECTION)?,
+            constants: (
+                sections(CONSTANTS)?,
+                elf.section_by_name(CONSTANTS).map_or(0, |it| it.address()),
+            ),
             written: metadata.modified().cannot("read", path)?,
             has_runtime: elf.section_by_name(layout::RUNTIME_SECTION).is_some(),
             has_worker: elf
@@ -114,6 +124,14 @@ impl Elf {
             labels.extend(self.read(section)?.chunks_exact(layout::LABEL_SIZE).map(label));
         }
         Ok(labels)
+    }
+
+    pub fn literals(&self) -> Vec<Vec<u8>> {
+        let (sections, address) = &self.constants;
+        let start =
+            |it: &Range<u64>| self.read(&(it.start..it.end.min(it.start + MOST_CONSTANTS))).ok();
+        let constants = sections.first().and_then(start).unwrap_or_default();
+        literals::in_section(&constants, *address).map(Vec::from).collect()
     }
 
     fn first_record(self: &Arc<Self>, place: &Range<u64>) -> Result<Record> {

@@ -39,6 +39,8 @@ pub enum Work {
     Rerunning,
     /// By AFL++ or by another of its mutators.
     Borrowing,
+    /// Looking for length fields.
+    Framing,
 }
 
 impl fmt::Display for Work {

@@ -1,7 +1,11 @@
 //! Every input that is kept to be mutated, whether or not AFL++ has it too.
 
 use super::Origin;
-use crate::{mutate::difference, program::index_type};
+use crate::{
+    mutate::{Frames, difference},
+    program::index_type,
+};
+use rustc_hash::FxHashSet;
 use std::{
     ops::{Index, IndexMut, Range},
     rc::Rc,
@@ -34,11 +38,14 @@ pub struct Seed {
     pub origin: Origin,
     /// The bytes in which it differs from its parent, and which so made it new.
     pub focus: Option<Range<usize>>,
+    pub frames: Frames,
     pub run_time: Duration,
     /// By its mutants, under any task.
     pub spent: Duration,
     /// Its mutants that took a new edge or triggered a new site.
     pub finds: u32,
+    /// For the known faults that its mutants bring back.
+    pub crash_points: f32,
     /// Its mutants since the round began.
     pub mutants: u32,
     pub awaits_survey: bool,
@@ -61,15 +68,18 @@ pub struct Corpus {
 impl Corpus {
     /// `bytes` must not be empty.
     pub fn add(&mut self, bytes: &[u8], role: Role, origin: Origin, run_time: Duration) -> SeedId {
-        let (focus, spent, finds, mutants, awaits_survey) = Default::default();
+        let (focus, frames, spent, finds, crash_points, mutants, awaits_survey) =
+            Default::default();
         let seed = Seed {
             bytes: [].into(),
             role,
             origin,
             focus,
+            frames,
             run_time,
             spent,
             finds,
+            crash_points,
             mutants,
             awaits_survey,
         };
@@ -84,11 +94,32 @@ impl Corpus {
         let parent = parent.filter(|parent| !parent.is_empty() && *parent != bytes);
         self[id].focus = parent.map(|parent| difference(parent, bytes));
         self[id].bytes = bytes.into();
+        self[id].frames = self.inherited(id);
+    }
+
+    /// Its descendants get them too, unless they know more.
+    pub fn set_frames(&mut self, id: SeedId, frames: Frames) {
+        self[id].frames = frames;
+        let mut family = FxHashSet::from_iter([id]);
+        for later in (id.0 + 1..self.seeds.len() as u32).map(SeedId) {
+            if self[later].origin.parent.is_some_and(|parent| family.contains(&parent)) {
+                let frames = self.inherited(later);
+                if frames.count() > self[later].frames.count() {
+                    self[later].frames = frames;
+                    family.insert(later);
+                }
+            }
+        }
+    }
+
+    fn inherited(&self, id: SeedId) -> Frames {
+        let parent = self[id].origin.parent.map(|parent| &self[parent]);
+        parent.map(|it| it.frames.passed_on(&it.bytes, &self[id].bytes)).unwrap_or_default()
     }
 
     /// For a private seed that its task has done with.
     pub fn let_go(&mut self, id: SeedId) {
-        self[id].bytes = [].into();
+        (self[id].bytes, self[id].frames) = Default::default();
     }
 
     pub fn all(&self) -> impl Iterator<Item = (SeedId, &Seed)> {

@@ -1,7 +1,7 @@
 //! Makes blind mutants, and chooses their tactics by what each has found lately.
 
-use super::{Config, Corpus, Find, Mechanism, Seed, yields::Yields};
-use crate::mutate::{Materials, Tactic, edit, edit_field};
+use super::{Config, Corpus, Find, Mechanism, Seed, repeats::Repeats, yields::Yields};
+use crate::mutate::{Literals, Materials, Tactic, edit, edit_field};
 use fastrand::Rng;
 use rustc_hash::FxHashSet;
 use std::{rc::Rc, time::Duration};
@@ -11,14 +11,22 @@ const TACTICS: usize = Tactic::ALL.len();
 const LEAST_SHARE: f64 = 0.1;
 /// How much of a tactic's usual cost is its latest run's.
 const WEIGHT_OF_A_RUN: f64 = 1.0 / 4096.0;
+/// Every tactic counts as having so many points for repeated crashes.
+const PRIOR_POINTS: f64 = 4.0;
 const MOST_WORDS: usize = 8192;
+/// The other mutants keep their wrong lengths, which find faults too.
+const MENDED_SHARE: f32 = 0.75;
 
 pub struct Editor {
+    pub literals: Literals,
     config: Config,
     random: Rng,
     yields: Yields,
     /// By tactic: its runs so far, and the seconds that one takes.
     costs: [(f64, f64); TACTICS],
+    /// By tactic: all its seconds, and how its repeated crashes tilt its share.
+    seconds: [f64; TACTICS],
+    tilts: [f64; TACTICS],
     /// The running sum of each tactic's chance.
     odds: [f64; TACTICS],
     words: Vec<Rc<[u8]>>,
@@ -28,9 +36,21 @@ pub struct Editor {
 
 impl Editor {
     pub(super) fn new(config: Config, random: Rng) -> Self {
-        let (costs, odds, words, known_words, spare) = Default::default();
-        let yields = Yields::new(TACTICS);
-        Self { config, random, yields, costs, odds, words, known_words, spare }
+        let (costs, seconds, odds, words, known_words, spare, literals) = Default::default();
+        let (yields, tilts) = (Yields::new(TACTICS), [1.0; TACTICS]);
+        Self {
+            config,
+            random,
+            yields,
+            costs,
+            seconds,
+            tilts,
+            odds,
+            words,
+            known_words,
+            spare,
+            literals,
+        }
     }
 
     /// From a dictionary, or from a comparison.
@@ -43,7 +63,8 @@ impl Editor {
 
     /// What a harness's `LLVMFuzzerMutate` does.
     pub fn edit_field(&mut self, field: &mut Vec<u8>, most: usize, corpus: &Corpus) {
-        let materials = materials(&self.config, &self.words, corpus, &mut self.random);
+        let materials =
+            materials(&self.config, (&self.words, &self.literals), corpus, &mut self.random);
         edit_field(field, most, &materials, &mut self.spare, &mut self.random);
     }
 
@@ -54,10 +75,12 @@ impl Editor {
             let is_on = match tactic {
                 Tactic::Havoc => true,
                 Tactic::Keyword if self.words.is_empty() => false,
+                Tactic::Literal if self.literals.is_empty() => false,
                 _ => self.config.has(Mechanism::Tactics),
             };
             let cost = if self.costs[index].0 > 0.0 { self.costs[index].1 } else { 1e-6 };
-            sum += f64::from(is_on) * self.yields.merit(index).max(LEAST_SHARE) / cost.max(1e-7);
+            let share = (self.yields.merit(index) * self.tilts[index]).max(LEAST_SHARE);
+            sum += f64::from(is_on) * share / cost.max(1e-7);
             self.odds[index] = sum;
         }
     }
@@ -65,11 +88,15 @@ impl Editor {
     pub(super) fn mutate(&mut self, seed: &Seed, corpus: &Corpus, mutant: &mut Vec<u8>) -> Tactic {
         let drawn = self.random.f64() * self.odds[TACTICS - 1];
         let tactic = Tactic::ALL[self.odds.iter().position(|&sum| drawn < sum).unwrap_or(0)];
-        let mut materials = materials(&self.config, &self.words, corpus, &mut self.random);
+        let mut materials =
+            materials(&self.config, (&self.words, &self.literals), corpus, &mut self.random);
         materials.focus = seed.focus.clone().filter(|_| self.config.has(Mechanism::Focus));
         mutant.clear();
         mutant.extend(&*seed.bytes);
         edit(tactic, mutant, &materials, &mut self.spare, &mut self.random);
+        if self.random.f32() < MENDED_SHARE {
+            seed.frames.mend(&seed.bytes, mutant, &mut self.random);
+        }
         tactic
     }
 
@@ -77,7 +104,16 @@ impl Editor {
         let (runs, cost) = &mut self.costs[tactic as usize];
         *runs += 1.0;
         *cost += (time.as_secs_f64() - *cost) * runs.recip().max(WEIGHT_OF_A_RUN);
+        self.seconds[tactic as usize] += time.as_secs_f64();
         self.yields.spend(tactic as usize, time);
+    }
+
+    pub(super) fn learn_from(&mut self, repeats: &Repeats<usize>) {
+        let points = repeats.points(|tactic| self.seconds[tactic].max(1e-3));
+        let mean = points.values().sum::<f64>() / TACTICS as f64;
+        self.tilts = std::array::from_fn(|tactic| {
+            ((points.get(&tactic).unwrap_or(&0.0) + PRIOR_POINTS) / (mean + PRIOR_POINTS)).powi(2)
+        });
     }
 
     pub(super) fn credit(&mut self, tactic: Tactic, find: Find) {
@@ -87,13 +123,14 @@ impl Editor {
 
 fn materials<'a>(
     config: &Config,
-    words: &'a [Rc<[u8]>],
+    (words, literals): (&'a [Rc<[u8]>], &'a Literals),
     corpus: &'a Corpus,
     random: &mut Rng,
 ) -> Materials<'a> {
     Materials {
         donor: random.choice(corpus.common()).map_or(&[0], |&id| &corpus[id].bytes),
         words,
+        literals,
         focus: None,
         seeks_boundaries: config.has(Mechanism::Boundaries),
     }

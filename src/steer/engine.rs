@@ -3,6 +3,8 @@
 use super::{
     Agreement, Batch, Claim, Ending, Find, Mechanism, Origin, Outcome, Queue, Role, SeedId, Shares,
     SiteEvent, Survivor, Tally, Verdict, Watch, World, YieldStats,
+    draw::HEAD_START,
+    repeats::Repeats,
     task::{Borrow, News, Task},
 };
 use crate::program::SiteId;
@@ -11,6 +13,7 @@ use std::{any::Any, time::Duration};
 /// One mutant's blocks are read so often, to estimate how much each site runs.
 const SAMPLING_PAUSE: Duration = Duration::from_millis(10);
 const WEIGHING_PAUSE: Duration = Duration::from_millis(500);
+const LEARNING_PAUSE: Duration = Duration::from_millis(100);
 /// Each pause is longer for each target, so that a large program spends as little on these.
 const SAMPLING_FOR_EACH: Duration = Duration::from_nanos(100);
 const WEIGHING_FOR_EACH: Duration = Duration::from_micros(10);
@@ -29,6 +32,9 @@ pub struct Engine {
     next_sample: Duration,
     next_weighing: Duration,
     next_telling: Duration,
+    /// By seed, and by tactic.
+    repeats: (Repeats<SeedId>, Repeats<usize>),
+    next_learning: Duration,
     /// Since the last call of [`Self::take_finds`].
     finds: Vec<Find>,
 }
@@ -45,6 +51,8 @@ impl Engine {
             next_sample: Duration::ZERO,
             next_weighing: Duration::ZERO,
             next_telling: Duration::ZERO,
+            repeats: Default::default(),
+            next_learning: Duration::ZERO,
             finds: Vec::new(),
         }
     }
@@ -76,6 +84,9 @@ impl Engine {
         for index in 0..outcome.runs.len() {
             let (origin, run) = (batch.origins[index], &outcome.runs[index]);
             self.charge(origin, run.cost, matches!(run.ending, Ending::Crashed(_)));
+            if let Ending::Crashed(place) = run.ending {
+                self.count_crash(place, origin);
+            }
             if let Some((find, seed)) = self.world.sift(batch, outcome, index) {
                 self.credit(origin, find);
                 outcome.runs[index].seed = Some(seed);
@@ -183,6 +194,27 @@ impl Engine {
         }
     }
 
+    /// A trigger's mutants crash whatever is done to them.
+    fn count_crash(&mut self, place: u64, origin: Origin) {
+        if let Some((seed, tactic)) = origin.parent.zip(origin.tactic)
+            && self.world.corpus[seed].role != Role::Private
+            && self.world.config.has(Mechanism::Yields)
+        {
+            self.repeats.0.count(place, seed);
+            self.repeats.1.count(place, tactic as usize);
+        }
+    }
+
+    fn learn_from_repeats(&mut self) {
+        let (world, (by_seed, by_tactic)) = (&mut self.world, &self.repeats);
+        let seconds = |seed| f64::from(world.corpus[seed].spent.as_secs_f32() + HEAD_START);
+        for (seed, points) in by_seed.points(seconds) {
+            world.corpus[seed].crash_points = points as f32;
+        }
+        world.editor.learn_from(by_tactic);
+        self.next_learning = world.now + LEARNING_PAUSE + WEIGHING_FOR_EACH * by_seed.size() as u32;
+    }
+
     fn reward(&mut self, origin: Origin, find: Find) {
         let Some(task) = origin.task else { return };
         self.shares.credit(task, find);
@@ -203,6 +235,9 @@ impl Engine {
     }
 
     fn keep_time(&mut self) {
+        if self.world.now >= self.next_learning {
+            self.learn_from_repeats();
+        }
         let world = &mut self.world;
         if world.now >= self.next_telling {
             world.targets.tell_effort(&mut *world.knowledge);

@@ -17,6 +17,7 @@ mod engine;
 mod features;
 mod knowledge;
 mod policy;
+mod repeats;
 mod shares;
 mod sieve;
 mod survivors;

@@ -32,6 +32,7 @@ mod no_harm;
 mod oss_fuzz;
 mod placing;
 mod proof;
+mod puzzles;
 mod reports;
 mod sastfuzz;
 mod secrets;

@@ -5,6 +5,7 @@ mod borrow;
 mod close;
 mod exploit;
 mod explore;
+mod framing;
 mod harness;
 mod keywords;
 mod measure;
@@ -112,6 +113,9 @@ pub fn for_config(config: &Config, program: &ProgramView) -> Vec<Box<dyn Task>> 
         Box::new(rerun::Rerun::default()),
         Box::new(Borrow::default()),
     ];
+    if config.has(Mechanism::Tactics) {
+        tasks.push(Box::new(framing::Framing::default()));
+    }
     let has = |mechanism| config.policy.has_targets() && config.has(mechanism);
     if has(Mechanism::Reaching) {
         tasks.push(Box::new(Turn::new(config, program)));

@@ -1,0 +1,38 @@
+//! Kinds of fault that need a mechanism of their own.
+
+use crate::support::*;
+use serde_json::Value;
+
+/// Fuzzes until every line of `puzzles.c` with that label is triggered.
+fn solve(label: &str, seeds: &[&[u8]]) -> Value {
+    let workspace = Workspace::new();
+    workspace.build("puzzles.c", "-O1 -DDRIVER -fsanitize=fuzzer");
+    seeds.iter().for_each(|seed| _ = workspace.seed(seed));
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    // AFL++ has a search for lengths too.
+    command.env("AFL_DISABLE_TRIM", "1").env("AFL_FRAMESHIFT_DISABLE", "1");
+    workspace.start(&mut command).stop_when(|status| {
+        let found = triggered(status);
+        marks("puzzles.c", label).iter().all(|(line, _)| found.iter().any(|(at, _)| at == line))
+    })
+}
+
+#[test]
+fn bounds_of_megabytes_are_solved_for_through_scales_products_and_sums() {
+    let status = solve("large", &[b"T1200", b"F77", b"P\0\x02\0\x03\0\x04"]);
+    assert!(triggers_of(&status, "solving") >= 2, "{status:#}");
+}
+
+#[test]
+fn an_inner_block_grows_with_all_the_lengths_around_it() {
+    let block = |tag: u8, body: &[u8]| [&[tag, 0, body.len() as u8][..], body].concat();
+    let around = |inner: Vec<u8>| block(b'B', &[inner, block(b'e', b"done")].concat());
+    let status = solve("framed", &[&around(around(around(block(b'n', b"a short name"))))]);
+    assert!(status["by_task"]["framing"]["executions"].as_u64() > Some(0), "{status:#}");
+}
+
+#[test]
+fn a_keyword_that_no_comparison_shows_is_taken_from_the_program() {
+    let status = solve("keyword", &[b"K\0some text"]);
+    assert!(status["by_tactic"]["literal"]["entries"].as_u64() > Some(0), "{status:#}");
+}
