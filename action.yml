@@ -6,10 +6,10 @@ inputs:
     description: The shell command that builds the harness. CC and CXX are set for it.
     required: true
   program:
-    description: The harness and its arguments, with @@ for an input file.
+    description: The harness, or a folder of harnesses, and any arguments, with @@ for an input file.
     required: true
   seeds:
-    description: A folder of seed inputs.
+    description: A folder of seed inputs. For a folder of harnesses, it has one for each, by name.
     default: ''
   seconds:
     description: How long to fuzz.

@@ -39,6 +39,8 @@
 // The file that it writes each input to, and the folder that was made for it.
 #define BAYZZER_INPUT_VARIABLE "__BAYZZER_INPUT"
 #define BAYZZER_FOLDER_VARIABLE "__BAYZZER_FOLDER"
+// If this is set, a crash's place stands for its kind and its whole stack.
+#define BAYZZER_SIGNATURES_VARIABLE "__BAYZZER_SIGNATURES"
 
 #define BAYZZER_RECORD_MAGIC 0x54494e555a594142ull // "BAYZUNIT"
 #define BAYZZER_MAP_MAGIC 0x424f52505a594142ull    // "BAYZPROB"
@@ -253,7 +255,7 @@ struct bayzzer_message {
 
 // The one byte of the worker's section. Raise it with any change to what
 // follows.
-#define BAYZZER_WORKER_VERSION 1
+#define BAYZZER_WORKER_VERSION 2
 
 #define BAYZZER_MOST_RUNS 512
 #define BAYZZER_LARGEST_INPUT (1 << 20)

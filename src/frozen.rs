@@ -3,13 +3,12 @@
 
 use crate::{
     error::{Error, IoContext, Result},
-    execute::{Probes, Worker},
+    execute::Standalone,
     files,
     mutate::{Literals, Materials, Tactic, edit},
-    program::{Binary, Executable, Operands, link},
-    replay::{RunRecord, Runner},
-    shared::ProbeMap,
-    steer::{Agreement, Batch, Ending, Origin, Outcome, Watch, usual_limit},
+    program::{Binary, Executable, Operands},
+    replay::RunRecord,
+    steer::{Batch, Ending, Origin, Watch, usual_limit},
     toolchain::{AflCommand, find_program},
 };
 use serde::Serialize;
@@ -20,8 +19,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     rc::Rc,
-    sync::Arc,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 const VERSION: u32 = 1;
@@ -56,11 +54,9 @@ struct Seed {
 }
 
 struct Bench {
-    worker: Worker,
-    probes: Probes,
+    program: Standalone,
     command: AflCommand,
     literals: Literals,
-    outcome: Outcome,
 }
 
 /// Writes `log.json` into the folder `out`.
@@ -83,7 +79,7 @@ pub fn measure(target: Vec<OsString>, corpus: &Path, time: Duration, out: &Path)
         for number in 0..seeds.len() {
             let quota = share * f64::from(round) / f64::from(ROUNDS);
             while let Some(batch) = bench.mutants(&seeds, number, quota, &words, &mut random) {
-                for (index, run) in bench.run(&batch)?.runs.iter().enumerate() {
+                for (index, run) in bench.program.run(&batch)?.runs.iter().enumerate() {
                     let tactic = batch.origins[index].tactic.map_or(0, |tactic| tactic as usize);
                     seeds[number].runs[tactic] += 1;
                     seeds[number].seconds[tactic] += run.cost.as_secs_f64();
@@ -97,7 +93,8 @@ pub fn measure(target: Vec<OsString>, corpus: &Path, time: Duration, out: &Path)
             }
         }
     }
-    let sites = bench.probes.program.sites().map(|(_, site)| site.name.to_string()).collect();
+    let sites =
+        bench.program.probes.program.sites().map(|(_, site)| site.name.to_string()).collect();
     let crashes = crashes.into_iter().collect();
     let log = Log { version: VERSION, tactics: Tactic::ALL, sites, seeds, crashes };
     files::write_whole(&out.join("log.json"), &serde_json::to_vec(&log).unwrap_or_default())
@@ -111,37 +108,11 @@ impl Bench {
     fn start(target: Vec<OsString>) -> Result<Self> {
         let executable = Executable::at(&find_program(&target[0])?)?;
         let (binary, here) = (Binary::read(&executable, &[])?, env::current_dir());
-        let program = Arc::new(link(&binary)?.program);
         let command = AflCommand::planned(&[], target, Vec::new());
         let here = here.cannot("read", Path::new("."))?;
-        let mut record = RunRecord::of(&command, here, executable.path, binary.has_driver());
-        // AFL++ sets this for a program that starts its fork server itself.
-        let bytes = fs::read(&binary.path).cannot("read", &binary.path)?;
-        let sign = regex::bytes::Regex::new("##SIG_AFL_DEFER_FORKSR[V]##");
-        if sign.is_ok_and(|sign| sign.is_match(&bytes)) {
-            record.environment.insert("__AFL_DEFER_FORKSRV".into(), "1".into());
-        }
-        let runner = Runner::new(record, None);
-        let probes = Probes::new(ProbeMap::create(&program)?, program, &[], runner.secrets.clone());
-        let literals = binary.literals().collect();
-        Ok(Self {
-            worker: Worker::new(runner),
-            probes,
-            command,
-            literals,
-            outcome: Outcome::default(),
-        })
-    }
-
-    fn run(&mut self, batch: &Batch) -> Result<&Outcome> {
-        let Self { worker, probes, outcome, .. } = self;
-        match worker.run((batch, Instant::now()), Agreement::default(), probes, outcome) {
-            Ok(()) => Ok(outcome),
-            Err(why) => Err(Error::new(
-                format!("the worker cannot be used, as {why}"),
-                "name a program that `bayzzer status` shows to run in the worker",
-            )),
-        }
+        let record = RunRecord::of(&command, here, executable.path, binary.has_driver());
+        let (program, literals) = (Standalone::new(record, &binary)?, binary.literals().collect());
+        Ok(Self { program, command, literals })
     }
 
     /// None unless it runs to its end. The words that it is compared with join the others.
@@ -150,7 +121,7 @@ impl Bench {
         let most = self.command.lengths().greatest;
         batch.push(&files::read_start(file, most).cannot("read", file)?, Origin::default());
         (batch.watch, batch.limit) = (Watch::Everything, self.command.hang_limit());
-        let (content, readings) = (batch.input(0).to_vec(), &self.run(&batch)?.readings);
+        let (content, readings) = (batch.input(0).to_vec(), &self.program.run(&batch)?.readings);
         let sites = readings.coverage.sites.iter().map(|site| site.0).collect();
         for entry in &readings.logged {
             let Operands::Bytes { left, right, .. } = &entry.operands else { continue };
@@ -160,7 +131,7 @@ impl Bench {
             }
         }
         batch.watch = Watch::Nothing;
-        let run = &self.run(&batch)?.runs[0];
+        let run = &self.program.run(&batch)?.runs[0];
         let (runs, seconds, run_seconds) = ([0; TACTICS], [0.0; TACTICS], run.time.as_secs_f64());
         let seed = Seed { bytes: content.len(), content, run_seconds, sites, runs, seconds };
         Ok(Some(seed).filter(|_| run.ending == Ending::Finished))

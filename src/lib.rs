@@ -17,18 +17,20 @@
 //! | [`store`] | a campaign on disk |
 //! | `replay` | run an input alone, as its campaign did |
 //! | [`campaign`] | what instances share: evidence, inference, exchange, resuming; a view of it all |
-//! | [`triage`] | tell what is wrong with inputs, group them into faults, and shrink them |
 //! | `execute` | the worker, which runs the engine's batches |
+//! | [`triage`] | tell what is wrong with inputs, group them into faults, and shrink them |
+//! | [`corpus`] | the lines that a campaign's inputs cover, and the few inputs that are worth keeping |
 //! | [`frozen`] | for the benchmark: each seed's and tactic's crashes, on a corpus that does not grow |
 //! | `journal` | confirm an instance's triggers, and write down what it finds |
 //! | [`plugin`] | the `afl_custom_*` functions, and the loop that they drive |
-//! | [`launch`] | start and stop `afl-fuzz` instances; Slurm's and OSS-Fuzz's conventions |
+//! | [`launch`] | start and stop `afl-fuzz` instances, and give a project's harnesses their turns; Slurm's and OSS-Fuzz's conventions |
 //! | [`doctor`] | check the set-up by using it |
 //! | [`report`] | present status, rankings, explanations and faults: terminal, HTML, SARIF |
 
 pub mod analysis;
 pub mod bayes;
 pub mod campaign;
+pub mod corpus;
 pub mod doctor;
 pub mod error;
 mod execute;

@@ -5,14 +5,15 @@
 #include "runtime.h"
 
 // A jump and not a call, so that the report's stack is as ever.
-#define WRAP(check)                                                            \
+#define WRAP(check, size)                                                      \
   __attribute__((weak)) void __real___asan_report_##check(uintptr_t);          \
   void __wrap___asan_report_##check(uintptr_t address) {                       \
-    __bayzzer_leave_check((uintptr_t)__builtin_return_address(0));             \
+    __bayzzer_leave_check((uintptr_t)__builtin_return_address(0), address,     \
+                          size);                                               \
     __bayzzer_abort_if_repeat();                                               \
     __attribute__((musttail)) return __real___asan_report_##check(address);    \
   }
-#define WRAP_BOTH(size) WRAP(load##size) WRAP(store##size)
+#define WRAP_BOTH(size) WRAP(load##size, size) WRAP(store##size, size)
 
 WRAP_BOTH(1)
 WRAP_BOTH(2)

@@ -45,7 +45,8 @@ BAYZZER_INTERNAL bool __bayzzer_serve_batches(void);
 
 // In the worker, these end the run as a crash, and do not return. After a
 // report, in which ASan holds locks, a new process runs the next input.
-BAYZZER_INTERNAL void __bayzzer_leave_check(uintptr_t place);
+BAYZZER_INTERNAL void __bayzzer_leave_check(uintptr_t place, uintptr_t address,
+                                            size_t size);
 BAYZZER_INTERNAL void __bayzzer_leave_report(void);
 BAYZZER_INTERNAL void __bayzzer_leave_signal(const void *context,
                                              bool is_stack_exhaustion);

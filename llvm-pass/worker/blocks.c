@@ -115,7 +115,7 @@ int __wrap__ZN11__sanitizer12RunFreeHooksEPv(void *block) {
       __sanitizer_get_ownership(block)) {
     const size_t size = __sanitizer_get_allocated_size(block);
     if (*shadow_of(start) == FREED)
-      __bayzzer_leave_check(__bayzzer_innermost_place());
+      __bayzzer_leave_check(__bayzzer_innermost_place(), 0, 0);
     if (size < LARGE_RANGE) {
       __bayzzer_fill(shadow_of(start), FREED, (size + GRANULE - 1) / GRANULE);
       return true;

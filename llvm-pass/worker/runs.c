@@ -148,17 +148,18 @@ static bool is_in_run(void) {
   return __bayzzer_is_running && syscall(SYS_getpid) == runner->id;
 }
 
-void __bayzzer_leave_check(uintptr_t place) {
+void __bayzzer_leave_check(uintptr_t place, uintptr_t address, size_t size) {
   if (!is_in_run())
     return;
-  stop_clock(BAYZZER_CRASHED, place);
+  stop_clock(BAYZZER_CRASHED, 0);
+  current->place = __bayzzer_sign(place, address, size);
   go_back((uintptr_t)__builtin_frame_address(0));
 }
 
 // The stack may be past unwinding, so the keeper is told of the crash first.
 static void note_crash(void) {
   stop_clock(BAYZZER_CRASHED, 0);
-  current->place = __bayzzer_innermost_place();
+  current->place = __bayzzer_sign(__bayzzer_innermost_place(), 0, 0);
 }
 
 void __bayzzer_leave_report(void) {
@@ -173,9 +174,11 @@ void __bayzzer_leave_signal(const void *context, bool is_stack_exhaustion) {
     return;
   const bool is_programs = __bayzzer_is_programs(counter_of(context));
   if (is_programs || is_stack_exhaustion)
-    stop_clock(BAYZZER_CRASHED, is_stack_exhaustion ? 0 : counter_of(context));
+    stop_clock(BAYZZER_CRASHED, 0);
   else
     note_crash();
+  if (is_programs && !is_stack_exhaustion)
+    current->place = __bayzzer_sign(counter_of(context), 0, 0);
   // That may happen anywhere, as in ASan's allocator.
   if (is_stack_exhaustion && !is_programs)
     _exit(0);
@@ -332,6 +335,7 @@ __attribute__((noinline)) bool __bayzzer_serve_batches(void) {
   if (!descriptors)
     return runner;
   prepare(descriptors);
+  __bayzzer_prepare_signatures();
   getcontext(&runner->origin);
   if (!runner->id) {
     runner->can_restore = runner->can_restore && __bayzzer_take_snapshot();

@@ -41,6 +41,11 @@ bool __bayzzer_is_programs(uintptr_t address);
 // The innermost such address on the stack, or 0.
 uintptr_t __bayzzer_innermost_place(void);
 
+void __bayzzer_prepare_signatures(void);
+// The place; or if signatures are wanted, that of the crash under way, which is
+// 0 where it cannot be told. The access may have no size.
+uint64_t __bayzzer_sign(uint64_t place, uintptr_t address, size_t size);
+
 // blocks.c
 // Visits the blocks that are in use; from then on, they must stay so. Says
 // whether all are known.

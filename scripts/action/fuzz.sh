@@ -12,7 +12,7 @@ source "$here/results.sh"
 
 folder=$1 since=${INPUT_SINCE:-}
 out=$folder/out results=$folder/results corpus=$folder/corpus seeds=$folder/seeds log=$folder/log
-rm -rf "$out" "$results" "$seeds" "$log" "$folder"/{base,all,scanning.sarif}
+rm -rf "$out" "$results" "$seeds" "$log" "$folder"/{base,all,brought,given,kept,scanning.sarif}
 mkdir -p "$results" "$corpus" "$seeds"
 
 # A runner's own settings are not ours to change. A seed that hangs is a fault to report.
@@ -61,7 +61,9 @@ build
 
 stage='fuzz'
 seconds=$INPUT_SECONDS note=
-if [[ -n $since ]]; then
+if [[ -n $since && -d ${program[0]} ]]; then
+  aims=("--since=$since")
+elif [[ -n $since ]]; then
   if bayzzer analyze "${program[0]}" "--since=$since" --json >"$folder/change.json"; then
     aims=("--since=$since")
     note=$(jq -r -L "$here" 'include "summary"; change' "$folder/change.json")
@@ -73,8 +75,17 @@ if [[ -n $since ]]; then
 fi
 
 # Earlier faults are seeds, so those that still happen are found again at once.
-cp -r "$corpus/." "$seeds"
-[[ -z ${INPUT_SEEDS:-} ]] || cp -rL -- "$INPUT_SEEDS" "$seeds/own"
+if [[ -d ${program[0]} ]]; then
+  # A copy, since only keep_corpus knows what may be cached.
+  mkdir -p "$folder/given" "$corpus"/{entries,faults}
+  cp -r "$corpus/entries/." "$folder/given"
+  cp -r "$corpus/faults" "$seeds"
+  [[ -z ${INPUT_SEEDS:-} ]] || cp -rL -- "$INPUT_SEEDS/." "$folder/given"
+  aims+=(--corpus "$folder/given")
+else
+  cp -r "$corpus/." "$seeds"
+  [[ -z ${INPUT_SEEDS:-} ]] || cp -rL -- "$INPUT_SEEDS" "$seeds/own"
+fi
 # AFL++ needs one that neither crashes nor hangs.
 echo seed >"$seeds/last"
 discreetly bayzzer fuzz -i "$seeds" -o "$out" -j "$(nproc)" -V "$seconds" "${aims[@]}" -- "${program[@]}" ||

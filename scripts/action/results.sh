@@ -25,15 +25,16 @@ write_report() {
   return "$status"
 }
 
-# Prints the inputs of the new faults that the base does not have. In doubt, it has.
-brought_inputs() {
-  local input arguments=()
-  [[ -d ${folder:?}/base && ${program[0]:?} != /* ]] && build_base "$folder/base" "${since:?}" >&2 || return 0
+# Copies the inputs of the new faults that the base does not have, for `bayzzer replay`. In doubt, it has.
+gather_brought() {
+  local input harness to=${folder:?}/brought target=${program[0]:?} arguments=()
+  [[ -d $folder/base && $target != /* ]] && build_base "$folder/base" "${since:?}" >&2 || return 0
   ((${#program[@]} == 1)) || arguments=(-- "${program[@]:1}")
-  jq -j '(.faults, .hangs, .leaks, .memory)[] | select(.known != true) | .input + "\u0000"' "$folder/all/report.json" |
-    while IFS= read -r -d '' input; do
-      (cd "$folder/base" && bayzzer replay "${program[0]}" "$folder/all/$input" --fail-on hangs,leaks,memory "${arguments[@]}") \
-        >/dev/null 2>&1 </dev/null && printf '%s\0' "$folder/all/$input"
+  jq -j '(.faults, .hangs, .leaks, .memory)[] | select(.known != true) | "\(.harness)\u0000\(.input)\u0000"' "$folder/all/report.json" |
+    while IFS= read -r -d '' harness && IFS= read -r -d '' input; do
+      [[ ! -d ${program[0]} ]] || target=${program[0]}/$harness
+      (cd "$folder/base" && bayzzer replay "$target" "$folder/all/$input" --fail-on hangs,leaks,memory "${arguments[@]}") \
+        >/dev/null 2>&1 </dev/null && mkdir -p "$to/$harness" && cp "$folder/all/$input" "$to/$harness"
     done || true
 }
 
@@ -48,11 +49,11 @@ with_inputs() {
 
 # publish NOTE: fills the artifact and the summary from the whole report.
 publish() {
-  local all=$folder/all brought=() count
+  local all=$folder/all count
   count=$(jq '[.faults, .hangs, .leaks, .memory, .set_aside] | map(length) | add' "$all/report.json")
   if is_public && ((count > 0)); then
-    mapfile -d '' brought < <(brought_inputs)
-    ((${#brought[@]} == 0)) || discreetly write_report "${results:?}" replay "${out:?}" "${brought[@]}" || true
+    gather_brought
+    [[ ! -d $folder/brought ]] || discreetly write_report "${results:?}" replay "${out:?}" "$folder/brought" || true
     [[ -s $results/report.json ]] || echo '{}' >"$results/report.json"
     jq -L "${here:?}" --slurpfile all "$all/report.json" 'include "summary"; beside_withheld($all[0])' \
       "$results/report.json" >"$folder/shown.json"
@@ -75,10 +76,12 @@ publish() {
 
 # keep_corpus PROBLEMS: what was cached stays if this run cannot tell what is still needed.
 keep_corpus() {
-  (($1 > 0)) || ! jq -e '.unchecked == []' "$folder/all/report.json" >/dev/null || rm -rf "${corpus:?}"
-  mkdir -p "$corpus/faults"
-  [[ ! -d $results/inputs ]] || cp -r "$results/inputs/." "$corpus/faults"
-  local withheld=()
+  local kept=$folder/kept withheld=() is_whole=$(($1 == 0))
   ! is_public || withheld=(--without "$folder/all/inputs")
-  bayzzer corpus "$out" -o "$corpus/entries" "${withheld[@]}"
+  mkdir -p "$kept"/{entries,faults}
+  [[ ! -d $results/inputs ]] || cp -r "$results/inputs/." "$kept/faults"
+  discreetly bayzzer corpus "$out" -o "$kept/entries" "${withheld[@]}" || is_whole=0
+  ((!is_whole)) || ! jq -e '.unchecked == []' "$folder/all/report.json" >/dev/null || rm -rf "${corpus:?}"
+  mkdir -p "$corpus"
+  cp -r "$kept/." "$corpus"
 }

@@ -86,7 +86,9 @@ pub fn aim(path: &Path, request: &Request) -> Result<Analysis> {
     let (Analysed { mut analysis, .. }, _) = analysis_at_once(path, request)?;
     let Some(findings) = request.findings.clone() else { return Ok(analysis) };
     analysis.placement = Placement::new(findings, &analysis.program);
-    analysis.placement.check()?;
+    if !request.may_miss {
+        analysis.placement.check()?;
+    }
     analysis.placement.check_is_built(&analysis.program)?;
     analysis.suspicions = suspicion::derive(&analysis.placement.flags, &analysis.program.flow);
     Place::lock(path)?.store(&analysis.to_bytes())?;

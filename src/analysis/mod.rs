@@ -52,6 +52,8 @@ pub struct Request {
     pub emit_facts: Option<PathBuf>,
     /// They replace those of an earlier analysis.
     pub findings: Option<Findings>,
+    /// They may all be in other programs, so none need be placed in this one.
+    pub may_miss: bool,
     pub rules: Rules,
 }
 
@@ -81,6 +83,7 @@ impl Analysis {
         let placement =
             Placement::new(request.findings.clone().unwrap_or(earlier), &linked.program);
         match placement.check() {
+            Err(_) if request.may_miss => {}
             Err(error) if request.findings.is_some() => return Err(error),
             Err(error) => steps.note(error.to_string()),
             Ok(()) => {}

@@ -22,6 +22,8 @@ const DIRECT_ODDS: f64 = 1000.0;
 const NEARBY_ODDS: f64 = 10.0;
 /// Of a soft failure, until it is cleared.
 const FAILED_LIKELIHOOD: f64 = 0.5;
+/// What is left of a site's probability if no call leads to it. One that we do not see still may.
+const IF_UNCALLED: f64 = 1e-4;
 
 /// The probability that fuzzing can trigger each site, and the evidence that it rests on.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,12 +47,20 @@ struct Sites {
     hints: Vec<(usize, f64)>,
     /// By site. It may be empty.
     signs: Vec<Sign>,
+    uncalled: Vec<usize>,
 }
 
 impl SiteNetwork {
     pub fn of(analysis: &Analysis, model: Model) -> Self {
         match model {
-            Model::Full => Self::new(&analysis.derivations, &analysis.suspicions, &analysis.rules),
+            Model::Full => {
+                let mut new =
+                    Self::new(&analysis.derivations, &analysis.suspicions, &analysis.rules);
+                let sites = analysis.program.callable_sites().into_iter().enumerate();
+                new.sites.uncalled =
+                    sites.filter(|&(_, is_callable)| !is_callable).map(|it| it.0).collect();
+                new
+            }
             Model::Paper => Self::new(&analysis.derivations, &[], &Rules::PAPER),
         }
     }
@@ -70,6 +80,7 @@ impl SiteNetwork {
             is_failure_soft: rules.is_failure_soft,
             hints: hints.collect(),
             signs: Vec::new(),
+            uncalled: Vec::new(),
         };
         Self { network: rules.network(graph), sites }
     }
@@ -116,11 +127,21 @@ impl Sites {
             }
         }
         let mut inference = bayes::infer_until(network, &observed, &hints, cancelled);
-        Ranking {
-            probabilities: inference.probabilities.split_off(self.first_node),
-            evidence,
-            converged: inference.converged,
+        let probabilities = inference.probabilities.split_off(self.first_node);
+        self.within_reach(
+            Ranking { probabilities, evidence, converged: inference.converged },
+            effort,
+        )
+    }
+
+    /// That says nothing of a site's relatives, so it is no evidence in the network.
+    fn within_reach(&self, mut ranking: Ranking, effort: impl Fn(usize) -> Effort) -> Ranking {
+        for &site in &self.uncalled {
+            if ranking.evidence[site].is_none() && effort(site).executions == 0 {
+                ranking.probabilities[site] *= IF_UNCALLED;
+            }
         }
+        ranking
     }
 
     /// A finding counts for less with each of its site's failures, for good.
@@ -176,6 +197,6 @@ impl LiveNetwork {
         }
         let nodes = self.sites.first_node..self.sites.first_node + evidence.len();
         let probabilities = nodes.map(|node| self.engine.belief(node as NodeId)).collect();
-        Ranking { probabilities, evidence, converged: true }
+        self.sites.within_reach(Ranking { probabilities, evidence, converged: true }, effort)
     }
 }

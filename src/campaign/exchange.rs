@@ -1,6 +1,6 @@
 //! Moves evidence between the board and the instances' files: ours out, and all others' in.
 
-use super::{Background, Load, SharedState};
+use super::{Background, Load, SharedState, siblings};
 use crate::{
     error::{Error, Result},
     files,
@@ -18,6 +18,8 @@ use std::{
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 /// The pause is at least this many times as long as the work, which so takes 2% at most.
 const PAUSE_FACTOR: u32 = 50;
+/// A project's other harnesses are looked at so often.
+const SIBLINGS_PAUSE: Duration = Duration::from_secs(5);
 /// An instance elsewhere counts as working for this long after its file changed.
 const REMOTE_PRESENCE: Duration = Duration::from_secs(30 * 60);
 
@@ -35,11 +37,13 @@ pub(super) struct Importer {
     keys: Arc<[u64]>,
     ledger: Ledger,
     seen: HashMap<PathBuf, Seen>,
+    next_siblings: Instant,
 }
 
 impl Importer {
     pub fn new(out: &Path, binary: u64, keys: Arc<[u64]>) -> Self {
-        Self { out: out.to_owned(), binary, keys, ledger: Ledger::default(), seen: HashMap::new() }
+        let (ledger, seen) = Default::default();
+        Self { out: out.to_owned(), binary, keys, ledger, seen, next_siblings: Instant::now() }
     }
 
     /// `name` is the board's. Instances that share it have written to it themselves.
@@ -74,6 +78,12 @@ impl Importer {
         };
         if folders.iter().any(is_news) {
             self.absorb(&folders, board);
+        }
+        let now = Instant::now();
+        if now >= self.next_siblings {
+            let shared = siblings::evidence(&self.out, self.binary, &self.keys);
+            board.absorb(shared.into_iter().flatten());
+            self.next_siblings = now + SIBLINGS_PAUSE.max(PAUSE_FACTOR * now.elapsed());
         }
     }
 

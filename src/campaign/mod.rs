@@ -2,20 +2,25 @@
 //! and what a resumed instance takes over. [`CampaignView`] reads it all from outside.
 
 mod background;
+mod campaigns;
 mod cores;
 mod exchange;
 mod fit;
 mod inference;
 mod joining;
+mod outlook;
 mod refinement;
 mod resume;
+mod siblings;
 mod state;
 mod view;
 
+pub use campaigns::{Absence, Campaigns};
 pub use fit::Fit;
 pub use view::{CampaignView, Fate, FindingFate, InstanceView};
 
 pub(crate) use background::{Background, Load};
 pub(crate) use cores::Cores;
 pub(crate) use joining::{Arrival, Joined, join};
+pub(crate) use outlook::Outlook;
 pub(crate) use state::{SharedKnowledge, SharedState};

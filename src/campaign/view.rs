@@ -25,6 +25,8 @@ pub struct InstanceView {
 
 pub struct CampaignView {
     pub out: PathBuf,
+    /// That of its program's file.
+    pub name: String,
     pub analysis: Analysis,
     /// Never empty. The first speaks for the campaign.
     pub instances: Vec<InstanceView>,
@@ -80,7 +82,9 @@ impl CampaignView {
         let (analysis, checksum) = read_analysis(&instances)?;
         let ranking = Ranking { probabilities: Vec::new(), evidence: Vec::new(), converged: true };
         let (out, sites, flags) = (out.to_owned(), Vec::new(), Vec::new());
-        let mut view = Self { out, analysis, checksum, instances, ranking, sites, flags };
+        let name =
+            instances[0].program_path().file_name().unwrap_or_default().display().to_string();
+        let mut view = Self { out, name, analysis, checksum, instances, ranking, sites, flags };
         view.read_evidence();
         Ok(view)
     }

@@ -4,8 +4,10 @@
 mod harness;
 mod probes;
 mod process;
+mod standalone;
 mod worker;
 
 pub(crate) use harness::HarnessMutator;
 pub(crate) use probes::Probes;
+pub(crate) use standalone::Standalone;
 pub(crate) use worker::Worker;

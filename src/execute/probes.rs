@@ -36,6 +36,14 @@ impl Probes {
         Self { map, program, witnesses, secrets }
     }
 
+    /// [`Watch::Blocks`] then misses none, and runs are slower.
+    pub fn seeing_every_block(self) -> Self {
+        Self {
+            witnesses: self.program.probes().iter().filter_map(|probe| probe.branch).collect(),
+            ..self
+        }
+    }
+
     /// The same, for another process.
     pub fn with_new_map(&self) -> Result<Self> {
         let (program, witnesses) = (Arc::clone(&self.program), self.witnesses.clone());

@@ -2,6 +2,7 @@
 
 use super::seed_files::SeedFiles;
 use crate::{
+    analysis::Ranking,
     campaign::SharedState,
     error::{Error, Result, notify},
     findings::FlagId,
@@ -128,9 +129,14 @@ impl Recorder {
 
     fn add_moment(&mut self) -> Result<()> {
         let Progress { seconds, stage, counters, .. } = self.progress;
+        let (executions, board) = (counters.executions, self.state.board());
+        let risk = board.ranking().map(|Ranking { probabilities, evidence, .. }| {
+            let open = probabilities.iter().zip(evidence).filter(|&(_, it)| it != Some(true));
+            open.map(|(probability, _)| probability).sum()
+        });
+        let (discoveries, reached, triggered) = (Some(counters.discoveries), 0, 0);
         let mut moment =
-            Moment { seconds, stage, executions: counters.executions, reached: 0, triggered: 0 };
-        let board = self.state.board();
+            Moment { seconds, stage, executions, reached, triggered, discoveries, risk };
         for site in board.progress().take(board.shape().sites) {
             moment.reached += usize::from(site.reached);
             moment.triggered += usize::from(site.triggered);

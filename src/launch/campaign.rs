@@ -4,29 +4,41 @@ use super::{
     instance_folder,
     member::Member,
     seeds,
-    supervisor::{Instance, hide_screen, supervise},
+    supervisor::{Instance, Supervisor, Voice, hide_screen},
 };
 use crate::{
-    error::{Error, IoContext, Result},
+    error::{Error, IoContext, Result, notify, printable},
     files,
     program::{Binary, Executable, link},
     replay::{RunRecord, Runner, StoredRun, discovery},
-    store::InstanceFolder,
+    store::{InstanceFolder, Roster},
     toolchain::{AflCommand, Companions, Installation, afl, find_program},
 };
 use std::{
     env,
     ffi::OsString,
     fs,
+    io::{self, IsTerminal},
     os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
     process::Command,
 };
 use tempfile::TempDir;
 
-#[derive(Debug)]
+/// What the caller wants of a running campaign.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wish {
+    GoOn,
+    /// End once every harness has had a turn.
+    Finish,
+    Stop,
+}
+
+#[derive(Clone, Debug)]
 pub struct Campaign {
-    pub seeds: Option<PathBuf>,
+    pub seeds: Vec<PathBuf>,
+    /// More seeds may be in there, in a folder with the target's name.
+    pub corpus: Option<PathBuf>,
     pub out: PathBuf,
     pub instances: u32,
     pub seconds: Option<u64>,
@@ -34,6 +46,21 @@ pub struct Campaign {
     pub afl_options: Vec<OsString>,
     pub target: OsString,
     pub arguments: Vec<OsString>,
+    pub is_in_project: bool,
+}
+
+/// A campaign whose seeds have been gathered, and whose instances can start.
+pub(super) struct Launcher {
+    campaign: Campaign,
+    member: Member,
+    names: Vec<String>,
+    installation: Installation,
+    target: PathBuf,
+    executable: Executable,
+    companions: Companions,
+    /// These two are absolute.
+    out: PathBuf,
+    seeds: PathBuf,
 }
 
 impl Campaign {
@@ -42,15 +69,16 @@ impl Campaign {
         let names = Member::from_environment()?.instance_names(self.instances)?;
         Installation::find()?;
         let (executable, command) = self.plan()?;
-        if self.instances > 1 && command.option(b'f').is_some() {
+        self.check_shares_no_file()?;
+        if Roster::is_in(&self.out) {
             return Err(Error::new(
-                "with -f, all instances would write their inputs to one file",
-                "pass the file with @@, and name its extension with --afl=-eEXT; or leave out -j",
+                format!("{} holds the campaigns of a folder of harnesses", self.out.display()),
+                "name that folder as the target; or for one harness, its own folder in there as -o",
             ));
         }
         let folders: Vec<_> = names.iter().map(|name| self.out.join(name)).collect();
-        if let Some(seeds) = self.seeds.as_ref().filter(|_| !folders.iter().all(|it| it.exists())) {
-            files::entries(seeds)?;
+        if !folders.iter().all(|folder| folder.exists()) {
+            self.seeds.iter().try_for_each(|seeds| files::entries(seeds).map(drop))?;
         }
         folders.iter().try_for_each(|folder| instance_folder::check_is_free(folder))?;
         let Ok(earlier) = InstanceFolder::find_all(&folders[0]) else { return Ok(()) };
@@ -61,6 +89,23 @@ impl Campaign {
         })
     }
 
+    pub(super) fn check_shares_no_file(&self) -> Result<()> {
+        let command = AflCommand::planned(&self.afl_options, Vec::new(), Vec::new());
+        if self.instances > 1 && command.option(b'f').is_some() {
+            return Err(Error::new(
+                "with -f, all instances would write their inputs to one file",
+                "pass the file with @@, and name its extension with --afl=-eEXT; or leave out -j",
+            ));
+        }
+        Ok(())
+    }
+
+    fn seed_folders(&self) -> Vec<PathBuf> {
+        let name = Path::new(&self.target).file_name().unwrap_or_default().display().to_string();
+        let own = self.corpus.as_ref().map(|corpus| corpus.join(name)).filter(|own| own.exists());
+        self.seeds.iter().cloned().chain(own).collect()
+    }
+
     /// The instrumented libraries that the program opens at run time, as the plugin will find them.
     pub fn opened_libraries(&self) -> Result<Vec<PathBuf>> {
         let (executable, command) = self.plan()?;
@@ -68,7 +113,8 @@ impl Campaign {
             (Binary::read(&executable, &[])?, Vec::from_iter(discovery::preloaded()));
         if binary.may_open_libraries() {
             let runner = Runner::new(self.record(&executable, &command, &binary)?, None);
-            found.extend(discovery::loaded(&runner, self.seeds.as_deref().unwrap_or("".as_ref())));
+            let seeds = self.seed_folders().into_iter().next().unwrap_or_default();
+            found.extend(discovery::loaded(&runner, &seeds));
         }
         Ok(found)
     }
@@ -95,52 +141,20 @@ impl Campaign {
         Ok(record)
     }
 
-    pub fn run(&self) -> Result<()> {
-        self.run_until(None::<fn() -> bool>)
-    }
-
-    /// `is_done` is asked a few times a second, and stops all instances.
-    pub fn run_until(&self, is_done: Option<impl FnMut() -> bool + Send>) -> Result<()> {
-        let member = Member::from_environment()?;
-        let names = member.instance_names(self.instances)?;
-        let installation = Installation::find()?;
-        let target = find_program(&self.target)?;
-        let executable = Executable::at(&target)?;
-        let companions = Companions::of(&target)?;
-        companions.tell_of_ignored();
-        let out = fs::create_dir_all(&self.out)
-            .and_then(|()| path::absolute(&self.out))
-            .cannot("create", &self.out)?;
-        let seeds = seeds::gather(self.seeds.as_deref(), &target, &member.seed_folder(&out))?;
-        let mutators = afl::chain_with(&installation.plugin()?);
-
-        let is_one_of_many = self.instances > 1 || !member.is_alone();
-
-        let instance = |(number, name): (usize, &String)| -> Result<Instance> {
-            instance_folder::clear_torn_files(&out.join(name));
-            let mut command = Command::new(installation.afl("afl-fuzz")?);
-            command.arg("-i").arg(&seeds).arg("-o").arg(&out);
-            let leads = number == 0 && member.leads();
-            if is_one_of_many {
-                command.args([if leads { "-M" } else { "-S" }, name]);
+    /// The `wish` is asked for many times a second. An instance that fails does not stop the
+    /// others, but is the error at the end.
+    pub fn run_until(&self, mut wish: impl FnMut() -> Wish) -> Result<()> {
+        let (launcher, mut supervisor) = (Launcher::new(self.clone())?, Supervisor::new()?);
+        let start = |number| supervisor.start(number, launcher.instance(number)?);
+        let mut outcome = (0..self.instances).try_for_each(start);
+        let has_started = outcome.is_ok();
+        while !supervisor.is_empty() {
+            if !has_started || wish() != Wish::GoOn {
+                supervisor.stop(|_| true);
             }
-            self.share_machine(&member, &mut command);
-            command.args(
-                self.seconds.iter().flat_map(|seconds| ["-V".to_owned(), seconds.to_string()]),
-            );
-            self.add_companions(&companions, &mut command);
-            command.args(&self.afl_options).arg("--").arg(&executable.path).args(&self.arguments);
-            command.env("AFL_AUTORESUME", "1").env(afl::MUTATORS, &mutators);
-            command
-                .envs(executable.library_path.iter().map(|folders| ("LD_LIBRARY_PATH", folders)));
-            if let Some(folder) = Companions::folder_for(&target) {
-                command.current_dir(folder);
-            }
-            let scratch = is_one_of_many.then(|| own_scratch(&mut command)).transpose()?.flatten();
-            let log = (!leads).then(|| out.join(format!("{name}.log")));
-            Ok(Instance { command, log, _scratch: scratch })
-        };
-        supervise(names.iter().enumerate().map(instance).collect::<Result<_>>()?, is_done)
+            outcome = supervisor.wait().into_iter().fold(outcome, |all, (_, ended)| all.and(ended));
+        }
+        outcome
     }
 
     /// Whether this is the one of a job's tasks that should print the campaign's results.
@@ -178,6 +192,83 @@ impl Campaign {
             }
         }
         command.envs(companions.variables());
+    }
+}
+
+impl Launcher {
+    pub fn new(campaign: Campaign) -> Result<Self> {
+        let member = Member::from_environment()?;
+        let (names, installation) =
+            (member.instance_names(campaign.instances)?, Installation::find()?);
+        let target = find_program(&campaign.target)?;
+        let (executable, companions) = (Executable::at(&target)?, Companions::of(&target)?);
+        companions.tell_of_ignored();
+        let out = fs::create_dir_all(&campaign.out)
+            .and_then(|()| path::absolute(&campaign.out))
+            .cannot("create", &campaign.out)?;
+        let is_plain =
+            campaign.seeds.len() == 1 && campaign.corpus.is_none() && !campaign.is_in_project;
+        let only = campaign.seeds.first().filter(|_| is_plain);
+        let seeds =
+            seeds::gather(&campaign.seed_folders(), only, &target, &member.seed_folder(&out))?;
+        Ok(Self {
+            campaign,
+            member,
+            names,
+            installation,
+            target,
+            executable,
+            companions,
+            out,
+            seeds,
+        })
+    }
+
+    pub fn folder(&self, number: u32) -> PathBuf {
+        self.out.join(&self.names[number as usize])
+    }
+
+    pub fn instance(&self, number: u32) -> Result<Instance> {
+        let Self { campaign, member, executable, out, .. } = self;
+        let (name, leads) = (&self.names[number as usize], number == 0 && member.leads());
+        let is_one_of_many = campaign.instances > 1 || !member.is_alone();
+        instance_folder::clear_torn_files(&self.folder(number));
+        let mut command = Command::new(self.installation.afl("afl-fuzz")?);
+        command.arg("-i").arg(&self.seeds).arg("-o").arg(out);
+        if is_one_of_many {
+            command.args([if leads { "-M" } else { "-S" }, name]);
+        }
+        campaign.share_machine(member, &mut command);
+        command.args(
+            campaign.seconds.iter().flat_map(|seconds| ["-V".to_owned(), seconds.to_string()]),
+        );
+        campaign.add_companions(&self.companions, &mut command);
+        command
+            .args(&campaign.afl_options)
+            .arg("--")
+            .arg(&executable.path)
+            .args(&campaign.arguments);
+        command
+            .env("AFL_AUTORESUME", "1")
+            .env(afl::MUTATORS, afl::chain_with(&self.installation.plugin()?));
+        command.envs(executable.library_path.iter().map(|folders| ("LD_LIBRARY_PATH", folders)));
+        // A turn may be over before AFL++ would first look at the other instances.
+        command.envs(campaign.is_in_project.then_some(("AFL_IMPORT_FIRST", "1")));
+        if let Some(folder) = Companions::folder_for(&self.target) {
+            command.current_dir(folder);
+        }
+        let scratch = is_one_of_many.then(|| own_scratch(&mut command)).transpose()?.flatten();
+        let log = out.join(format!("{name}.log"));
+        let is_asked_for = ["AFL_DEBUG", "AFL_FORCE_UI"].iter().any(|it| env::var_os(it).is_some());
+        let voice = match leads {
+            _ if campaign.is_in_project => Voice::Log(log),
+            true if io::stdout().is_terminal() || is_asked_for => Voice::Screen,
+            _ => {
+                notify(printable(&format!("an instance writes to {}", log.display())));
+                if leads { Voice::Quiet(log) } else { Voice::Log(log) }
+            }
+        };
+        Ok(Instance { command, voice, _scratch: scratch })
     }
 }
 

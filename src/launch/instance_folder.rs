@@ -1,9 +1,14 @@
 //! An instance's folder, before `afl-fuzz` is started on it.
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    files,
+};
 use std::{
     fs::{self, File, TryLockError},
     path::Path,
+    thread,
+    time::{Duration, Instant},
 };
 
 /// AFL++ locks the folder, but would refuse only after we have touched the files around it.
@@ -16,6 +21,13 @@ pub(super) fn check_is_free(folder: &Path) -> Result<()> {
         format!("{} is in use by a running instance", folder.display()),
         "stop that first; or to join its campaign, set BAYZZER_NAME",
     ))
+}
+
+pub(super) fn wait_until_free(campaign: &Path, limit: Duration) {
+    let (folders, began) = (files::entries(campaign).unwrap_or_default(), Instant::now());
+    while began.elapsed() < limit && folders.iter().any(|folder| check_is_free(folder).is_err()) {
+        thread::sleep(Duration::from_millis(50));
+    }
 }
 
 /// On a full disk, AFL++ leaves files cut short and then refuses them. It can do without both.

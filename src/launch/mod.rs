@@ -1,11 +1,16 @@
 //! Starts and stops `afl-fuzz` instances, and follows Slurm's and OSS-Fuzz's conventions.
 
 mod campaign;
+mod harnesses;
 mod instance_folder;
 mod member;
 mod oss_fuzz;
+mod project;
+mod rota;
 mod seeds;
 mod supervisor;
 
-pub use campaign::Campaign;
+pub use campaign::{Campaign, Wish};
+pub use harnesses::{Harness, harnesses_in};
 pub use oss_fuzz::{BuiltTarget, OssFuzzBuild, become_afl_fuzz};
+pub use project::Project;

@@ -1,4 +1,4 @@
-//! Gathers a campaign's first inputs, from a folder and from a target's `NAME_seed_corpus.zip`.
+//! Gathers a campaign's first inputs, from folders and from a target's `NAME_seed_corpus.zip`.
 
 use crate::{
     error::{Error, IoContext, Result, notify},
@@ -14,23 +14,26 @@ use std::{
 /// What is unpacked from one zip, at the most.
 const MAX_ZIP_BYTES: u64 = 4 << 30;
 
-/// The folder for `afl-fuzz -i`: the given one if that is all, else `folder`, filled afresh.
-pub(super) fn gather(given: Option<&Path>, target: &Path, folder: &Path) -> Result<PathBuf> {
+/// The folder for `afl-fuzz -i`: the `only` one if there is no zip, else `folder`, filled afresh.
+pub(super) fn gather(
+    given: &[PathBuf],
+    only: Option<&PathBuf>,
+    target: &Path,
+    folder: &Path,
+) -> Result<PathBuf> {
     let zip = beside(target, "_seed_corpus.zip");
     // A link that leads nowhere is a mistake worth reporting.
     let has_zip = zip.symlink_metadata().is_ok();
-    if let (Some(given), false) = (given, has_zip) {
+    if let (Some(given), false) = (only, has_zip) {
         return std::path::absolute(given).cannot("find", given);
     }
     if folder.exists() {
         fs::remove_dir_all(folder).cannot("remove", folder)?;
     }
     fs::create_dir_all(folder).cannot("create", folder)?;
-    if let Some(given) = given {
-        files::entries(given)?;
-        for (number, seed) in files::below(given).enumerate() {
-            fs::copy(&seed, folder.join(format!("given-{number}"))).cannot("copy", &seed)?;
-        }
+    given.iter().try_for_each(|given| files::entries(given).map(drop))?;
+    for (number, seed) in given.iter().flat_map(|given| files::below(given)).enumerate() {
+        fs::copy(&seed, folder.join(format!("given-{number}"))).cannot("copy", &seed)?;
     }
     if has_zip {
         unpack(&zip, folder)?;

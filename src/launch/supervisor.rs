@@ -1,19 +1,19 @@
-//! Runs instances until they end, or until a signal stops them all.
+//! Starts and stops instances, and passes signals on to them.
 
 use crate::{
-    error::{Error, IoContext, Result, notify, printable},
+    error::{Error, IoContext, Result},
     shared::{end_with_parent, spare_warnings},
 };
+use regex::Regex;
 use rustix::process::{Pid, Signal, kill_process};
 use signal_hook::{
-    consts::{
-        SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH,
-    },
+    consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2, SIGWINCH},
     iterator::Signals,
-    low_level::{emulate_default_handler, raise},
+    low_level::emulate_default_handler,
 };
 use std::{
     fs::File,
+    io::{Read, Seek, SeekFrom},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -26,23 +26,48 @@ use std::{
 const STOPPING: [i32; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
 /// The instances are outside the terminal's process group, so these are passed on.
 const FROM_TERMINAL: [i32; 3] = [SIGTSTP, SIGCONT, SIGWINCH];
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const PAUSE: Duration = Duration::from_millis(50);
+/// Of a log, so many of the last bytes are searched for the cause of a failure.
+const TELLING_BYTES: u64 = 16 << 10;
+
+/// Where an instance's output goes.
+pub(super) enum Voice {
+    Screen,
+    /// AFL++'s lines go to that file, and the plugin's few to stderr.
+    Quiet(PathBuf),
+    Log(PathBuf),
+}
 
 pub(super) struct Instance {
     pub command: Command,
-    /// Where its output goes, unless to the terminal.
-    pub log: Option<PathBuf>,
+    pub voice: Voice,
     /// Its own `AFL_TMPDIR`, which goes with it.
     pub _scratch: Option<tempfile::TempDir>,
 }
 
+struct Running<Key> {
+    key: Key,
+    child: Child,
+    instance: Instance,
+    is_stopping: bool,
+}
+
+/// Its instances are told to end if this process dies.
+pub(super) struct Supervisor<Key> {
+    signals: Signals,
+    running: Vec<Running<Key>>,
+    /// A signal has asked for the end.
+    pub is_interrupted: bool,
+}
+
 impl Instance {
     fn start(&mut self) -> Result<Child> {
-        if let Some(log) = &self.log {
+        if let Voice::Quiet(log) | Voice::Log(log) = &self.voice {
             let file = File::create(log).cannot("create", log)?;
-            self.command.stdout(file.try_clone().cannot("write", log)?).stderr(file);
-            hide_screen(&mut self.command);
-            notify(printable(&format!("an instance writes to {}", log.display())));
+            if matches!(self.voice, Voice::Log(_)) {
+                self.command.stderr(file.try_clone().cannot("write", log)?);
+            }
+            hide_screen(self.command.stdout(file));
         }
         // Only afl-fuzz can stop its target, so a SIGKILL to our process group must spare it.
         end_with_parent(self.command.process_group(0), Signal::TERM);
@@ -54,86 +79,89 @@ impl Instance {
     }
 
     fn failure(&self) -> Error {
-        let place = self
-            .log
-            .as_ref()
-            .map_or("above".to_owned(), |log| format!("at the end of {}", log.display()));
-        Error::new(
-            "an instance of afl-fuzz stopped with an error",
-            format!("see its message {place}"),
-        )
+        const STOPPED: &str = "an instance of afl-fuzz stopped with an error";
+        let (Voice::Quiet(log) | Voice::Log(log)) = &self.voice else {
+            return Error::new(STOPPED, "see its message above");
+        };
+        let cause =
+            last_words(log).map_or(STOPPED.to_owned(), |words| format!("{STOPPED}: {words}"));
+        Error::new(cause, format!("see the end of {}", log.display()))
     }
+}
+
+/// The plugin's error, or else AFL++'s.
+fn last_words(log: &Path) -> Option<String> {
+    let (mut file, mut end) = (File::open(log).ok()?, Vec::new());
+    let start = file.metadata().ok()?.len().saturating_sub(TELLING_BYTES);
+    file.seek(SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut end)).ok()?;
+    let text = String::from_utf8_lossy(&end);
+    let text = Regex::new(r"\x1b\[[0-9;?]*[a-zA-Z]").ok()?.replace_all(&text, "");
+    ["bayzzer: (.*)\n  fix: ", "(?:PROGRAM ABORT|SYSTEM ERROR) : (.*)"].iter().find_map(|pattern| {
+        Some(Regex::new(pattern).ok()?.captures_iter(&text).last()?[1].trim().to_owned())
+    })
 }
 
 pub(super) fn hide_screen(command: &mut Command) {
     command.env("AFL_NO_UI", "1").env_remove("AFL_FORCE_UI");
 }
 
-/// One that fails does not stop the others, but is the error at the end.
-pub(super) fn supervise(
-    instances: Vec<Instance>,
-    is_done: Option<impl FnMut() -> bool + Send>,
-) -> Result<()> {
-    let signals = Signals::new(STOPPING.iter().chain(&FROM_TERMINAL).chain(&[SIGCHLD]))
-        .cannot("handle", Path::new("signals"))?;
-    let Some(mut is_done) = is_done else { return run(instances, signals) };
-    let handle = signals.handle();
-    thread::scope(|scope| {
-        let watcher = handle.clone();
-        scope.spawn(move || {
-            while !watcher.is_closed() {
-                if is_done() {
-                    return drop(raise(SIGTERM));
-                }
-                thread::sleep(POLL_INTERVAL);
-            }
-        });
-        let outcome = run(instances, signals);
-        handle.close();
-        outcome
-    })
-}
-
-fn run(instances: Vec<Instance>, mut signals: Signals) -> Result<()> {
-    let mut running = Vec::new();
-    let mut outcome = instances
-        .into_iter()
-        .try_for_each(|mut instance| instance.start().map(|child| running.push((child, instance))));
-    let mut stopping = outcome.is_err();
-    if stopping {
-        signal_all(&running, Signal::TERM);
+impl<Key: Copy + PartialEq> Supervisor<Key> {
+    pub fn new() -> Result<Self> {
+        let signals = Signals::new(STOPPING.iter().chain(&FROM_TERMINAL))
+            .cannot("handle", Path::new("signals"))?;
+        Ok(Self { signals, running: Vec::new(), is_interrupted: false })
     }
-    while !running.is_empty() {
-        for signal in signals.wait() {
-            match signal {
-                SIGCHLD => {}
-                SIGWINCH => signal_all(&running, Signal::WINCH),
-                SIGCONT => signal_all(&running, Signal::CONT),
-                SIGTSTP => {
-                    signal_all(&running, Signal::STOP);
-                    let _ = emulate_default_handler(SIGTSTP);
-                }
-                _ => {
-                    stopping = true;
-                    // A shell's background job ignores SIGINT, and so does its starting afl-fuzz.
-                    signal_all(&running, Signal::TERM);
-                }
+
+    pub fn start(&mut self, key: Key, mut instance: Instance) -> Result<()> {
+        let child = instance.start()?;
+        self.running.push(Running { key, child, instance, is_stopping: false });
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    /// Asks each once.
+    pub fn stop(&mut self, is_chosen: impl Fn(Key) -> bool) {
+        for each in self.running.iter_mut().filter(|it| !it.is_stopping && is_chosen(it.key)) {
+            each.is_stopping = true;
+            each.signal(Signal::TERM);
+        }
+    }
+
+    /// Waits a moment, and returns those that have ended. One that was stopped has not failed.
+    pub fn wait(&mut self) -> Vec<(Key, Result<()>)> {
+        thread::sleep(PAUSE);
+        for signal in self.signals.pending() {
+            let passed_on = match signal {
+                SIGWINCH => Signal::WINCH,
+                SIGCONT => Signal::CONT,
+                SIGTSTP => Signal::STOP,
+                // A shell's background job ignores SIGINT, and so does its starting afl-fuzz.
+                _ => Signal::TERM,
+            };
+            self.is_interrupted |= passed_on == Signal::TERM;
+            self.running.iter().for_each(|each| each.signal(passed_on));
+            if signal == SIGTSTP {
+                let _ = emulate_default_handler(SIGTSTP);
             }
         }
-        running.retain_mut(|(child, instance)| {
-            let status = child.try_wait();
-            if matches!(status, Ok(Some(status)) if !status.success() && !stopping) {
-                outcome = Err(instance.failure());
-            }
-            matches!(status, Ok(None))
+        let mut ended = Vec::new();
+        self.running.retain_mut(|each| {
+            let Some(status) = each.child.try_wait().transpose() else { return true };
+            let is_fine =
+                each.is_stopping || self.is_interrupted || status.is_ok_and(|it| it.success());
+            ended.push((each.key, if is_fine { Ok(()) } else { Err(each.instance.failure()) }));
+            false
         });
+        ended
     }
-    outcome
 }
 
-fn signal_all(running: &[(Child, Instance)], signal: Signal) {
-    for (child, _) in running {
+impl<Key> Running<Key> {
+    fn signal(&self, signal: Signal) {
         // It has not been waited for, so the ID is still its own.
-        let _ = kill_process(Pid::from_child(child), signal);
+        let _ = kill_process(Pid::from_child(&self.child), signal);
     }
 }

@@ -155,6 +155,18 @@ impl Program {
         (0..self.sites.len() as u32).map(|index| (SiteId(index), self.site(SiteId(index))))
     }
 
+    /// By site: whether any chain of calls leads to it.
+    pub fn callable_sites(&self) -> Vec<bool> {
+        let mut callable = vec![None; self.sites.len()];
+        for (block, is_reachable) in self.flow.blocks.iter().zip(self.flow.reachable()) {
+            block
+                .sites
+                .iter()
+                .for_each(|it| *callable[it.index()].get_or_insert(false) |= is_reachable);
+        }
+        callable.into_iter().map(|found| found != Some(false)).collect()
+    }
+
     pub fn probes(&self) -> &[Probe] {
         &self.probes
     }

@@ -19,7 +19,7 @@ mod witness;
 pub(crate) use ending::Ending;
 pub(crate) use harness_mutator::MutatorProcess;
 pub(crate) use record::RunRecord;
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Runner, interrupted};
 pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
 pub(crate) use symptom::{Address, LEAK, STACK_EXHAUSTION, Symptom};

@@ -72,6 +72,10 @@ pub(crate) struct Runner {
     processor_time: Arc<Mutex<Duration>>,
 }
 
+pub(crate) fn interrupted() -> Error {
+    Error::new("the replay was interrupted", "run the command again")
+}
+
 impl Runner {
     pub fn new(record: RunRecord, program: Option<Arc<Program>>) -> Self {
         let is_wanted = |name: &OsString| {
@@ -149,7 +153,11 @@ impl Runner {
         }
         // A driver opens this last file only when the harness has returned from all others.
         let end_mark: &[&[u8]] = if inputs.len() > 1 { &[b""] } else { &[] };
-        let sandbox = Sandbox::create(&self.surroundings.scratch)?;
+        let sandbox = if inputs.len() > 1 {
+            self.sandbox_in_memory()?
+        } else {
+            Sandbox::create(&self.surroundings.scratch)?
+        };
         let Prepared { mut command, copies, stdin } =
             sandbox.command(&self.record, &[inputs, end_mark].concat())?;
         self.set_up(&mut command, &sandbox);
@@ -163,7 +171,6 @@ impl Runner {
         let trace = Trace::follow(&mut process, (&sandbox, witness), limits, give_up);
         *self.processor_time.lock() += process.processor_time();
         let status = process.end().cannot("wait for", program)?;
-        let interrupted = || Error::new("the replay was interrupted", "run the command again");
         let trace = trace.cannot("wait for", program)?.ok_or_else(interrupted)?;
         Ok(Trace {
             status: trace.has_ended.then_some(status),
@@ -191,14 +198,18 @@ impl Runner {
         prepare: impl FnOnce(&mut Command),
     ) -> Result<(Child, Sandbox)> {
         let record = self.record.as_under_afl().with_options(options);
-        let in_memory = Sandbox::create(Path::new("/dev/shm"));
-        let sandbox = in_memory.or_else(|_| Sandbox::create(&self.surroundings.scratch))?;
+        let sandbox = self.sandbox_in_memory()?;
         let Prepared { mut command, copies, .. } = sandbox.command(&record, &[b""])?;
         self.confine(&mut command);
         command.envs(&record.environment).env(layout::INPUT_VARIABLE, &copies[0]);
         command.env(layout::FOLDER_VARIABLE, sandbox.path());
         prepare(&mut command);
         Ok((self.spawn_silently(command)?, sandbox))
+    }
+
+    fn sandbox_in_memory(&self) -> Result<Sandbox> {
+        Sandbox::create(Path::new("/dev/shm"))
+            .or_else(|_| Sandbox::create(&self.surroundings.scratch))
     }
 
     fn spawn_silently(&self, mut command: Command) -> Result<Child> {

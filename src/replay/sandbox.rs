@@ -64,8 +64,12 @@ impl Sandbox {
         command.current_dir(folder).stdin(Stdio::null());
         for (number, input) in inputs.iter().enumerate() {
             let own = self.folder.path().join(number.to_string());
-            fs::create_dir(&own).cannot("create", &own)?;
-            let mut copy = own.join(&record.file_name);
+            // A driver, which alone takes many, pays no heed to their names.
+            let mut copy = own.clone();
+            if inputs.len() == 1 {
+                fs::create_dir(&own).cannot("create", &own)?;
+                copy.push(&record.file_name);
+            }
             let mut arguments = record.arguments_for(&copy);
             if let Some(fixed) = &record.fixed_file {
                 let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);

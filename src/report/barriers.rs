@@ -2,6 +2,7 @@
 
 use crate::{
     campaign::CampaignView,
+    files,
     findings::Flag,
     program::{BlockId, FileId, Program},
     store::{Obstacle, SiteWork},
@@ -9,12 +10,39 @@ use crate::{
 use serde::Serialize;
 use std::collections::{HashMap, VecDeque, hash_map::Entry};
 
+const MOST_QUOTED_LINES: usize = 4;
+const LONGEST_QUOTE: usize = 120;
+
 /// Where every input turns away.
 #[derive(Clone, Serialize)]
 pub(super) struct Stuck {
     pub file: String,
     pub line: u32,
     pub compared: Option<[String; 2]>,
+    /// In the source's words, if that is at hand.
+    pub statement: Option<String>,
+}
+
+impl Stuck {
+    /// `source` is the text of its file. A condition may go on over several lines.
+    pub fn quote(&mut self, source: &str) {
+        let (mut words, mut depth) = (Vec::new(), 0);
+        for line in
+            files::lines(source).skip(self.line.saturating_sub(1) as usize).take(MOST_QUOTED_LINES)
+        {
+            let code = line.split("//").next().filter(|_| !line.contains('"')).unwrap_or(line);
+            words.extend(code.split_whitespace());
+            depth += code.matches('(').count() as isize - code.matches(')').count() as isize;
+            if depth <= 0 {
+                break;
+            }
+        }
+        let text = words.join(" ");
+        let text = text.trim_matches(['{', '}', ' ']);
+        let start = String::from_iter(text.chars().take(LONGEST_QUOTE));
+        let end = if start.len() < text.len() { "…" } else { "" };
+        self.statement = Some(start + end).filter(|text| !text.is_empty());
+    }
 }
 
 /// Which untaken way comes last before each block.
@@ -68,7 +96,8 @@ impl<'a> Barriers<'a> {
             // Where the branch's own line is not known, the block's last is the best guess.
             let (file, line) =
                 lines.files().flat_map(in_file).max_by_key(|&(_, each)| (each == *line, each))?;
-            Some(Stuck { file: lines.path(file).to_owned(), line, compared: compared.clone() })
+            let (file, compared) = (lines.path(file).to_owned(), compared.clone());
+            Some(Stuck { file, line, compared, statement: None })
         };
         self.places.entry(number).or_insert_with(place).clone()
     }

@@ -3,8 +3,11 @@
 mod barriers;
 mod explain;
 mod faults;
+mod harnesses;
 pub mod html;
+mod merged_sites;
 mod near_misses;
+mod pulse;
 mod ranking;
 pub mod sarif;
 mod status;
@@ -13,7 +16,10 @@ mod verdicts;
 pub mod watch;
 
 pub use explain::Explanation;
-use near_misses::NearMiss;
+pub use harnesses::HarnessRow;
+pub use merged_sites::Uncalled;
+pub use near_misses::NearMiss;
+pub use pulse::Pulse;
 pub use ranking::{RankedSites, Subject};
 pub use status::{Overview, Status};
 pub use trigger_watch::TriggerWatch;

@@ -7,13 +7,13 @@ use crate::{
 };
 use indicatif::HumanCount;
 use serde::Serialize;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 /// A list for review holds no more.
 const MOST_LISTED: usize = 50;
 
 #[derive(Clone, Serialize)]
-pub(super) struct NearMiss {
+pub struct NearMiss {
     #[serde(skip)]
     pub(super) site: SiteId,
     pub(super) file: String,
@@ -47,6 +47,24 @@ impl NearMiss {
             triggered.map(|((_, site), _)| (site.file.to_owned(), site.line)).collect();
         misses.retain(|miss| lines.insert((miss.file.clone(), miss.line)));
         misses.truncate(MOST_LISTED);
+        misses
+    }
+
+    /// Of several campaigns' lists, in each of which a line is once.
+    pub(super) fn merged(mut misses: Vec<Self>) -> Vec<Self> {
+        let mut least = HashMap::new();
+        for miss in &misses {
+            let room = least.entry((miss.file.clone(), miss.line)).or_insert(miss.room);
+            *room = miss.room.min(*room);
+        }
+        misses.retain(|miss| {
+            let line = (miss.file.clone(), miss.line);
+            least.get(&line) == Some(&miss.room) && least.remove(&line).is_some()
+        });
+        if misses.len() > MOST_LISTED {
+            misses.sort_by_key(|miss| miss.room);
+            misses.truncate(MOST_LISTED);
+        }
         misses
     }
 

@@ -1,12 +1,13 @@
 //! Every site, best first.
 
+use super::merged_sites::MergedSites;
 use crate::{
     analysis::{
         Analysis, DerivationGraph, Evidence, Facts, Model, Request, Rules, SiteNetwork, Trait,
         analysis_for, read_evidence,
     },
-    campaign::CampaignView,
-    error::{Result, printable},
+    campaign::{CampaignView, Campaigns},
+    error::{Error, Result, printable},
     shared::SiteProgress,
 };
 use serde::Serialize;
@@ -73,6 +74,13 @@ impl RankedSites {
                 let analysis = analysis_for(path, request)?.analysis;
                 (located_rows(&analysis), SiteNetwork::of(&analysis, model), None)
             }
+            Subject::Campaign(out) if Campaigns::of(out)?.clock().is_some() => {
+                if model != Model::default() || evidence_file.is_some() {
+                    let cause = "--model and --evidence are for one harness";
+                    return Err(Error::new(cause, "name its folder in the campaign"));
+                }
+                return Self::of_project(out);
+            }
             Subject::Campaign(out) => {
                 let CampaignView { analysis, ranking, sites, .. } = CampaignView::open(out)?;
                 let mut rows = located_rows(&analysis);
@@ -103,6 +111,30 @@ impl RankedSites {
         }
         rows.sort_by(|left, right| right.probability.total_cmp(&left.probability));
         Ok(Self { rows, converged: ranking.converged })
+    }
+
+    fn of_project(out: &Path) -> Result<Self> {
+        let (mut sites, mut converged) = (MergedSites::default(), true);
+        Campaigns::of(out)?.visit(CampaignView::open, |view| {
+            sites.add(&view);
+            converged &= view.ranking.converged;
+            Ok(())
+        })?;
+        sites.all.sort_by(|left, right| right.probability.total_cmp(&left.probability));
+        let rows = sites.all.into_iter().map(|site| {
+            let SiteProgress { reached, attempts, executions, .. } = site.progress;
+            let [file, function, operation] =
+                [site.file, site.function, site.operation].map(|it| it.to_string());
+            let traits = site.traits.iter().collect();
+            Row {
+                site: site.name.to_string(),
+                probability: site.probability,
+                evidence: site.evidence,
+                location: Some(Location { file, line: site.line, function, operation, traits }),
+                effort: Some(Effort { reached, attempts, executions }),
+            }
+        });
+        Ok(Self { rows: rows.collect(), converged })
     }
 
     /// Leaves the best site of each source line, which has then got as far as any on the line.

@@ -9,11 +9,12 @@ use crate::{
     error::printable,
     findings::Placed,
     store::{Category, FaultList, Trigger},
-    triage::{BinaryState, Checkout, Crashes},
+    triage::{Checkout, Crashes},
 };
 use indicatif::HumanCount;
 use serde::Serialize;
 use std::{
+    cmp::Reverse,
     collections::{BTreeMap, HashMap},
     fmt,
 };
@@ -50,6 +51,9 @@ struct Verdict {
     /// Why it cannot run, if it cannot.
     #[serde(skip)]
     obstacle: Option<&'static str>,
+    /// Its file has been edited, so its number may now be another line's.
+    #[serde(skip)]
+    has_moved: bool,
 }
 
 /// A fault, as one line on its stack sees it.
@@ -116,6 +120,7 @@ impl Verdicts {
                 near_miss: near_miss.cloned(),
                 stuck: unreached.and_then(|(flag, _)| barriers.before(flag)),
                 description: String::new(),
+                has_moved: false,
                 obstacle: match (flag, has_code) {
                     (Some(_), _) => None,
                     (None, true) => Some("no call leads to it"),
@@ -127,34 +132,62 @@ impl Verdicts {
         Self(verdicts).in_order()
     }
 
-    /// Takes back what was said of a source that has been edited since. With `replayed`, the faults
-    /// are those that a replay has just shown, on a program that may have been rebuilt.
+    /// Takes back what was said of a source that has been edited since, or of a program that
+    /// `is_rebuilt`.
     pub fn brought_up_to_date(
         mut self,
         view: &CampaignView,
         checkout: &Checkout,
-        replayed: Option<&Crashes>,
+        is_rebuilt: bool,
     ) -> Self {
-        let (mut faults, mut changed) = (Faults::default(), HashMap::new());
-        for fault in replayed.iter().flat_map(|crashes| &crashes.faults) {
-            let place = fault.place.file.clone().zip(fault.place.line);
-            faults.add(&fault.kind, &fault.input, place, &fault.lines());
-        }
-        let is_rebuilt = replayed.is_some_and(|crashes| crashes.binary == BinaryState::Rebuilt);
+        let (mut changed, mut sources) = (HashMap::new(), HashMap::new());
+        let provenance = &view.analysis.program.provenance;
         for verdict in &mut self.0 {
-            let has_changed = *changed.entry(verdict.file.clone()).or_insert_with(|| {
-                checkout.has_changed_since(&view.analysis.program.provenance, &verdict.file)
-            });
-            if is_rebuilt || (has_changed && verdict.verdict != Outcome::Triggered) {
+            let has_changed = || checkout.has_changed_since(provenance, &verdict.file);
+            verdict.has_moved = *changed.entry(verdict.file.clone()).or_insert_with(has_changed);
+            if is_rebuilt || (verdict.has_moved && verdict.verdict != Outcome::Triggered) {
                 (verdict.verdict, verdict.kind, verdict.input) = (Outcome::Outdated, None, None);
                 (verdict.near_miss, verdict.stuck, verdict.executions) = (None, None, 0);
             }
-            // In an edited file, that number may now be another line's.
-            if !has_changed {
-                verdict.take_in(&faults);
+            if let Some(stuck) = &mut verdict.stuck {
+                let read = || checkout.read(&stuck.file).ok().filter(|source| !source.has_changed);
+                let source = sources.entry(stuck.file.clone()).or_insert_with(read);
+                source.iter().for_each(|source| stuck.quote(&source.text));
             }
         }
         self.in_order()
+    }
+
+    /// With those that a replay has just shown.
+    pub fn with_faults(mut self, replayed: &Crashes) -> Self {
+        let mut faults = Faults::default();
+        for fault in &replayed.faults {
+            let place = fault.place.file.clone().zip(fault.place.line);
+            faults.add(&fault.kind, &fault.input, place, &fault.lines());
+        }
+        self.0.iter_mut().filter(|it| !it.has_moved).for_each(|verdict| verdict.take_in(&faults));
+        self.in_order()
+    }
+
+    /// Each line gets the verdict of the campaign that came furthest with it.
+    pub fn absorb(&mut self, other: Self) {
+        let mut all = [std::mem::take(&mut self.0), other.0].concat();
+        all.sort_by_cached_key(|each| {
+            let shortfall = match each.verdict {
+                Outcome::Triggered => 0,
+                Outcome::Exercised => 1,
+                Outcome::Outdated => 2,
+                Outcome::NotReached => 3,
+            };
+            let lacks = (each.kind.is_none(), each.stuck.is_none(), each.obstacle.is_some());
+            (each.file.clone(), each.line, shortfall, lacks, Reverse(each.executions))
+        });
+        all.dedup_by(|later, best| {
+            let is_same = (&later.file, later.line) == (&best.file, best.line);
+            best.guide &= later.guide || !is_same;
+            is_same
+        });
+        *self = Self(all).in_order();
     }
 
     fn in_order(self) -> Self {
@@ -229,12 +262,13 @@ impl Verdict {
                     self.near_miss.as_ref().map(|miss| format!(", and came {}", miss.description));
                 format!("exercised by {count}{}", near.unwrap_or_default())
             }
-            (_, Some(Stuck { file, line, compared })) => {
+            (_, Some(Stuck { file, line, compared, statement })) => {
+                let words = statement.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
                 let values = compared
                     .as_ref()
                     .map(|[left, right]| format!(", which compared {left} with {right}"));
                 format!(
-                    "not reached; the search is stuck at {file}:{line}{}",
+                    "not reached; the search is stuck at {file}:{line}{}{words}",
                     values.unwrap_or_default()
                 )
             }

@@ -8,8 +8,6 @@ use std::{collections::BinaryHeap, time::Duration};
 
 /// Every seed counts as having had so many seconds already.
 pub(super) const HEAD_START: f32 = 0.005;
-/// A point for repeated crashes adds so many times a seed's worth.
-const WORTH_OF_A_POINT: f32 = 10.0;
 /// No seed counts as faster than this.
 const SHORTEST_RUN: Duration = Duration::from_micros(10);
 
@@ -53,6 +51,5 @@ fn promise(id: SeedId, world: &World) -> f32 {
         true => SHORTEST_RUN.div_duration_f32(seed.run_time.max(SHORTEST_RUN)),
         false => 1.0,
     };
-    let proneness = 1.0 + WORTH_OF_A_POINT * seed.crash_points;
-    proneness * (pace * (1.0 + seed.finds as f32)).sqrt() / (seed.spent.as_secs_f32() + HEAD_START)
+    (pace * (1.0 + seed.finds as f32)).sqrt() / (seed.spent.as_secs_f32() + HEAD_START)
 }

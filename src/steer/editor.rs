@@ -68,8 +68,9 @@ impl Editor {
         edit_field(field, most, &materials, &mut self.spare, &mut self.random);
     }
 
-    /// Call before a batch's mutants. A tactic whose runs are slow gets fewer of them.
-    pub(super) fn review(&mut self) {
+    /// Call before a batch's mutants. A tactic whose runs are slow gets fewer of them. Repeated
+    /// crashes count only for a batch that `seeks_faults`, since they would slow the search for edges.
+    pub(super) fn review(&mut self, seeks_faults: bool) {
         let mut sum = 0.0;
         for (index, tactic) in Tactic::ALL.into_iter().enumerate() {
             let is_on = match tactic {
@@ -79,7 +80,8 @@ impl Editor {
                 _ => self.config.has(Mechanism::Tactics),
             };
             let cost = if self.costs[index].0 > 0.0 { self.costs[index].1 } else { 1e-6 };
-            let share = (self.yields.merit(index) * self.tilts[index]).max(LEAST_SHARE);
+            let tilt = if seeks_faults { self.tilts[index] } else { 1.0 };
+            let share = (self.yields.merit(index) * tilt).max(LEAST_SHARE);
             sum += f64::from(is_on) * share / cost.max(1e-7);
             self.odds[index] = sum;
         }

@@ -96,6 +96,10 @@ impl Engine {
             self.count_sample(batch, outcome);
         }
         self.tasks[self.giver].observe(&mut self.world, batch, outcome);
+        // Where AFL++ runs the batch, its queueing is all that shows new coverage.
+        let queued = outcome.runs.iter().filter(|run| run.is_queued).count() as u64;
+        self.tally.counters.discoveries +=
+            queued + std::mem::take(&mut self.world.sieve.afls_edges);
         self.spend(self.giver, outcome.cost());
         self.spread_news();
     }
@@ -138,6 +142,7 @@ impl Engine {
         let triggers = u64::from(find == Find::Trigger);
         let stats = YieldStats { entries: 1 - triggers, triggers, ..YieldStats::default() };
         self.tally.add(origin, self.world.stage, stats);
+        self.tally.counters.discoveries += u64::from(find != Find::Entry);
         self.reward(origin, find);
     }
 

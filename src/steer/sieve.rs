@@ -43,6 +43,8 @@ pub(super) struct Sieve {
     /// By place: its crashes so far, or None once AFL++ has had one too.
     crashes: FxHashMap<u64, Option<u64>>,
     slowest_seed: Duration,
+    /// AFL++'s own finds that took a new edge, since they were last counted.
+    pub afls_edges: u64,
     pub survivors: Survivors,
     pub agreement: Agreement,
 }
@@ -107,7 +109,8 @@ impl World {
     pub(super) fn admit(&mut self, id: SeedId, run: &Run, features: &[Feature]) {
         let (seed, sieve) = (&mut self.corpus[id], &mut self.sieve);
         seed.run_time = run.time;
-        sieve.seen.add(features);
+        sieve.afls_edges +=
+            u64::from(sieve.seen.add(features) && seed.origin == Origin::FOUND_BY_AFL);
         if seed.role == Role::Queued {
             sieve.slowest_seed = sieve.slowest_seed.max(run.time);
             // If no entry of AFL++'s is new here, the program may not be getting our inputs.

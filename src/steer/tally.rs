@@ -24,6 +24,8 @@ pub struct Counters {
     pub inferences: u64,
     /// Crashes under AFL++ that belong to no site, repeats included.
     pub unattributed_crashes: u64,
+    /// Inputs that took a new edge, or reached or triggered a new site.
+    pub discoveries: u64,
 }
 
 impl AddAssign for Counters {
@@ -36,6 +38,7 @@ impl AddAssign for Counters {
         self.rounds += other.rounds;
         self.inferences += other.inferences;
         self.unattributed_crashes += other.unattributed_crashes;
+        self.discoveries += other.discoveries;
     }
 }
 

@@ -94,7 +94,7 @@ impl World {
     /// Fills the batch with blind mutants of the seed.
     pub fn mutate(&mut self, id: SeedId, work: Work, batch: &mut Batch) {
         let (seed, count) = (&self.corpus[id], self.batch_length(id));
-        self.editor.review();
+        self.editor.review(matches!(work, Work::Exploiting | Work::Closing | Work::Relatives));
         while batch.len() < count && !batch.is_full() {
             let tactic = Some(self.editor.mutate(seed, &self.corpus, &mut self.mutant));
             batch.push(&self.mutant, Origin { tactic, ..Origin::of(work, Some(id)) });

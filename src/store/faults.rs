@@ -12,7 +12,7 @@ use xxhash_rust::xxh64::xxh64;
 const LIST: &str = "faults.json";
 const INPUTS: &str = "faults";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Category {
     /// Whatever ends the program under the campaign's own settings

@@ -1,6 +1,8 @@
 //! The files of one instance.
 
-use super::{EvidenceFile, Moment, Notes, Progress, Trigger, evidence, history, notes, records};
+use super::{
+    EvidenceFile, Moment, Notes, Progress, Roster, Trigger, evidence, history, notes, records,
+};
 use crate::{
     error::{Error, IoContext, Result, notify},
     files,
@@ -68,6 +70,12 @@ impl InstanceFolder {
             .map(|afl_folder| Self { path: afl_folder.join(NAME) })
             .filter(Self::has_progress)
             .collect();
+        if found.is_empty() && Roster::is_in(&out) {
+            return Err(Error::new(
+                format!("{} holds a campaign for each of several harnesses", out.display()),
+                "name one of them, by its folder in there",
+            ));
+        }
         if found.is_empty() {
             return Err(Error::new(
                 format!("{} holds no Bayzzer campaign", out.display()),

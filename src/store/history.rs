@@ -20,6 +20,10 @@ pub struct Moment {
     /// By the whole campaign, as far as this instance knew.
     pub reached: usize,
     pub triggered: usize,
+    /// As the instance's counter. Earlier releases noted neither of these two.
+    pub discoveries: Option<u64>,
+    /// The sum of the untriggered sites' probabilities.
+    pub risk: Option<f64>,
 }
 
 #[derive(Serialize, Deserialize)]

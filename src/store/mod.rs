@@ -7,6 +7,7 @@ mod folder;
 mod history;
 mod notes;
 mod records;
+mod roster;
 mod site_work;
 mod unrepeated;
 
@@ -18,5 +19,6 @@ pub use folder::InstanceFolder;
 pub use history::Moment;
 pub use notes::Notes;
 pub use records::{CarriedOver, Invocation, Progress, Replay, Trigger};
+pub(crate) use roster::Roster;
 pub(crate) use site_work::{ClosestInput, Obstacle, SiteWork};
 pub(crate) use unrepeated::Unrepeated;

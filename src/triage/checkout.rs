@@ -42,9 +42,20 @@ impl Checkout {
     pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 
     pub fn of(view: &CampaignView, named: Option<&Path>) -> Result<Self> {
-        let campaign = files::real_name(view.instances[0].progress.invocation.folder.as_ref());
-        let hashes = view.analysis.program.provenance.sources.clone();
-        Ok(Self { hashes, ..Self::of_program(&view.program_path(), &campaign, named)? })
+        let mut checkout = Self::here(named)?;
+        checkout.add(view);
+        Ok(checkout)
+    }
+
+    /// Before any campaign has been added.
+    pub fn here(named: Option<&Path>) -> Result<Self> {
+        Self::of_program("".as_ref(), ".".as_ref(), named)
+    }
+
+    pub fn add(&mut self, view: &CampaignView) {
+        self.campaign = files::real_name(view.instances[0].progress.invocation.folder.as_ref());
+        self.built = self.built.into_iter().chain(written(&view.program_path())).min();
+        self.hashes.extend(view.analysis.program.provenance.sources.clone());
     }
 
     /// The programs that these run on may be later builds.
@@ -63,7 +74,7 @@ impl Checkout {
             named: named.map(folder).transpose()?,
             here: repository_of(&current).unwrap_or(&current).to_owned(),
             campaign: ran_in.to_owned(),
-            built: fs::metadata(program).and_then(|file| file.modified()).ok(),
+            built: written(program),
             hashes: BTreeMap::new(),
             statements: Mutex::default(),
         })
@@ -119,7 +130,7 @@ impl Checkout {
 
     /// Where it was built, or else below `--source` by the longest end of its path. Only regular
     /// files count, as opening a pipe would block.
-    fn locate(&self, file: &str) -> Option<PathBuf> {
+    pub(crate) fn locate(&self, file: &str) -> Option<PathBuf> {
         let is_name = |part: &Component| matches!(part, Component::Normal(_));
         let mut names: Vec<_> = Path::new(file).components().rev().take_while(is_name).collect();
         names.reverse();
@@ -131,6 +142,10 @@ impl Checkout {
             .map(|path| files::real_name(&path))
             .find(|path| path.is_file())
     }
+}
+
+fn written(file: &Path) -> Option<SystemTime> {
+    fs::metadata(file).and_then(|file| file.modified()).ok()
 }
 
 fn repository_of(path: &Path) -> Option<&Path> {

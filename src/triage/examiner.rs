@@ -3,20 +3,28 @@
 use super::{DEFAULT_TIMEOUT_SECONDS, Place};
 use crate::{
     error::Result,
-    replay::{Address, Ending, LEAK, RunRecord, Runner, STACK_EXHAUSTION, Symptom},
+    replay::{Address, Ending, LEAK, RunRecord, Runner, STACK_EXHAUSTION, Symptom, interrupted},
     store::Category,
 };
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 use regex::Regex;
-use std::{collections::HashSet, sync::OnceLock, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
 
-/// The most inputs that one process searches.
+/// So many inputs are first searched in one process. Their number then follows their speed.
 pub(crate) const BATCH: usize = 32;
 /// For each saved crash.
 pub(crate) const USUAL_TRIES: usize = 3;
 /// Without frame pointers, only slow unwinding finds who allocated.
 const MEMORY_OPTIONS: &str = "detect_leaks=1:fast_unwind_on_malloc=0:allocator_may_return_null=0";
+const QUICK_STACKS: &str = "fast_unwind_on_malloc=1";
 /// For a program without a limit of its own. It is libFuzzer's.
 const ALLOCATION_LIMIT: &str = "max_allocation_size_mb=2048";
 const SHOW_SIGNALS: &str = "handle_abort=1:handle_sigill=1:handle_sigtrap=1";
@@ -27,6 +35,7 @@ const ON_THE_STACK: &str = "detect_stack_use_after_return=0";
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
 const LEAK_FRAMES: usize = 6;
 
+#[derive(Clone)]
 pub(crate) enum Verdict {
     /// With the exit code.
     Clean(i32),
@@ -36,6 +45,7 @@ pub(crate) enum Verdict {
     TimedOut,
 }
 
+#[derive(Clone)]
 pub(crate) struct Sighting {
     pub symptom: Symptom,
     pub category: Category,
@@ -60,13 +70,17 @@ pub(crate) struct Examiner {
     pub runner: Runner,
     habits: OnceLock<Habits>,
     seen_leaks: Mutex<HashSet<Vec<Address>>>,
+    /// Until then, a search need not pay for the stacks that tell leaks apart.
+    has_leaked: AtomicBool,
+    in_a_process: AtomicUsize,
 }
 
 type GiveUp<'a> = &'a dyn Fn() -> bool;
 
 impl Examiner {
     pub fn new(runner: Runner) -> Self {
-        Self { runner, habits: OnceLock::new(), seen_leaks: Mutex::default() }
+        let (habits, seen_leaks, has_leaked) = Default::default();
+        Self { runner, habits, seen_leaks, has_leaked, in_a_process: BATCH.into() }
     }
 
     pub fn crash_limit(&self) -> Duration {
@@ -159,22 +173,57 @@ impl Examiner {
     ) -> Vec<Result<Verdict>> {
         let options = if checks_memory { &self.habits(give_up).memory_options[..] } else { "" };
         let runner = self.runner.changed(|record| record.with_options(options));
-        let is_old = |symptom: &Symptom| {
-            symptom.kind == LEAK && self.seen_leaks.lock().contains(&leak_key(symptom))
-        };
-        let has_no_news = inputs.len() > 1
-            && runner.record.takes_many()
-            && runner.run(inputs, hang_limit, give_up).is_ok_and(|ending| match ending {
-                Ending::Finished(_) => true,
-                Ending::Faulty(symptoms) => symptoms.iter().all(is_old),
-                Ending::TimedOut(_) => false,
-            });
-        let alone = |input: &&[u8]| match (has_no_news, checks_memory) {
-            (true, _) => Ok(Verdict::Clean(0)),
-            (_, false) => self.plain(input, hang_limit, give_up),
-            (_, true) => self.check_memory(&runner, input, options, hang_limit, give_up),
-        };
-        inputs.iter().map(alone).collect()
+        // Inputs up to `suspects` are known to hold news, and are halved until it is found.
+        let (mut verdicts, mut suspects) = (Vec::new(), 0);
+        while let rest @ [input, ..] = &inputs[verdicts.len()..] {
+            let (done, usual) = (verdicts.len(), self.in_a_process.load(Relaxed));
+            let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
+            let (began, mut is_clean) = (Instant::now(), true);
+            if give_up() {
+                verdicts.push(Err(interrupted()));
+            } else if count <= 1 || !runner.record.takes_many() {
+                let verdict = match checks_memory {
+                    true => self.check_memory(&runner, input, options, hang_limit, give_up),
+                    false => self.plain(input, hang_limit, give_up),
+                };
+                is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
+                suspects *= usize::from(is_clean);
+                verdicts.push(verdict);
+            } else if self.have_no_news(&runner, &rest[..count], hang_limit, give_up) {
+                verdicts.resize_with(done + count, || Ok(Verdict::Clean(0)));
+            } else {
+                (suspects, is_clean) = (done + count, false);
+            }
+            if !is_clean {
+                self.in_a_process.store((count / 2).max(1), Relaxed);
+            } else if count == usual && began.elapsed() < hang_limit / 8 {
+                self.in_a_process.store(4 * usual, Relaxed);
+            } else if count == usual && began.elapsed() < hang_limit / 3 {
+                self.in_a_process.store(2 * usual, Relaxed);
+            }
+        }
+        verdicts
+    }
+
+    /// In one process, within the time that one of them may take.
+    fn have_no_news(
+        &self,
+        runner: &Runner,
+        inputs: &[&[u8]],
+        limit: Duration,
+        give_up: GiveUp,
+    ) -> bool {
+        let is_quick = !self.has_leaked.load(Relaxed);
+        let runner = runner.changed(|it| if is_quick { it.with_options(QUICK_STACKS) } else { it });
+        match runner.run(inputs, limit, give_up) {
+            Ok(Ending::Finished(_)) => true,
+            Ok(Ending::Faulty(symptoms)) if symptoms[0].kind == LEAK => {
+                self.has_leaked.store(true, Relaxed);
+                !is_quick
+                    && symptoms.iter().all(|it| self.seen_leaks.lock().contains(&leak_key(it)))
+            }
+            _ => false,
+        }
     }
 
     fn check_memory(

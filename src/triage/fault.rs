@@ -33,6 +33,8 @@ pub struct Fault {
     pub seconds: Option<f64>,
     pub input: String,
     pub command: String,
+    /// The name of the program that the command runs.
+    pub harness: String,
     /// If not, it rests on the campaign's record alone.
     pub replayed: bool,
     /// None unless it was compared with an earlier report.
@@ -116,6 +118,9 @@ pub struct Triage {
     pub unchecked: Vec<Error>,
     /// If not, `leaks` and `memory` may lack some.
     pub checked_memory: bool,
+    /// Why a program has not been fuzzed at all, if so.
+    #[serde(skip)]
+    pub absence: Option<Error>,
 }
 
 fn causes<S: serde::Serializer>(errors: &[Error], out: S) -> Result<S::Ok, S::Error> {
@@ -123,6 +128,14 @@ fn causes<S: serde::Serializer>(errors: &[Error], out: S) -> Result<S::Ok, S::Er
 }
 
 impl Triage {
+    /// Notes that it says nothing of some program.
+    pub fn lacks(&mut self, why: Error) {
+        self.crashes.note(format!("Could not check: {}.", why.cause));
+        self.crashes.in_doubt = true;
+        self.unchecked.push(why.clone());
+        self.absence.get_or_insert(why);
+    }
+
     pub fn of_category(&self, category: Category) -> &[Fault] {
         match category {
             Category::Crash => &self.crashes.faults,

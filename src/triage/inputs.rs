@@ -46,7 +46,7 @@ pub(super) struct Input {
     pub trigger: Option<Trigger>,
     /// That of a crash or hang is read at once, as a campaign that resumes renames their folders.
     content: Option<Vec<u8>>,
-    length: usize,
+    pub length: usize,
     hash: u64,
 }
 
@@ -136,17 +136,18 @@ impl Inputs {
 
     /// Leaves each input once, and the best first: triggers, as their paths last; then by origin,
     /// and the shorter.
-    pub(super) fn without_repeats(mut self) -> Self {
+    pub fn without_repeats(mut self) -> Self {
         self.all.sort_by_key(|input| {
             let replay = input.trigger.as_ref().map(|trigger| trigger.replay);
             (replay.is_none(), replay, input.origin, input.length)
         });
         let mut distinct: Vec<Input> = Vec::new();
-        let mut positions = HashMap::new();
+        let (mut positions, mut alike) = (HashMap::new(), HashMap::new());
         for input in std::mem::take(&mut self.all) {
             let record = &input.source.examiner.runner.record;
-            let source =
-                self.sources.iter().position(|each| each.examiner.runner.record == *record);
+            let first_alike =
+                || self.sources.iter().position(|it| it.examiner.runner.record == *record);
+            let source = *alike.entry(Arc::as_ptr(&input.source)).or_insert_with(first_alike);
             let position = *positions.entry((input.hash, source)).or_insert(distinct.len());
             match distinct.get_mut(position) {
                 Some(first) => {

@@ -1,5 +1,6 @@
 //! Tells what is wrong with saved inputs, and groups them into faults.
 
+mod alike;
 mod call_path;
 mod checkout;
 mod copies;
@@ -30,6 +31,7 @@ pub use of_files::Usage;
 pub use run::Request;
 pub use stack::{Frame, Place};
 
+pub(crate) use copies::copy_name;
 pub(crate) use diagnosis::Diagnosis;
 pub(crate) use examiner::{BATCH, Examiner, Sighting, USUAL_TRIES, Verdict};
 pub(crate) use groups::Groups;

@@ -22,13 +22,8 @@ use std::{
 };
 
 impl Inputs {
-    pub fn of_campaigns<'a>(views: impl IntoIterator<Item = &'a CampaignView>) -> Result<Self> {
-        let mut inputs = Self::default();
-        views.into_iter().try_for_each(|view| inputs.add_campaign(view))?;
-        Ok(inputs.without_repeats())
-    }
-
-    fn add_campaign(&mut self, view: &CampaignView) -> Result<()> {
+    /// Says whether its program has been rebuilt since.
+    pub fn add_campaign(&mut self, view: &CampaignView) -> Result<bool> {
         let out = view.out.canonicalize().unwrap_or_else(|_| view.out.clone());
         let mut others = files::entries(&out)?;
         let mut binaries = HashMap::new();
@@ -58,13 +53,13 @@ impl Inputs {
             others.retain(|other| other != folder.afl_folder());
             leader.get_or_insert(source);
         }
-        let Some(leader) = leader else { return Ok(()) };
+        let Some(leader) = leader else { return Ok(false) };
         for folder in others {
             let source = self.without_plugin(&folder, &leader);
             let program = source.examiner.runner.record.program.clone();
             self.add_instance(&folder, &source, |path| is_newer(path, &program));
         }
-        Ok(())
+        Ok(leader.state == BinaryState::Rebuilt)
     }
 
     /// `is_of_last_build` tells a crash of the build that the instance last ran.

@@ -38,6 +38,12 @@ pub struct Usage {
     arguments: Vec<OsString>,
 }
 
+impl Usage {
+    pub fn is_given(&self) -> bool {
+        self.stdin || !self.arguments.is_empty()
+    }
+}
+
 /// The program that the user named.
 struct Named {
     executable: Executable,
@@ -60,10 +66,24 @@ struct Instance {
     own: Option<InstanceFolder>,
 }
 
+/// What need be found out only once, of thousands of files.
+#[derive(Default)]
+struct Known {
+    instances: HashMap<PathBuf, Instance>,
+    /// By folder: the instance that it is in.
+    owners: HashMap<PathBuf, Option<PathBuf>>,
+    /// By extension: how files run that are in none.
+    loose: HashMap<Option<OsString>, Arc<Source>>,
+}
+
 impl Inputs {
     /// A path may be a file, a folder, or the output of AFL++ with or without the plugin.
     pub fn of_files(program: &OsStr, usage: &Usage, paths: &[PathBuf]) -> Result<Self> {
         let mut inputs = Self::default();
+        inputs.add_files(program, usage, paths).map(|()| inputs.without_repeats())
+    }
+
+    pub fn add_files(&mut self, program: &OsStr, usage: &Usage, paths: &[PathBuf]) -> Result<()> {
         let named = match Path::new(program).is_dir() {
             false => Named::at(program)?,
             true => {
@@ -73,20 +93,20 @@ impl Inputs {
                 Named { instance, ..Named::at(program.as_ref())? }
             }
         };
-        let mut instances = HashMap::new();
+        let mut known = Known::default();
         for path in paths {
-            let count = inputs.all.len();
+            let count = self.all.len();
             for (file, is_named) in files_at(path)? {
-                inputs.add_file(file, is_named, &named, usage, &mut instances)?;
+                self.add_file(file, is_named, &named, usage, &mut known)?;
             }
-            if inputs.all.len() == count {
+            if self.all.len() == count {
                 return Err(Error::new(
                     format!("{} holds no input", path.display()),
                     "name files, a folder of them, or AFL++'s output folder",
                 ));
             }
         }
-        Ok(inputs.without_repeats())
+        Ok(())
     }
 
     /// The program that the first input runs on, and the folder in which it does.
@@ -101,11 +121,14 @@ impl Inputs {
         is_named: bool,
         named: &Named,
         usage: &Usage,
-        instances: &mut HashMap<PathBuf, Instance>,
+        Known { instances, owners, loose }: &mut Known,
     ) -> Result<()> {
-        let mut above = file.ancestors().skip(1).take(DEEPEST_IN_INSTANCE);
-        let instance = above.find(|folder| AflFolder(folder).exists());
         let folder = file.parent().unwrap_or(&file);
+        let owner = owners.entry(folder.to_owned()).or_insert_with(|| {
+            let mut above = folder.ancestors().take(DEEPEST_IN_INSTANCE);
+            above.find(|folder| AflFolder(folder).exists()).map(Path::to_owned)
+        });
+        let instance = owner.as_deref();
         let is_kept_by_us = instance.is_some() && file.extension() == Some("input".as_ref());
         let saved = Saved::of_folder(folder).filter(|_| instance.is_some());
         let origin = match saved {
@@ -126,13 +149,19 @@ impl Inputs {
             ));
         }
         let Some(instance) = instance.or(named.instance.as_deref()) else {
-            let mut record = named.record(&named.companions.command(), usage)?;
-            record.set_extension(file.extension());
-            record.longest_input = LARGEST_FILE;
-            record.hang_limit = record.hang_limit.max(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS));
-            record.folder = Companions::folder_for(&record.program).unwrap_or(record.folder);
-            let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
-            self.all.push(Input::read(file, &source, origin)?);
+            // A harness never sees the name.
+            let extension = file.extension().filter(|_| !named.has_driver).map(OsStr::to_owned);
+            if !loose.contains_key(&extension) {
+                let mut record = named.record(&named.companions.command(), usage)?;
+                record.set_extension(extension.as_deref());
+                record.longest_input = LARGEST_FILE;
+                record.hang_limit =
+                    record.hang_limit.max(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS));
+                record.folder = Companions::folder_for(&record.program).unwrap_or(record.folder);
+                let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+                loose.insert(extension.clone(), source);
+            }
+            self.all.push(Input::read(file, &loose[&extension], origin)?);
             return Ok(());
         };
         if !instances.contains_key(instance) {
@@ -230,7 +259,7 @@ impl Named {
         record.program = self.executable.path.clone();
         let libraries = self.executable.library_path.clone();
         record.environment.extend(libraries.map(|list| ("LD_LIBRARY_PATH".into(), list)));
-        if usage.stdin || !usage.arguments.is_empty() {
+        if usage.is_given() {
             (record.arguments, record.placeholder) = (usage.arguments.clone(), "@@".into());
             (record.is_also_stdin, record.fixed_file) = (false, None);
         }

@@ -2,7 +2,7 @@
 
 use super::{
     BATCH, BinaryState, Checkout, Crashes, Diagnosis, GroupBy, Groups, Identity, Inputs,
-    KnownFaults, Place, Reason, SetAside, Symbols, Triage, USUAL_TRIES, Verdict, copies,
+    KnownFaults, Place, Reason, SetAside, Symbols, Triage, USUAL_TRIES, Verdict, alike, copies,
     inputs::{Input, Origin},
     parallel::Workers,
 };
@@ -21,6 +21,12 @@ use std::{
 const TRIES_OF_A_TRIGGER: usize = 20;
 /// Of the reasons why inputs could not be checked.
 const MOST_CAUSES: usize = 5;
+/// Fewer crashes are each replayed. Of more that have one kind and stack, so many speak for all.
+const FEW_CRASHES: usize = 200;
+const SAMPLES_OF_A_SET: usize = 3;
+/// The inputs that are searched at once, and so are in memory together.
+const MOST_SEARCHED: usize = 4096;
+const MOST_BYTES_SEARCHED: usize = 32 << 20;
 
 #[non_exhaustive]
 pub struct Request<'a> {
@@ -82,6 +88,7 @@ impl Triage {
         let mut triage = Self { checked_memory: request.checks_memory, ..Self::default() };
         triage.crashes.binary = inputs.binary;
         inputs.notes.iter().for_each(|note| triage.crashes.note(note.clone()));
+        run.replay_alike_crashes()?;
         run.replay_suspects()?;
         run.search()?;
         if run.forget_early_failures() {
@@ -99,6 +106,8 @@ impl Triage {
             if let Some((at, record)) = &group.diagnosis.shown_by {
                 let path = run.path_of(*at, &fault.kind, &mut triage.crashes)?;
                 fault.command = record.shell_command(&path);
+                fault.harness =
+                    record.program.file_name().unwrap_or_default().display().to_string();
                 fault.input = path.to_string_lossy().into_owned();
             }
             fault.known = request.known.map(|known| {
@@ -132,8 +141,52 @@ impl Run<'_> {
         self.request.timeout.unwrap_or_else(|| input.source.examiner.hang_limit(&give_up))
     }
 
+    /// A set whose samples differ in any way is left to be replayed whole.
+    fn replay_alike_crashes(&mut self) -> Result<()> {
+        let mut due = self.numbers(|it, outcome| outcome.is_none() && it.origin == Origin::Crash);
+        let (inputs, mut sets) = (self.inputs, Vec::new());
+        let source = |at: &usize| Arc::as_ptr(&inputs[*at].source);
+        due.sort_by_key(source);
+        for own in due.chunk_by(|a, b| source(a) == source(b)).filter(|own| own.len() > FEW_CRASHES)
+        {
+            self.steps.begin(format!("sorting {} crashes", own.len()));
+            let give_up = || self.workers.is_interrupted();
+            sets.extend(
+                alike::sets(&inputs[own[0]].source, inputs, own, give_up).unwrap_or_default(),
+            );
+        }
+        let samples = |set: &Vec<usize>| {
+            Vec::from_iter(set.iter().copied().step_by(set.len().div_ceil(SAMPLES_OF_A_SET)))
+        };
+        self.replay(sets.iter().flat_map(samples).collect())?;
+        for set in &sets {
+            let look = |at: usize| match &self.outcomes[at] {
+                Some(Ok(Verdict::Faulty(all))) if all.len() == 1 && !all[0].is_unsteady => {
+                    Some((&all[0].symptom.kind, &all[0].symptom.stack))
+                }
+                _ => None,
+            };
+            if look(set[0]).is_some() && samples(set).into_iter().all(|at| look(at) == look(set[0]))
+            {
+                let outcome = self.outcomes[set[0]].clone();
+                set.iter().for_each(|&at| self.outcomes[at].clone_from(&outcome));
+            }
+        }
+        Ok(())
+    }
+
     fn replay_suspects(&mut self) -> Result<()> {
-        let due = self.numbers(|input, outcome| outcome.is_none() && input.origin <= Origin::Named);
+        // A whole corpus is searched as a queue is, many inputs to a process.
+        let is_corpus = self.numbers(|input, _| input.origin == Origin::Named).len() > BATCH;
+        let due = self.numbers(|input, outcome| {
+            let is_searched = is_corpus && input.source.examiner.runner.record.takes_many();
+            outcome.is_none()
+                && input.origin <= if is_searched { Origin::Hang } else { Origin::Named }
+        });
+        self.replay(due)
+    }
+
+    fn replay(&mut self, due: Vec<usize>) -> Result<()> {
         let verdicts = self.workers.map(&due, |count, &at| {
             self.steps.begin(format!("replaying input {} of {}", count + 1, due.len()));
             let (input, give_up) = (&self.inputs[at], || self.workers.is_interrupted());
@@ -212,7 +265,14 @@ impl Run<'_> {
         due.sort_by_key(source);
         let batches = due.chunk_by(|left, right| source(left) == source(right)).flat_map(|alike| {
             let takes_many = self.inputs[alike[0]].source.examiner.runner.record.takes_many();
-            alike.chunks(if takes_many { BATCH } else { 1 })
+            let (mut count, mut bytes) = (0, 0);
+            let inputs = self.inputs;
+            alike.chunk_by(move |_, &next| {
+                (count, bytes) = (count + 1, bytes + inputs[next].length);
+                let goes_on = takes_many && count < MOST_SEARCHED && bytes < MOST_BYTES_SEARCHED;
+                (count, bytes) = if goes_on { (count, bytes) } else { (0, 0) };
+                goes_on
+            })
         });
         let batches: Vec<_> = batches.collect();
         let verdicts = self.workers.map(&batches, |count, batch| {

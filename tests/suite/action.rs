@@ -129,6 +129,34 @@ fn the_action_reports_and_gates_whatever_goes_wrong() {
 }
 
 #[test]
+fn the_action_takes_a_folder_and_keeps_a_corpus_for_each_harness() {
+    tool("actionlint");
+    let workspace = Workspace::new();
+    workspace.harness("-O1", "if (size > 2 && *data == 't') abort();");
+    workspace.write("in/two/crash", "two");
+    let build = "mkdir -p all; cp target.c two.c; sed s/abort/rand/ target.c >one.c
+        for name in one two; do $CC -O1 -fsanitize=fuzzer $name.c -o all/$name; done";
+    for _ in 0..2 {
+        fails_on_a_new_fault(
+            job(&workspace).envs([("INPUT_BUILD", build), ("INPUT_PROGRAM", "all")]),
+        );
+        assert_contains(
+            &workspace.read("runner/GITHUB_STEP_SUMMARY"),
+            &["<td>abort</td><td>two.c:"],
+        );
+        for name in ["one", "two"] {
+            assert_ne!(
+                fs::read_dir(workspace.path("runner/work/corpus/entries").join(name))
+                    .unwrap()
+                    .count(),
+                0
+            );
+        }
+        workspace.write("in/two/crash", "");
+    }
+}
+
+#[test]
 fn a_public_repository_shows_only_what_the_change_has_brought() {
     tool("actionlint");
     let workspace = Workspace::new();

@@ -31,6 +31,7 @@ mod mutators;
 mod no_harm;
 mod oss_fuzz;
 mod placing;
+mod projects;
 mod proof;
 mod puzzles;
 mod reports;

@@ -342,11 +342,17 @@ fn no_row_is_repeated_and_a_line_has_run_if_any_copy_has() {
     for (line, state) in [(1, Unreached), (1, Reached), (2, Unreached), (2, Unreached)] {
         page.sites.push(site("a.h".into(), line, "inlined".into(), state));
     }
-    page.sources.push(SourceFile { file: "a.h".into(), text: Some("one\ntwo".into()), note: None });
+    page.sources.push(SourceFile {
+        file: "a.h".into(),
+        text: Some("one\ntwo".into()),
+        ..Default::default()
+    });
     for _ in 0..2 {
         let [file, outcome, tool, rule, message] =
             ["a.h", "matched", "lint", "", "odd"].map(str::to_owned);
         page.findings.push(FindingRow {
+            is_placed: true,
+            given: Default::default(),
             fate: Fate::Exercised,
             outcome,
             file,
@@ -382,10 +388,25 @@ fn markup_in_any_field_is_text_in_both_colour_schemes() {
         ..Fault::default()
     });
     page.sites.push(site(markup(), 1, markup(), SiteState::Unreached));
-    page.sources.push(SourceFile { file: markup(), text: Some(markup()), note: Some(markup()) });
+    page.sources.push(SourceFile {
+        file: markup(),
+        text: Some(markup()),
+        note: Some(markup()),
+        ..Default::default()
+    });
     let [file, outcome, tool, rule, message] = [MARKUP; 5].map(str::to_owned);
     let fate = Fate::NeverReached;
-    page.findings.push(FindingRow { fate, outcome, file, line: 1, tool, rule, message });
+    page.findings.push(FindingRow {
+        fate,
+        outcome,
+        file,
+        line: 1,
+        tool,
+        rule,
+        message,
+        is_placed: true,
+        given: Default::default(),
+    });
     let (mut browser, _file) = open(&page);
     let selectors = "h1, header code, header .note, .fault .badge, .body > p, .command code, \
         .stack .function, #unreached .function, #findings .faint, #ranking .function, option, \
@@ -414,7 +435,8 @@ fn a_page_of_100_000_sites_builds_few_elements() {
     // As much source as a page can hold.
     let line = |number| format!("  total += buffer->items[{number:04}] < 1;  \n");
     let text: String = (1..=2200).map(line).collect();
-    let source = |number| SourceFile { file: file(number), text: Some(text.clone()), note: None };
+    let source =
+        |number| SourceFile { file: file(number), text: Some(text.clone()), ..Default::default() };
     page.sources.extend((0..200).map(source));
 
     let (mut browser, written) = open(&page);

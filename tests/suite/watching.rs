@@ -23,8 +23,12 @@ struct Terminal<'a> {
 
 impl<'a> Terminal<'a> {
     fn watch(workspace: &'a Workspace) -> Self {
+        Self::of_size(workspace, "100 -y 40")
+    }
+
+    fn of_size(workspace: &'a Workspace, size: &str) -> Self {
         let terminal = Self { workspace, tmux: tool("terminal").join("tmux") };
-        terminal.tmux("new-session -d -x 100 -y 40 sh -c").arg(SCRIPT).succeeds();
+        terminal.tmux(&format!("new-session -d -x {size} sh -c")).arg(SCRIPT).succeeds();
         terminal
     }
 
@@ -67,6 +71,10 @@ impl Drop for Terminal<'_> {
 
 pub fn assert_shows(workspace: &Workspace, parts: &[&str]) {
     Terminal::watch(workspace).wait_for(parts);
+}
+
+pub fn assert_shows_at(workspace: &Workspace, size: &str, parts: &[&str]) {
+    Terminal::of_size(workspace, size).wait_for(parts);
 }
 
 #[test]

@@ -1,10 +1,13 @@
 //! The options that say which lines to aim at, and what to do if they are missed.
 
+use crate::output::Output;
 use bayzzer::{
-    analysis::stored_libraries,
-    error::{Result, notify},
-    findings::{self, Findings},
+    analysis::{Request, aim, stored_libraries},
+    error::{Error, Result, notify, printable},
+    findings::{self, Findings, Placement},
+    launch::Campaign,
     program::{Binary, Executable},
+    toolchain::find_program,
 };
 use std::{
     path::{Path, PathBuf},
@@ -23,17 +26,20 @@ pub struct Aims {
     /// repository of the current folder, or else of the program
     #[arg(long, value_name = "REV")]
     since: Option<String>,
+    /// Drop earlier findings, which are otherwise kept
+    #[arg(long, conflicts_with_all = ["findings", "since"])]
+    no_findings: bool,
 }
 
 impl Aims {
-    pub fn is_given(&self) -> bool {
+    fn is_given(&self) -> bool {
         !self.findings.is_empty() || self.since.is_some()
     }
 
     pub fn read(&self, binary: &Path, libraries: &[PathBuf]) -> Result<Option<Findings>> {
         let mut findings = findings::read(&self.findings)?;
         let Some(revision) = &self.since else {
-            return Ok(self.is_given().then_some(findings));
+            return Ok((self.is_given() || self.no_findings).then_some(findings));
         };
         let libraries = [libraries, &stored_libraries(binary)].concat();
         let units = Binary::read(&Executable::at(binary)?, &libraries)?;
@@ -44,6 +50,72 @@ impl Aims {
         };
         findings.merge(changes_in(Path::new(".")).or_else(beside)?);
         Ok(Some(findings))
+    }
+
+    /// Gives each program its findings, and says whether there is to be a campaign. One that would
+    /// wait for ever for nothing is spared.
+    pub fn take(
+        &self,
+        programs: &[Campaign],
+        request: &Request,
+        (until_triggered, is_limited): (bool, bool),
+        reach_gate: &ReachGate,
+    ) -> Result<bool> {
+        if !self.is_given() && !self.no_findings && !until_triggered {
+            return Ok(true);
+        }
+        let placement = self.best_placement(programs, request)?;
+        let Some(placement) = placement.filter(|_| !self.no_findings) else { return Ok(true) };
+        placement.check()?;
+        if placement.tools.is_empty() && !self.is_given() {
+            return Err(Error::new(
+                "no line is flagged, so none can be triggered",
+                "add --findings or --since",
+            ));
+        }
+        let Some(why) = placement.why_empty() else {
+            notify(format!("{} findings: {}", placement.findings.len(), placement.account()));
+            return Ok(true);
+        };
+        let has_unknown_change = placement.unknown_change().is_some();
+        if has_unknown_change && until_triggered && !is_limited {
+            return Err(Error::new(
+                why,
+                "limit the campaign with -V, or leave out --until-triggered",
+            ));
+        }
+        Output::default().print(&format!("{}\n", printable(&why)))?;
+        let is_worth_running = has_unknown_change || (is_limited && !until_triggered);
+        if !is_worth_running {
+            reach_gate.judge(placement.unreachable_count());
+        }
+        Ok(is_worth_running)
+    }
+
+    /// None if a harness cannot be read, which then fails at its turn.
+    fn best_placement(
+        &self,
+        programs: &[Campaign],
+        request: &Request,
+    ) -> Result<Option<Placement>> {
+        let worth =
+            |it: &Placement| (it.flags.len(), it.unknown_change().is_some(), it.check().is_ok());
+        let (mut best, mut are_all_read) = (None::<Placement>, true);
+        for campaign in programs {
+            let libraries = match campaign.opened_libraries() {
+                Err(_) if campaign.is_in_project => {
+                    are_all_read = false;
+                    continue;
+                }
+                libraries => libraries?,
+            };
+            let (program, may_miss) = (find_program(&campaign.target)?, campaign.is_in_project);
+            let findings = self.read(&program, &libraries)?;
+            let own = aim(&program, &Request { findings, libraries, may_miss, ..request.clone() })?
+                .placement;
+            best = best.into_iter().chain([own]).max_by_key(worth);
+        }
+        Ok(best.filter(|_| are_all_read))
     }
 }
 

@@ -2,7 +2,7 @@ use crate::{aims::Aims, output::Output};
 use bayzzer::{
     analysis::{Analysed, BackEnd, Request, ValueFlow, analyze},
     error::{Result, printable},
-    findings::{Finding, Findings, Outcome},
+    findings::{Finding, Outcome},
     plugin::Settings,
 };
 use serde::Serialize;
@@ -21,9 +21,6 @@ pub struct Options {
     libraries: Vec<PathBuf>,
     #[command(flatten)]
     aims: Aims,
-    /// Drop earlier findings, which are otherwise kept
-    #[arg(long, conflicts_with_all = ["findings", "since"])]
-    no_findings: bool,
     /// Also write the Datalog facts into this folder
     #[arg(long, value_name = "DIR")]
     emit_facts: Option<PathBuf>,
@@ -67,7 +64,7 @@ impl Options {
         let settings = Settings::from_environment()?.analysis;
         let findings = self.aims.read(&self.binary, &self.libraries)?;
         let request = Request {
-            findings: findings.or(self.no_findings.then(Findings::default)),
+            findings,
             value_flow: self.value_flow.unwrap_or(settings.value_flow),
             libraries: self.libraries,
             emit_facts: self.emit_facts,

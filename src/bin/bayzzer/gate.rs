@@ -105,7 +105,7 @@ pub fn check_all_ran(triage: &Triage) -> Result<()> {
     let count = triage.crashes.set_aside_for(Reason::NotReplayed).count() + triage.unexamined;
     let fix = "make the report where the program can run; its notes say what is missing";
     match triage.unchecked.first() {
-        _ if count == 0 => Ok(()),
+        _ if count == 0 => triage.absence.clone().map_or(Ok(()), Err),
         Some(why) => {
             Err(Error::new(format!("could not check {count} input(s): {}", why.cause), &why.fix))
         }

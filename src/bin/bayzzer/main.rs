@@ -4,6 +4,7 @@ mod afl_fuzz;
 mod aims;
 mod analyze;
 mod corpus;
+mod coverage;
 mod doctor;
 mod explain;
 mod fit;
@@ -43,6 +44,7 @@ enum Command {
     Replay(replay::Options),
     Minimize(minimize::Options),
     Corpus(corpus::Options),
+    Coverage(coverage::Options),
     Fit(fit::Options),
     OssFuzz(oss_fuzz::Options),
     Doctor(doctor::Options),
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
         Command::Replay(options) => options.run(),
         Command::Minimize(options) => options.run(),
         Command::Corpus(options) => options.run(),
+        Command::Coverage(options) => options.run(),
         Command::Frozen(options) => options.run(),
         Command::Fit(options) => options.run(),
         Command::Rank(options) => options.run(),

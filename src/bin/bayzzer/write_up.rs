@@ -2,7 +2,7 @@
 
 use crate::{gate::Gate, output::Output};
 use bayzzer::{
-    error::{Result, notify, printable},
+    error::{IoContext, Result, notify, printable},
     files,
     report::{Verdicts, sarif},
     triage::{Checkout, Crashes, Inputs, KnownFaults, Triage},
@@ -15,13 +15,19 @@ use std::{
 };
 
 #[derive(clap::Args)]
-pub struct WriteUp {
+pub struct Files {
     /// Write one self-contained page
     #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Write the faults as SARIF 2.1.0, for code scanning
     #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct WriteUp {
+    #[command(flatten)]
+    pub files: Files,
     /// The root of the sources, for files that have moved since the build and for SARIF's paths
     #[arg(long, value_name = "DIR")]
     pub source: Option<PathBuf>,
@@ -52,7 +58,26 @@ struct Summary<'a> {
     sarif: Option<String>,
 }
 
+impl Files {
+    pub fn is_any(&self) -> bool {
+        self.html.is_some() || self.sarif.is_some()
+    }
+
+    /// That each has a folder to go to, or will have once `out` is made.
+    pub fn check(&self, out: &Path) -> Result<()> {
+        let folders = self.html.iter().chain(&self.sarif).filter_map(|file| file.parent());
+        let mut folders = folders.filter(|folder| !out.starts_with(folder));
+        folders.try_for_each(|folder| folder.read_dir().map(drop).cannot("write to", folder))
+    }
+}
+
 impl WriteUp {
+    /// Without files to write, it does no more than the gate needs.
+    pub fn after_fuzzing(files: Files, gate: Gate) -> Self {
+        let (source, timeout, jobs, save_inputs, output) = Default::default();
+        Self { quick: !files.is_any(), files, source, timeout, jobs, save_inputs, gate, output }
+    }
+
     pub fn triage(
         &self,
         inputs: &Inputs,
@@ -79,8 +104,8 @@ impl WriteUp {
             let outcome = files::write_whole(path, text.as_bytes());
             outcome.map(|()| path.display().to_string()).map_err(|error| failure = Err(error)).ok()
         };
-        let html = self.html.as_ref().and_then(|path| write(path, page(&all)));
-        let sarif = self.sarif.as_ref().and_then(|path| {
+        let html = self.files.html.as_ref().and_then(|path| write(path, page(&all)));
+        let sarif = self.files.sarif.as_ref().and_then(|path| {
             if self.gate.would_accept_in(path, triage) {
                 notify(printable(&format!(
                     "{} holds the known faults, and is left as it is",

@@ -1,11 +1,13 @@
 //! The report as one HTML file. The page's script builds only the rows that are on show.
 
+mod gathered;
 mod page;
 
+pub use gathered::Gathered;
 pub use page::{Figures, FindingRow, Page, SiteRow, SiteState, SourceFile};
 
-use super::{NearMiss, Verdicts};
-use crate::{campaign::CampaignView, triage::Checkout};
+use super::Verdicts;
+use crate::triage::Checkout;
 use minijinja::{Environment, context, value::Serde};
 use std::collections::HashMap;
 
@@ -21,22 +23,14 @@ const SCRIPTS: [&str; 5] = [
 
 impl Page {
     pub fn render(&self) -> String {
-        self.render_page(&[], &Verdicts::default())
+        self.render_page(&Verdicts::default())
     }
 
-    /// With the campaign's near misses and verdicts.
-    pub fn render_with(
-        &self,
-        view: &CampaignView,
-        verdicts: &Verdicts,
-        checkout: &Checkout,
-    ) -> String {
-        let mut near_misses = NearMiss::list(view);
-        near_misses.iter_mut().for_each(|miss| miss.file = checkout.relative(&miss.file));
-        self.render_page(&near_misses, &verdicts.clone().within(checkout))
+    pub fn render_with(&self, verdicts: &Verdicts, checkout: &Checkout) -> String {
+        self.render_page(&verdicts.clone().within(checkout))
     }
 
-    fn render_page(&self, near_misses: &[NearMiss], verdicts: &Verdicts) -> String {
+    fn render_page(&self, verdicts: &Verdicts) -> String {
         let mut names = Names::default();
         let sites = self.sites.iter().map(|site| {
             let [file, function, operation] =
@@ -47,7 +41,6 @@ impl Page {
         let sites: Vec<_> = sites.collect();
         let values = context! {
             page => Serde(self),
-            near_misses => Serde(near_misses),
             verdicts => Serde(verdicts),
             sites => Serde(&sites),
             names => Serde(&names.all),

@@ -2,19 +2,14 @@
 
 use crate::{
     campaign::{CampaignView, Fate, FindingFate},
-    program::SiteId,
+    corpus::LineCoverage,
+    report::{HarnessRow, NearMiss, Uncalled, merged_sites::MergedSite},
     shared::SiteProgress,
     store::Moment,
     triage::{Checkout, Crashes, Place},
 };
 use serde::Serialize;
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-};
-
-/// About as many as the plot is wide in pixels.
-const MOST_MOMENTS: f64 = 1000.0;
+use std::{collections::HashSet, path::Path};
 
 /// Files are named by their paths within the checkout.
 #[derive(Default, Serialize)]
@@ -24,6 +19,9 @@ pub struct Page {
     pub figures: Figures,
     pub crashes: Crashes,
     pub history: Vec<Moment>,
+    pub harnesses: Vec<HarnessRow>,
+    pub uncalled: Vec<Uncalled>,
+    pub near_misses: Vec<NearMiss>,
     /// Best first. They are written apart, in a shorter form.
     #[serde(skip)]
     pub sites: Vec<SiteRow>,
@@ -38,6 +36,8 @@ pub struct Figures {
     pub executions: u64,
     pub instances: usize,
     pub running: usize,
+    /// Those that inputs run, and all that have code.
+    pub lines: [usize; 2],
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -70,6 +70,11 @@ pub struct FindingRow {
     pub tool: String,
     pub rule: String,
     pub message: String,
+    #[serde(skip)]
+    pub is_placed: bool,
+    /// The file and line that the tool named.
+    #[serde(skip)]
+    pub given: (String, u32),
 }
 
 #[derive(Default, Serialize)]
@@ -78,57 +83,19 @@ pub struct SourceFile {
     pub text: Option<String>,
     /// Why there is no text, or why it may not fit the sites.
     pub note: Option<String>,
+    /// The lines with code that inputs run, and that none does.
+    pub covered: Vec<u32>,
+    pub missed: Vec<u32>,
 }
 
 impl Page {
-    pub fn of(view: &CampaignView, crashes: &Crashes, checkout: &Checkout) -> Self {
-        // Each new name costs a look at the disk.
-        let mut names = HashMap::new();
-        let mut shorten = |file: &str| -> String {
-            names.entry(file.to_owned()).or_insert_with(|| checkout.relative(file)).clone()
-        };
-        let mut order: Vec<_> = view.analysis.program.sites().map(|(id, _)| id).collect();
-        let probability = |site: &SiteId| view.ranking.probabilities[site.index()];
-        order.sort_by(|left, right| probability(right).total_cmp(&probability(left)));
-        let mut fates = view.finding_fates();
-        fates.sort_by_key(|finding| finding.fate);
-
-        let by_rank = || order.iter().map(|&site| view.analysis.program.site(site).file);
-        let with_sites: HashSet<_> = by_rank().collect();
-        let in_findings = fates.iter().filter_map(|finding| Some(finding.place?.0));
-        let in_findings = in_findings.filter(|file| with_sites.contains(file));
-        let sources = sources(files_of(crashes).chain(in_findings).chain(by_rank()), checkout);
-        let Self { program, mut crashes, .. } =
-            Self::without_sources(&view.program_path(), crashes, &mut shorten);
-        if !view.ranking.converged {
-            crashes
-                .notes
-                .push("The last inference did not converge, so the ranking is approximate.".into());
-        }
-        crashes
-            .notes
-            .extend(view.instances.iter().filter_map(|each| each.progress.problem.clone()));
-        let mut noted = HashSet::new();
-        crashes.notes.retain(|note| noted.insert(note.clone()));
-        Self {
-            program,
-            out: view.out.display().to_string(),
-            figures: Figures::of(view),
-            crashes,
-            history: history(view),
-            sites: order.iter().map(|&site| SiteRow::of(view, site, &mut shorten)).collect(),
-            findings: fates.iter().map(|finding| FindingRow::of(finding, &mut shorten)).collect(),
-            sources,
-        }
-    }
-
     /// Without a campaign, there are only the faults and their sources.
     pub fn of_faults(program: &Path, crashes: &Crashes, checkout: &Checkout) -> Self {
         let page = Self::without_sources(program, crashes, |file| checkout.relative(file));
-        Self { sources: sources(files_of(crashes), checkout), ..page }
+        Self { sources: sources(files_of(crashes), checkout, &LineCoverage::default()), ..page }
     }
 
-    fn without_sources(
+    pub(super) fn without_sources(
         program: &Path,
         crashes: &Crashes,
         mut shorten: impl FnMut(&str) -> String,
@@ -143,21 +110,20 @@ impl Page {
 }
 
 impl Figures {
-    fn of(view: &CampaignView) -> Self {
-        let progress = || view.instances.iter().map(|instance| &instance.progress);
-        Self {
-            policy: view.instances[0].progress.policy.to_string(),
-            seconds: progress().map(|progress| progress.seconds).fold(0.0, f64::max),
-            executions: progress().map(|progress| progress.counters.executions).sum(),
-            instances: view.instances.len(),
-            running: view.instances.iter().filter(|instance| instance.is_running).count(),
+    pub(super) fn add(&mut self, view: &CampaignView) {
+        self.policy = view.instances[0].progress.policy.to_string();
+        for instance in &view.instances {
+            self.seconds = self.seconds.max(instance.progress.seconds);
+            self.executions += instance.progress.counters.executions;
+            self.instances += 1;
+            self.running += usize::from(instance.is_running);
         }
     }
 }
 
 impl SiteRow {
-    fn of(view: &CampaignView, id: SiteId, shorten: impl FnOnce(&str) -> String) -> Self {
-        let (site, progress) = (view.analysis.program.site(id), &view.sites[id.index()]);
+    pub(super) fn of(site: &MergedSite, shorten: impl FnOnce(&str) -> String) -> Self {
+        let progress = site.progress;
         let state = match progress {
             SiteProgress { triggered: true, .. } => SiteState::Triggered,
             SiteProgress { attempts: 1.., .. } => SiteState::Tried,
@@ -165,11 +131,11 @@ impl SiteRow {
             _ => SiteState::Unreached,
         };
         Self {
-            file: shorten(site.file),
+            file: shorten(&site.file),
             line: site.line,
-            function: site.function.to_owned(),
-            operation: site.operation.to_owned(),
-            probability: view.ranking.probabilities[id.index()],
+            function: site.function.to_string(),
+            operation: site.operation.to_string(),
+            probability: site.probability,
             state,
             attempts: progress.attempts,
         }
@@ -177,10 +143,11 @@ impl SiteRow {
 }
 
 impl FindingRow {
-    fn of(fate: &FindingFate, shorten: impl FnOnce(&str) -> String) -> Self {
-        let finding = fate.finding;
-        let placed = fate.place.map(|(file, line)| (shorten(file), line));
-        let (file, line) = placed.unwrap_or((finding.file.clone(), finding.line));
+    pub(super) fn of(fate: &FindingFate) -> Self {
+        let (finding, placed) =
+            (fate.finding, fate.place.map(|(file, line)| (file.to_owned(), line)));
+        let given = (finding.file.clone(), finding.line);
+        let (file, line) = placed.unwrap_or(given.clone());
         Self {
             fate: fate.fate,
             outcome: fate.outcome.clone(),
@@ -189,6 +156,8 @@ impl FindingRow {
             tool: finding.tool.clone(),
             rule: finding.rule.clone(),
             message: finding.message.clone(),
+            is_placed: fate.place.is_some(),
+            given,
         }
     }
 }
@@ -201,22 +170,16 @@ fn places(crashes: &mut Crashes) -> impl Iterator<Item = &mut Place> {
     of_faults.chain(crashes.set_aside.iter_mut().map(|input| &mut input.place))
 }
 
-/// That of the instance that ran longest, thinned out evenly.
-fn history(view: &CampaignView) -> Vec<Moment> {
-    let end = |moments: &[Moment]| moments.last().map_or(0.0, |moment| moment.seconds);
-    let all = view.instances.iter().map(|instance| instance.folder.history());
-    let moments = all.max_by(|left, right| end(left).total_cmp(&end(right))).unwrap_or_default();
-    let slot = |moment: &Moment| (moment.seconds / end(&moments) * MOST_MOMENTS) as u64;
-    let slots = moments.chunk_by(|left, right| slot(left) == slot(right));
-    slots.filter_map(<[Moment]>::last).copied().collect()
-}
-
-fn files_of(crashes: &Crashes) -> impl Iterator<Item = &str> {
+pub(super) fn files_of(crashes: &Crashes) -> impl Iterator<Item = &str> {
     crashes.faults.iter().filter_map(|fault| fault.place.file.as_deref())
 }
 
 /// Each of the files once. The room goes to the first.
-fn sources<'a>(files: impl Iterator<Item = &'a str>, checkout: &Checkout) -> Vec<SourceFile> {
+pub(super) fn sources<'a>(
+    files: impl Iterator<Item = &'a str>,
+    checkout: &Checkout,
+    coverage: &LineCoverage,
+) -> Vec<SourceFile> {
     let mut seen = HashSet::new();
     let mut room = Checkout::MAX_SOURCE_BYTES;
     let source = |file: &str| {
@@ -233,7 +196,10 @@ fn sources<'a>(files: impl Iterator<Item = &'a str>, checkout: &Checkout) -> Vec
             }
             Err(cause) => (None, Some(format!("Left out, as {cause}."))),
         };
-        SourceFile { file: checkout.relative(file), text, note }
+        let lines = || coverage.0.get(file).into_iter().flatten();
+        let [covered, missed] =
+            [true, false].map(|kind| lines().filter(|it| *it.1 == kind).map(|it| *it.0).collect());
+        SourceFile { file: checkout.relative(file), text, note, covered, missed }
     };
     files.filter(|file| seen.insert(*file)).map(source).collect()
 }

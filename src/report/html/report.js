@@ -59,6 +59,8 @@ function figureTiles({out, figures, crashes, findings}, sites) {
     tile(
         'Sites reached', count(reached),
         `of ${count(sites.length)}, ${count(inState('triggered'))} triggered`),
+    figures.lines[1] > 0 &&
+        tile('Lines covered', count(figures.lines[0]), `of ${count(figures.lines[1])}`),
     findings.length > 0 &&
         tile('Findings confirmed', count(confirmed), `of ${count(findings.length)}`),
     tile('Executions', count(figures.executions), `${count(speed)} a second`),
@@ -122,6 +124,30 @@ function verdictTable(verdicts, sources) {
   ]);
 }
 
+function harnessTable(harnesses) {
+  const chance = ({problem, chance_in_an_hour: part}) => problem ?
+      [badge('triggered', 'failed'), ' ', problem] :
+      meter(part, `${Math.min(99, Math.round(100 * part))}%`);
+  return pagedTable(harnesses, 20, [
+    ['Harness', 'wide', ({name}) => html('span.function', name)],
+    ['Time', 'figure', ({seconds}) => duration(seconds)],
+    ['Executions', 'figure', ({executions}) => count(executions)],
+    ['Sites reached', 'figure', ({reached, sites}) => `${count(reached)} of ${count(sites)}`],
+    ['Faults', 'figure', ({faults}) => count(faults)],
+    ['Idle for', 'figure', (harness) => duration(harness.idle_seconds)],
+    ['Chance', 'wide', chance],
+  ]);
+}
+
+function uncalledTable(functions, sources) {
+  return pagedTable(functions, 10, [
+    ['Function', 'wide', (each) => html('span.function', each.function)],
+    ['Line', 'wide', ({file, line}) => sources.link(file, line)],
+    ['Sites', 'figure', ({sites}) => count(sites)],
+    ['Expected faults', 'figure', ({risk}) => risk.toFixed(3)],
+  ]);
+}
+
 function removeSection(id) {
   document.querySelectorAll(`#${id}, nav a[href="#${id}"]`).forEach((part) => part.remove());
 }
@@ -176,10 +202,12 @@ function main() {
   const verdicts = dataOf('verdict-data');
   const sections = {
     figures: figureTiles({...page, findings}, sites),
+    harnesses: [harnessTable(page.harnesses)],
+    uncalled: [uncalledTable(page.uncalled, sources)],
     progress: [progressPlot(page.history)],
     faults: [faultList(page.crashes, sources), setAsideList(setAside, sources)],
     verdicts: [verdictTable(verdicts, sources)],
-    near: [nearMissTable(dataOf('near-data'), sources)],
+    near: [nearMissTable(page.near_misses, sources)],
     unreached: [gapTable(lines, sources)],
     findings: [findingTable(findings, sources)],
     ranking: [rankingTable(lines, sources)],
@@ -187,6 +215,8 @@ function main() {
   };
   for (const [id, parts] of Object.entries(sections)) document.getElementById(id).append(...parts);
   if (!verdicts.length) removeSection('verdicts');
+  if (!page.uncalled.length) removeSection('uncalled');
+  removeSection(page.harnesses.length > 1 ? 'progress' : 'harnesses');
   if (page.out || sites.length) return;
   // Inputs that were replayed without a campaign.
   ['progress', 'near', 'unreached', 'findings', 'ranking'].forEach(removeSection);

@@ -80,22 +80,26 @@ class Sources {
       follow();
     });
     const legend = Object.entries(STATES).map(([state, text]) => html(`span.key.${state}`, text));
+    legend.push(html('span.key.covered', 'line runs'), html('span.key.missed', 'line never runs'));
     return html('div', html('div.controls', chooser, html('div.legend', legend)), note, pane);
   }
 
   #open(index) {
     if (!this.#opened.has(index)) {
-      const {file, text} = this.#files[index];
+      const {file, text, covered, missed} = this.#files[index];
+      const runs = new Map([
+        ...covered.map((line) => [line, '.covered']), ...missed.map((line) => [line, '.missed'])
+      ]);
       const byLine = (items) => groupBy(items.get(file) ?? [], (item) => item.line);
       const lines = text?.split(/\r\n|\r|\n/) ?? [];
       this.#opened.set(
-          index, {lines, sites: byLine(this.#sites), findings: byLine(this.#findings)});
+          index, {lines, runs, sites: byLine(this.#sites), findings: byLine(this.#findings)});
     }
     return this.#opened.get(index);
   }
 
   #rows(index, first, last, chosenLine) {
-    const {lines, sites, findings} = this.#open(index);
+    const {lines, runs, sites, findings} = this.#open(index);
     return lines.slice(first - 1, last).map((text, offset) => {
       const line = first + offset;
       const here = sites.get(line) ?? [];
@@ -103,7 +107,7 @@ class Sources {
       const remark = ({tool, message}) => `${tool}: ${message || 'finding'}`;
       const remarks = [...new Set((findings.get(line) ?? []).map(remark))];
       const row = html(
-          `div.row.${state ?? 'plain'}`, html('span.number', line),
+          `div.row.${state ?? 'plain'}`, html(`span.number${runs.get(line) ?? ''}`, line),
           html('span.chance', here[0]?.probability.toFixed(3)),
           html('span.text', text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text),
           remarks.map((text) => html('span.remark', text)));

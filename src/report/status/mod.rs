@@ -74,6 +74,23 @@ impl Status {
         )
     }
 
+    /// Adds another harness's. Its sites are left to the caller, since the two may share some.
+    fn absorb(&mut self, other: Self) {
+        self.instances += other.instances;
+        self.without_worker = self.without_worker.take().or(other.without_worker);
+        self.counters += other.counters;
+        self.harvests.add(&other.harvests);
+        let faults = [&mut self.triggered, &mut self.not_replayed].map(std::mem::take);
+        let faults = faults.into_iter().chain([other.triggered, other.not_replayed]).flatten();
+        (self.triggered, self.not_replayed) = best_of_each_site(faults.collect());
+        self.flagged.extend(other.flagged);
+        self.flagged.sort_by_cached_key(|block| (block.file.clone(), block.line, !block.reached));
+        self.flagged
+            .dedup_by(|later, first| (&later.file, later.line) == (&first.file, first.line));
+        self.converged &= other.converged;
+        self.problems.extend(other.problems);
+    }
+
     pub fn from_view(view: &CampaignView) -> Self {
         let (mut counters, mut harvests) = (Counters::default(), YieldBreakdown::default());
         let mut faults = Vec::new();
@@ -83,8 +100,7 @@ impl Status {
             let run = StoredRun::of(folder, progress).record;
             faults.extend(triggers.iter().map(|trigger| Fault::new(trigger.clone(), folder, &run)));
         }
-        let (triggered, not_replayed) =
-            best_of_each_site(faults).into_iter().partition(|fault| fault.trigger.replay.counts());
+        let (triggered, not_replayed) = best_of_each_site(faults);
         let all = || view.instances.iter().map(|instance| &instance.progress);
         let leader = &view.instances[0].progress;
         Self {
@@ -129,17 +145,17 @@ fn flagged_blocks(view: &CampaignView) -> Vec<FlaggedBlock> {
     blocks.collect()
 }
 
-/// In the order that they were found.
-fn best_of_each_site(mut faults: Vec<Fault>) -> Vec<Fault> {
+/// Those that count and the others, each in the order that they were found.
+fn best_of_each_site(mut faults: Vec<Fault>) -> (Vec<Fault>, Vec<Fault>) {
     let by_time =
         |left: &Fault, right: &Fault| left.trigger.seconds.total_cmp(&right.trigger.seconds);
     faults.sort_by(|left, right| {
         left.trigger.replay.cmp(&right.trigger.replay).then(by_time(left, right))
     });
     let mut seen = HashSet::new();
-    faults.retain(|fault| seen.insert(fault.trigger.site.clone()));
+    faults.retain(|fault| seen.insert((fault.trigger.site.clone(), fault.trigger.file.clone())));
     faults.sort_by(by_time);
-    faults
+    faults.into_iter().partition(|fault| fault.trigger.replay.counts())
 }
 
 impl Fault {

@@ -3,10 +3,10 @@
 use super::Status;
 use crate::{
     analysis::BackEnd,
-    campaign::CampaignView,
+    campaign::{Absence, CampaignView, Campaigns},
     error::Result,
     replay::StoredRun,
-    report::{NearMiss, Verdicts},
+    report::{HarnessRow, NearMiss, Uncalled, Verdicts, merged_sites::MergedSites},
     steer::{Work, YieldStats},
     store::{Category, FaultList, FaultRecord, SiteWork},
     triage::{Checkout, Place},
@@ -25,6 +25,14 @@ pub struct Overview {
     pub(in crate::report) near_misses: Vec<NearMiss>,
     pub verdicts: Verdicts,
     pub(super) by_task: BTreeMap<Work, YieldStats>,
+    pub(in crate::report) harnesses: Vec<HarnessRow>,
+    /// That a further hour brings a new edge or a new fault.
+    pub(super) chance_in_an_hour: f64,
+    pub(super) uncalled: Vec<Uncalled>,
+    #[serde(skip)]
+    pub(super) is_project: bool,
+    #[serde(skip)]
+    pub(super) absences: Vec<Absence>,
 }
 
 #[derive(Default, Serialize)]
@@ -54,13 +62,52 @@ pub(in crate::report) struct OtherFault {
 
 impl Overview {
     pub fn of(out: &Path) -> Result<Self> {
-        let view = CampaignView::unranked(out)?;
-        let overview = Self::from_view(&view);
-        let verdicts =
-            overview.verdicts.brought_up_to_date(&view, &Checkout::of(&view, None)?, None);
-        Ok(Self { verdicts, ..overview })
+        let (campaigns, mut sites) = (Campaigns::of(out)?, MergedSites::default());
+        let (mut all, mut harnesses) = (None::<Self>, Vec::new());
+        let absences = campaigns.visit(CampaignView::unranked, |view| {
+            let mut own = Self::from_view(&view);
+            own.verdicts =
+                own.verdicts.brought_up_to_date(&view, &Checkout::of(&view, None)?, false);
+            sites.add(&view);
+            harnesses.push(HarnessRow::of(&view, campaigns.clock()));
+            match &mut all {
+                Some(all) => all.absorb(own),
+                none => *none = Some(own),
+            }
+            Ok(())
+        })?;
+        let mut all = all.expect("at least one is visited");
+        if let Some(seconds) = campaigns.clock() {
+            let status = &mut all.status;
+            let reached = sites.all.iter().filter(|site| site.progress.reached).count();
+            (status.sites, status.reached, status.carried_over) = (sites.all.len(), reached, None);
+            (status.seconds, status.runs_per_second) =
+                (seconds, status.counters.executions as f64 / seconds.max(0.1));
+        }
+        let chance_in_an_hour =
+            1.0 - harnesses.iter().map(|it| 1.0 - it.chance_in_an_hour).product::<f64>();
+        HarnessRow::note(&mut harnesses, &absences);
+        let (uncalled, is_project) = (sites.uncalled(), campaigns.clock().is_some());
+        Ok(Self { harnesses, chance_in_an_hour, uncalled, is_project, absences, ..all })
     }
 
+    pub fn check_all_were_fuzzed(&self) -> Result<()> {
+        self.absences.first().map_or(Ok(()), |absence| Err(absence.error()))
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.status.absorb(other.status);
+        self.others.absorb(other.others);
+        self.near_misses =
+            NearMiss::merged([std::mem::take(&mut self.near_misses), other.near_misses].concat());
+        self.verdicts.absorb(other.verdicts);
+        other
+            .by_task
+            .into_iter()
+            .for_each(|(task, more)| *self.by_task.entry(task).or_default() += more);
+    }
+
+    /// Without what takes a look at every site, or at the sources.
     pub(in crate::report) fn from_view(view: &CampaignView) -> Self {
         let (status, others) = (Status::from_view(view), OtherFaults::of(view));
         let mut by_task = BTreeMap::<_, YieldStats>::new();
@@ -69,13 +116,41 @@ impl Overview {
             yields.into_iter().for_each(|(task, more)| *by_task.entry(task).or_default() += more);
         }
         let (near_misses, verdicts) = (NearMiss::list(view), Verdicts::of(view));
-        Self { status, value_flow: view.analysis.back_end, others, near_misses, verdicts, by_task }
+        let (harnesses, chance_in_an_hour, uncalled, is_project, absences) = Default::default();
+        Self {
+            status,
+            value_flow: view.analysis.back_end,
+            others,
+            near_misses,
+            verdicts,
+            by_task,
+            harnesses,
+            chance_in_an_hour,
+            uncalled,
+            is_project,
+            absences,
+        }
     }
 }
 
 impl OtherFaults {
     pub fn all(&self) -> impl Iterator<Item = &OtherFault> {
         [&self.aborts, &self.hangs, &self.leaks, &self.memory].into_iter().flatten()
+    }
+
+    fn absorb(&mut self, other: Self) {
+        let own = [&mut self.aborts, &mut self.hangs, &mut self.leaks, &mut self.memory];
+        for (own, mut more) in
+            own.into_iter().zip([other.aborts, other.hangs, other.leaks, other.memory])
+        {
+            more.retain(|new| {
+                own.iter().all(|old| (&old.kind, &old.place) != (&new.kind, &new.place))
+            });
+            own.extend(more);
+        }
+        self.unexamined += other.unexamined;
+        self.unrepeated += other.unrepeated;
+        self.unchecked = self.unchecked.take().or(other.unchecked);
     }
 
     pub fn of(view: &CampaignView) -> Self {

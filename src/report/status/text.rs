@@ -6,11 +6,13 @@ use super::{
     yield_table::YieldTable,
 };
 use crate::{
+    campaign::Absence,
     error::printable,
     papers::sastfuzz::Activity,
     report::{
-        NearMiss,
+        NearMiss, Uncalled,
         faults::{counted, headline},
+        harnesses,
     },
     steer::{Counters, Work, YieldStats},
     store::Replay,
@@ -18,6 +20,20 @@ use crate::{
 };
 use indicatif::HumanCount;
 use std::{collections::BTreeMap, fmt};
+
+/// Without `{:#}`.
+const FEW_UNCALLED: usize = 5;
+
+impl fmt::Display for Uncalled {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { function, file, line, sites, .. } = self;
+        writeln!(
+            out,
+            "  {}",
+            printable(&format!("{file}:{line}: {function}, {}", counted(*sites, "site")))
+        )
+    }
+}
 
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -52,17 +68,22 @@ fn write_list(
     if text.is_empty() { Ok(()) } else { writeln!(out, "{title}\n{text}") }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.write_faults(out, &OtherFaults::default())?;
-        self.write_rest(out, &BTreeMap::new())
-    }
-}
-
 impl fmt::Display for Overview {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        self.status.write_faults(out, &self.others)?;
+        self.status.write_faults(out, &self.others, &self.absences)?;
         self.verdicts.fmt(out)?;
+        let shown =
+            self.uncalled.iter().take(if out.alternate() { usize::MAX } else { FEW_UNCALLED });
+        write_list(out, "The riskiest code that no harness can call:", shown)?;
+        if self.is_project {
+            harnesses::write_table(out, &self.harnesses)?;
+        }
+        self.status.write_progress(out)?;
+        let chance = harnesses::percent(self.chance_in_an_hour);
+        writeln!(
+            out,
+            "outlook     {chance} that a further hour brings new coverage or a new fault"
+        )?;
         self.status.write_rest(out, &self.by_task)?;
         if out.alternate() {
             if !self.near_misses.is_empty() {
@@ -84,7 +105,6 @@ impl Status {
         out: &mut fmt::Formatter,
         by_task: &BTreeMap<Work, YieldStats>,
     ) -> fmt::Result {
-        self.write_progress(out)?;
         if out.alternate() {
             write!(out, "{}", YieldTable(&self.harvests, by_task))?;
         }
@@ -94,7 +114,12 @@ impl Status {
         self.problems.iter().try_for_each(|problem| writeln!(out, "\nProblem: {problem}"))
     }
 
-    fn write_faults(&self, out: &mut fmt::Formatter, others: &OtherFaults) -> fmt::Result {
+    fn write_faults(
+        &self,
+        out: &mut fmt::Formatter,
+        others: &OtherFaults,
+        absences: &[Absence],
+    ) -> fmt::Result {
         write_list(out, "Memory errors, each with a command that replays it:", &self.triggered)?;
         write_list(out, "Aborts and other crashes:", &others.aborts)?;
         write_list(out, "Hangs:", &others.hangs)?;
@@ -127,6 +152,7 @@ impl Status {
             unchecked
                 .map(|cause| format!("Could not check the saved inputs: {}.", printable(cause))),
         );
+        doubts.extend(absences.iter().map(|it| format!("Could not check: {}.", it.error().cause)));
         let is_clean = self.triggered.is_empty()
             && others.all().next().is_none()
             && doubts.is_empty()

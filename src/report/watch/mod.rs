@@ -22,6 +22,8 @@ use std::{
 };
 
 const READING_INTERVAL: Duration = Duration::from_secs(1);
+/// A large project is slow to read, and the fuzzers need the cores.
+const PAUSE_FACTOR: u32 = 10;
 /// A signal is noticed within this time.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -49,8 +51,9 @@ fn show(mut terminal: DefaultTerminal, out: &Path, stopped: &AtomicBool) -> io::
     let mut next_reading = Instant::now();
     while !stopped.load(Relaxed) {
         if Instant::now() >= next_reading {
+            let began = Instant::now();
             monitor.read();
-            next_reading = Instant::now() + READING_INTERVAL;
+            next_reading = Instant::now() + READING_INTERVAL.max(PAUSE_FACTOR * began.elapsed());
         }
         terminal.draw(|frame| screen::draw(frame, &monitor))?;
         if event::poll(POLL_INTERVAL)? && asks_to_quit(&event::read()?) {

@@ -2,9 +2,9 @@
 
 use super::ranks::Ranks;
 use crate::{
-    campaign::CampaignView,
+    campaign::{CampaignView, Campaigns},
     error::{Error, Result},
-    report::{NearMiss, Overview, Status, status::OtherFaults},
+    report::{HarnessRow, NearMiss, Overview, Status, status::OtherFaults},
 };
 use rustix::stdio::dup2_stderr;
 use std::{
@@ -25,6 +25,8 @@ pub(super) struct Monitor {
     pub others: OtherFaults,
     pub near_misses: Vec<NearMiss>,
     pub ranks: Ranks,
+    /// Empty unless it is a project, which has these in place of ranks.
+    pub harnesses: Vec<HarnessRow>,
     /// Executions a second between readings, newest first.
     pub speeds: VecDeque<u64>,
     /// Why the latest reading failed.
@@ -35,13 +37,14 @@ pub(super) struct Monitor {
 
 impl Monitor {
     pub fn new(out: &Path) -> Self {
-        let (others, near_misses, ranks, speeds) = Default::default();
+        let (others, near_misses, ranks, harnesses, speeds) = Default::default();
         Self {
             out: out.to_owned(),
             status: None,
             others,
             near_misses,
             ranks,
+            harnesses,
             speeds,
             failure: None,
             view: None,
@@ -53,12 +56,21 @@ impl Monitor {
     }
 
     fn try_read(&mut self) -> Result<()> {
-        let view = match &mut self.view {
-            Some(view) => view.refresh().map(|()| view)?,
-            none => none.insert(CampaignView::open(&self.out)?),
-        };
-        let Overview { status, others, near_misses, .. } = Overview::from_view(view);
-        self.ranks.update(view, status.seconds);
+        let Overview { status, others, near_misses, harnesses, .. } =
+            match Campaigns::of(&self.out)?.clock() {
+                Some(_) => Overview::of(&self.out)?,
+                None => {
+                    let view = match &mut self.view {
+                        Some(view) => view.refresh().map(|()| view)?,
+                        none => none.insert(CampaignView::open(&self.out)?),
+                    };
+                    let overview = Overview::from_view(view);
+                    self.ranks.update(view, overview.status.seconds);
+                    overview
+                }
+            };
+        self.harnesses = harnesses;
+        self.harnesses.sort_by_key(|row| (row.problem.is_none(), row.running == 0));
         self.note_speed(&status);
         (self.status, self.others, self.near_misses) = (Some(status), others, near_misses);
         Ok(())

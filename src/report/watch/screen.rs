@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     error::printable,
-    report::{NearMiss, Status, status::duration},
+    report::{HarnessRow, NearMiss, Status, status::duration},
     triage::Place,
 };
 use indicatif::HumanCount;
@@ -132,6 +132,9 @@ fn draw_panels(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monitor
     let [faults, rest] =
         Layout::vertical([Length(rows.max(LEAST_PANEL_ROWS)), Fill(1)]).areas(area);
     draw_triggered(frame, faults, status, monitor);
+    if !monitor.harnesses.is_empty() {
+        return draw_harnesses(frame, rest, &monitor.harnesses);
+    }
     let has_misses = !monitor.near_misses.is_empty() && rest.height >= 3 * LEAST_PANEL_ROWS;
     let [rest, misses] =
         Layout::vertical([Fill(1), Length(u16::from(has_misses) * (rest.height / 3))]).areas(rest);
@@ -162,6 +165,18 @@ fn draw_triggered(frame: &mut Frame, area: Rect, status: &Status, monitor: &Moni
     });
     let columns = ["after", "kind"];
     draw_table(frame, area, ("Triggered lines", "None yet."), &columns, rows);
+}
+
+fn draw_harnesses(frame: &mut Frame, area: Rect, harnesses: &[HarnessRow]) {
+    let row = |harness: &HarnessRow| match Row::new(harness.cells()) {
+        row if harness.problem.is_some() => row.red(),
+        row if harness.running > 0 => row.green(),
+        row => row,
+    };
+    let widths = [Fill(1), Length(11), Length(9), Length(6), Length(11), Length(6)];
+    let table =
+        Table::new(harnesses.iter().map(row), widths).header(Row::new(HarnessRow::TITLES).dim());
+    frame.render_widget(table.block(panel("Harnesses")), area);
 }
 
 fn draw_targets(frame: &mut Frame, area: Rect, targets: &[Target]) {

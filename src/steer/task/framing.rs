@@ -30,7 +30,10 @@ impl Task for Framing {
     /// It falls away in a format that has no lengths.
     fn worth(&self, _: &World) -> Worth {
         let is_busy = self.current.is_some() || !self.given.is_empty() || !self.waiting.is_empty();
-        if_busy(is_busy, Worth::Fixed(f64::from(self.fruitful + 1) / f64::from(self.searches + 2)))
+        if_busy(
+            is_busy,
+            Worth::Fixed(f64::from(self.fruitful + 1) / f64::from(2 * self.searches + 4)),
+        )
     }
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {

@@ -1,0 +1,206 @@
+//! Keeps in a folder a small set of inputs that takes every edge that a campaign's queue does.
+
+use super::tracer::{Tracer, queue_of};
+use crate::{
+    campaign::CampaignView,
+    error::{IoContext, Result, notify, printable},
+    files,
+    steer::{Ending, Outcome, Watch},
+    triage::{Examiner, Verdict, copy_name},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
+use xxhash_rust::xxh64::xxh64;
+
+/// A file of ours gives way only to one that is shorter than this part of it, so that a committed
+/// folder changes little.
+const LOYALTY: f64 = 0.75;
+
+/// Keeps `DIR/NAME` for each harness.
+pub struct Keeper {
+    folder: PathBuf,
+    /// The hashes of inputs that must not be added.
+    unwanted: FxHashSet<u64>,
+}
+
+/// What is now in one harness's folder.
+#[derive(Serialize)]
+pub struct Kept {
+    name: String,
+    files: usize,
+    bytes: u64,
+    added: usize,
+    removed: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    /// It is in the folder under a name of its own, and stays.
+    User,
+    /// It is there under the hash of its content, as only we write them.
+    Ours,
+    Queue,
+}
+
+struct Candidate {
+    path: PathBuf,
+    source: Source,
+    length: usize,
+    /// It crashes or hangs. One that is in the folder stays there, as the proof of its fault.
+    is_faulty: bool,
+}
+
+impl Keeper {
+    pub fn new(folder: &Path, without: Option<&Path>) -> Self {
+        let contents = without.into_iter().flat_map(files::below).flat_map(fs::read);
+        Self { folder: folder.to_owned(), unwanted: contents.map(|it| xxh64(&it, 0)).collect() }
+    }
+
+    pub fn keep(&self, view: &CampaignView) -> Result<Kept> {
+        let (mut tracer, folder) = (Tracer::of(view)?, self.folder.join(&view.name));
+        let mut all = self.candidates(view, &folder, &tracer)?;
+        let examiner = Examiner::new(tracer.program.runner.clone());
+        let mut chosen = choose(&mut all, &mut tracer, None)?;
+        // A replay sees faults that the worker does not. Those are rare, so all are first tried at once.
+        let contents = chosen.iter().map(|&number| tracer.read(&all[number].path));
+        if !are_sound(&examiner, &contents.collect::<Result<Vec<_>>>()?)? {
+            chosen = choose(&mut all, &mut tracer, Some(&examiner))?;
+        }
+        fs::create_dir_all(&folder).cannot("create", &folder)?;
+        let (mut added, mut removed) = (0, 0);
+        for new in chosen.iter().map(|&number| &all[number]).filter(|it| it.source == Source::Queue)
+        {
+            let content = tracer.read(&new.path)?;
+            let path = folder.join(copy_name(&content, &examiner.runner.record));
+            // A file of the user's may have that name.
+            if !path.exists() {
+                files::replace(&path, &content).cannot("write", &path)?;
+                added += 1;
+            }
+        }
+        let chosen = FxHashSet::from_iter(chosen);
+        for (number, old) in all.iter().enumerate() {
+            if old.source == Source::Ours && !old.is_faulty && !chosen.contains(&number) {
+                fs::remove_file(&old.path).cannot("remove", &old.path)?;
+                removed += 1;
+            }
+        }
+        let sizes = Vec::from_iter(files::below(&folder).flat_map(fs::metadata).map(|it| it.len()));
+        Ok(Kept {
+            name: view.name.clone(),
+            files: sizes.len(),
+            bytes: sizes.iter().sum(),
+            added,
+            removed,
+        })
+    }
+
+    /// Each content once, and the best first.
+    fn candidates(
+        &self,
+        view: &CampaignView,
+        folder: &Path,
+        tracer: &Tracer,
+    ) -> Result<Vec<Candidate>> {
+        let (runner, mut seen, mut all) =
+            (&tracer.program.runner, FxHashSet::default(), Vec::new());
+        let present = files::below(folder).map(|path| (path, true));
+        for (path, is_present) in
+            present.chain(queue_of(view).into_iter().map(|path| (path, false)))
+        {
+            let content = tracer.read(&path)?;
+            let hash = xxh64(&content, 0);
+            let is_ours =
+                path == folder.join(copy_name(&content, &runner.record)) && !path.is_symlink();
+            let source = match (is_present, seen.insert(hash)) {
+                _ if content.is_empty() => continue,
+                (true, _) if is_ours => Source::Ours,
+                (true, _) => Source::User,
+                (false, true) if !self.unwanted.contains(&hash) => Source::Queue,
+                _ => continue,
+            };
+            if let Some(name) = runner.secrets.found_in(&content).filter(|_| !is_present) {
+                let (path, name) = (path.display(), name.display());
+                notify(printable(&format!(
+                    "{path} was not copied, as it holds the value of {name}"
+                )));
+                continue;
+            }
+            all.push(Candidate { path, source, length: content.len(), is_faulty: false });
+        }
+        all.sort_by_key(|each| match each.source {
+            Source::User => 0,
+            Source::Ours => 1 + (LOYALTY * each.length as f64) as usize,
+            Source::Queue => 1 + each.length,
+        });
+        Ok(all)
+    }
+}
+
+/// For each edge the first candidate that takes it, less those that the others make needless. With
+/// an examiner, each is replayed before it counts.
+fn choose(
+    all: &mut [Candidate],
+    tracer: &mut Tracer,
+    examiner: Option<&Examiner>,
+) -> Result<Vec<usize>> {
+    let paths = Vec::from_iter(all.iter().map(|each| each.path.clone()));
+    let (paths, had_worker) =
+        (Vec::from_iter(paths.iter().map(PathBuf::as_path)), tracer.has_worker);
+    let (mut chosen, mut takers) = (Vec::new(), FxHashMap::<usize, u32>::default());
+    // The first run may set the program up.
+    tracer.run(&paths[..paths.len().min(1)], &Watch::Features, |_, _| {})?;
+    tracer.run(&paths, &Watch::Features, |first, outcome: &Outcome| {
+        for (number, run) in (first..).zip(&outcome.runs) {
+            let edges = outcome.features_of(run).iter().map(|feature| feature.edge());
+            let blocks = outcome.readings.coverage.blocks.iter().map(|block| block.index());
+            let edges = Vec::from_iter(edges.chain(blocks));
+            let is_new = edges.iter().any(|edge| !takers.contains_key(edge));
+            let fails_alone = |examiner| {
+                !fs::read(paths[number]).is_ok_and(|it| are_sound(examiner, &[it]).unwrap_or(false))
+            };
+            all[number].is_faulty |=
+                run.ending != Ending::Finished || (is_new && examiner.is_some_and(fails_alone));
+            if is_new && !all[number].is_faulty {
+                edges.iter().for_each(|&edge| *takers.entry(edge).or_default() += 1);
+                chosen.push((number, edges));
+            }
+        }
+    })?;
+    if had_worker != tracer.has_worker {
+        // Without it, blocks stand for edges.
+        return choose(all, tracer, examiner);
+    }
+    let is_needed = |(number, edges): &(usize, Vec<usize>)| {
+        let is_needed =
+            all[*number].source == Source::User || edges.iter().any(|edge| takers[edge] == 1);
+        edges.iter().filter(|_| !is_needed).for_each(|&edge| *takers.entry(edge).or_default() -= 1);
+        is_needed
+    };
+    Ok(chosen.into_iter().rev().filter(is_needed).map(|(number, _)| number).collect())
+}
+
+/// It fails if that cannot be told.
+fn are_sound(examiner: &Examiner, inputs: &[Vec<u8>]) -> Result<bool> {
+    let (inputs, limit) =
+        (Vec::from_iter(inputs.iter().map(Vec::as_slice)), examiner.hang_limit(&|| false));
+    let verdicts = examiner.search(&inputs, false, limit, &|| false);
+    verdicts
+        .into_iter()
+        .try_fold(true, |all, verdict| Ok(matches!(verdict?, Verdict::Clean(_)) && all))
+}
+
+impl fmt::Display for Kept {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { files, bytes, added, removed, .. } = self;
+        let name = printable(&self.name);
+        writeln!(
+            out,
+            "{name}: {files} inputs of {bytes} bytes in all ({added} added, {removed} removed)"
+        )
+    }
+}
