@@ -32,6 +32,11 @@ def _mapped(builds: Builds, inputs: Iterable[Path], *options: str) -> Iterator[P
         yield folder / "map"
 
 
+def _edges_in(file: Path) -> set[str]:
+    """Each line is an edge and, whatever the options, a count."""
+    return {line.partition(":")[0] for line in file.read_text().split()} if file.exists() else set()
+
+
 def edges_in_time(builds: Builds, queue: Mapping[Path, float], seconds: int) -> list[list[float]]:
     """Seconds and counts, from the seeds' count on."""
     marks = [float(seconds)]
@@ -42,7 +47,7 @@ def edges_in_time(builds: Builds, queue: Mapping[Path, float], seconds: int) -> 
         due = [file for file, second in left.items() if second <= mark or mark == seconds]
         if any(file.stat().st_size for file in due):
             with _mapped(builds, due, "-C") as edges:
-                seen.update(edges.read_text().split())
+                seen |= _edges_in(edges)
         left = {file: left[file] for file in left.keys() - due}
         samples.append([mark, len(seen)])
     return samples
@@ -54,8 +59,7 @@ def covering(builds: Builds, inputs: Iterable[Path]) -> list[Path]:
     seen, kept = set[str](), []
     with _mapped(builds, by_size) as maps:
         for number, file in enumerate(by_size):
-            own = maps / str(number)
-            if new := set(own.read_text().split() if own.exists() else ()) - seen:
+            if new := _edges_in(maps / str(number)) - seen:
                 seen |= new
                 kept.append(file)
     return kept

@@ -145,14 +145,16 @@ class _InProcess(Job):
             *(f"-ignore_{kind}=1" for kind in ("crashes", "timeouts", "ooms")),
             f"-artifact_prefix={out}/crashes/",
         ]
-        return [[self.folder / "program", *options, out / "corpus", out / "seeds"]]
+        # LibAFL gives up if a run dies in a way that it cannot catch, as a runner would not.
+        again = ["sh", "-c", 'while :; do "$@"; done', "sh"] * (self.arm.fuzzer == LIBAFL)
+        return [[*again, self.folder / "program", *options, out / "corpus", out / "seeds"]]
 
     def patience(self) -> int:
         # It would look at a limit of its own only between jobs.
         return self.seconds
 
     def ran_its_time(self, status: int | None, log: bytes) -> bool:
-        return status is None
+        return status is None and (self.arm.fuzzer != LIBAFL or self._speed(log) > 0)
 
     def saved(self, started_at: float) -> Saved:
         def timed(name: str) -> dict[Path, float]:

@@ -26,6 +26,8 @@ _MOST_OF_A_RARE_FAULT = 200
 # As in the plugin: the part of the sites that are targets, and the least that a run counts as.
 _TARGETS = 0.25
 _SHORTEST_RUN = 10e-6
+# Likewise: what a point for repeated crashes adds to a seed, and the points that any edit has.
+_WORTH_OF_A_POINT, _PRIOR_POINTS = 10, 4
 # A fuzzer always spreads some of its time evenly, so no fault's rate falls to nothing.
 _EVEN_PART = 0.1
 
@@ -64,6 +66,27 @@ class _Scorer:
         for fault in [only] if only else self.rare:
             rates = fault.crashes / self.log.seconds.clip(min=1e-9)
             logs.append(math.log((shares * rates).sum() / rates.mean()))
+        return sum(logs) / len(logs)
+
+    def gain_by_repeats(self, seeds: Array) -> float:
+        """For each rare fault, only the crashes of the others are evidence."""
+
+        def points(fault: Fault, axis: int) -> Array:
+            total = np.zeros(self.log.seconds.shape[1 - axis])
+            for other in self.log.faults:
+                if other is not fault and other.crashes.any():
+                    rates = other.crashes.sum(axis) / self.log.seconds.sum(axis)
+                    total += math.log1p(other.crashes.sum()) * rates / rates.sum()
+            return total
+
+        logs = [
+            self.gain(
+                seeds * (1 + _WORTH_OF_A_POINT * points(fault, 1)),
+                (points(fault, 0) + _PRIOR_POINTS) ** 2,
+                only=fault,
+            )
+            for fault in self.rare
+        ]
         return sum(logs) / len(logs)
 
     def by_sites(self, worth: Array) -> Array:
@@ -133,7 +156,9 @@ def _gains(
     }
     for arm in arms:
         gains[arm.name] = gain(scorer.by_arm(arm, with_evidence=False))
-        gains[f"{arm.name}, with the common faults"] = gain(scorer.by_arm(arm, with_evidence=True))
+        informed = scorer.by_arm(arm, with_evidence=True)
+        gains[f"{arm.name}, with the common faults"] = gain(informed)
+        gains[f"{arm.name}, with repeated crashes"] = scorer.gain_by_repeats(informed)
     for folder in rankings:
         gains[str(folder)] = gain(scorer.by_ranking(_ranking_in(folder, scorer.builds.label)))
     for text in edits:

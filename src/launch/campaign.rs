@@ -101,7 +101,10 @@ impl Campaign {
     }
 
     fn seed_folders(&self) -> Vec<PathBuf> {
-        let name = Path::new(&self.target).file_name().unwrap_or_default().display().to_string();
+        // Behind a libtool script, the corpus goes by the program's own name.
+        let real = self.plan().ok().filter(|_| !self.is_in_project).map(|(it, _)| it.path);
+        let name = real.unwrap_or(self.target.clone().into());
+        let name = name.file_name().unwrap_or_default().display().to_string();
         let own = self.corpus.as_ref().map(|corpus| corpus.join(name)).filter(|own| own.exists());
         self.seeds.iter().cloned().chain(own).collect()
     }

@@ -24,6 +24,8 @@ use std::{
 /// A turn that is over goes on for so long, if no other harness has a better claim.
 const EXTENSION: Duration = Duration::from_secs(1);
 const SAVING_PAUSE: Duration = Duration::from_secs(2);
+/// For the analysis, and for AFL++ to run a whole queue.
+const TIME_TO_START: Duration = Duration::from_secs(1800);
 /// The instances of a launcher that was killed take a moment to end.
 const TIME_TO_END: Duration = Duration::from_secs(15);
 
@@ -178,6 +180,10 @@ impl<'a> Run<'a> {
                 if is_first {
                     self.roster.harnesses.insert(self.project.harnesses[key.0].name.clone(), None);
                 }
+            } else if ends.is_none() && now - launched > TIME_TO_START {
+                self.supervisor.stop(|each| each == key);
+                self.fail(key.0, Error::new("it did not begin to fuzz in time", "see its log"));
+                self.turns[place].is_stopping = true;
             }
         }
     }

@@ -13,7 +13,7 @@ use signal_hook::{
 };
 use std::{
     fs::File,
-    io::{Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, Stdio},
@@ -33,7 +33,7 @@ const TELLING_BYTES: u64 = 16 << 10;
 /// Where an instance's output goes.
 pub(super) enum Voice {
     Screen,
-    /// AFL++'s lines go to that file, and the plugin's few to stderr.
+    /// To that file; the plugin's few lines are shown too.
     Quiet(PathBuf),
     Log(PathBuf),
 }
@@ -50,6 +50,8 @@ struct Running<Key> {
     child: Child,
     instance: Instance,
     is_stopping: bool,
+    /// The log of a quiet instance, and its line that is not yet whole.
+    unread: Option<(BufReader<File>, Vec<u8>)>,
 }
 
 /// Its instances are told to end if this process dies.
@@ -64,9 +66,7 @@ impl Instance {
     fn start(&mut self) -> Result<Child> {
         if let Voice::Quiet(log) | Voice::Log(log) = &self.voice {
             let file = File::create(log).cannot("create", log)?;
-            if matches!(self.voice, Voice::Log(_)) {
-                self.command.stderr(file.try_clone().cannot("write", log)?);
-            }
+            self.command.stderr(file.try_clone().cannot("write", log)?);
             hide_screen(self.command.stdout(file));
         }
         // Only afl-fuzz can stop its target, so a SIGKILL to our process group must spare it.
@@ -114,7 +114,9 @@ impl<Key: Copy + PartialEq> Supervisor<Key> {
 
     pub fn start(&mut self, key: Key, mut instance: Instance) -> Result<()> {
         let child = instance.start()?;
-        self.running.push(Running { key, child, instance, is_stopping: false });
+        let log = if let Voice::Quiet(log) = &instance.voice { File::open(log).ok() } else { None };
+        let unread = log.map(|log| (BufReader::new(log), Vec::new()));
+        self.running.push(Running { key, child, instance, is_stopping: false, unread });
         Ok(())
     }
 
@@ -149,7 +151,9 @@ impl<Key: Copy + PartialEq> Supervisor<Key> {
         }
         let mut ended = Vec::new();
         self.running.retain_mut(|each| {
-            let Some(status) = each.child.try_wait().transpose() else { return true };
+            let status = each.child.try_wait().transpose();
+            each.relay();
+            let Some(status) = status else { return true };
             let is_fine =
                 each.is_stopping || self.is_interrupted || status.is_ok_and(|it| it.success());
             ended.push((each.key, if is_fine { Ok(()) } else { Err(each.instance.failure()) }));
@@ -160,6 +164,17 @@ impl<Key: Copy + PartialEq> Supervisor<Key> {
 }
 
 impl<Key> Running<Key> {
+    fn relay(&mut self) {
+        let Some((log, line)) = &mut self.unread else { return };
+        while log.read_until(b'\n', line).is_ok() && line.ends_with(b"\n") {
+            // AFL++ may have been in the middle of a line.
+            let text = String::from_utf8_lossy(line);
+            let start = text.find("bayzzer: ").or(text.starts_with("  fix: ").then_some(0));
+            let _ = start.map(|start| io::stderr().write_all(text[start..].as_bytes()));
+            line.clear();
+        }
+    }
+
     fn signal(&self, signal: Signal) {
         // It has not been waited for, so the ID is still its own.
         let _ = kill_process(Pid::from_child(&self.child), signal);

@@ -20,6 +20,9 @@ use std::{
 
 /// So many inputs are first searched in one process. Their number then follows their speed.
 pub(crate) const BATCH: usize = 32;
+const MOST_GROWTH: usize = 32;
+/// A hang among many is found by halving, and each half that has it takes this long.
+const LIMIT_OF_MANY: Duration = Duration::from_secs(1);
 /// For each saved crash.
 pub(crate) const USUAL_TRIES: usize = 3;
 /// Without frame pointers, only slow unwinding finds who allocated.
@@ -173,6 +176,7 @@ impl Examiner {
     ) -> Vec<Result<Verdict>> {
         let options = if checks_memory { &self.habits(give_up).memory_options[..] } else { "" };
         let runner = self.runner.changed(|record| record.with_options(options));
+        let limit_of_many = hang_limit.min(LIMIT_OF_MANY);
         // Inputs up to `suspects` are known to hold news, and are halved until it is found.
         let (mut verdicts, mut suspects) = (Vec::new(), 0);
         while let rest @ [input, ..] = &inputs[verdicts.len()..] {
@@ -189,23 +193,22 @@ impl Examiner {
                 is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
                 suspects *= usize::from(is_clean);
                 verdicts.push(verdict);
-            } else if self.have_no_news(&runner, &rest[..count], hang_limit, give_up) {
+            } else if self.have_no_news(&runner, &rest[..count], limit_of_many, give_up) {
                 verdicts.resize_with(done + count, || Ok(Verdict::Clean(0)));
             } else {
                 (suspects, is_clean) = (done + count, false);
             }
             if !is_clean {
                 self.in_a_process.store((count / 2).max(1), Relaxed);
-            } else if count == usual && began.elapsed() < hang_limit / 8 {
-                self.in_a_process.store(4 * usual, Relaxed);
-            } else if count == usual && began.elapsed() < hang_limit / 3 {
-                self.in_a_process.store(2 * usual, Relaxed);
+            } else if count == usual {
+                let room = limit_of_many.div_duration_f32(3 * began.elapsed()) as usize;
+                self.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
             }
         }
         verdicts
     }
 
-    /// In one process, within the time that one of them may take.
+    /// In one process, within no more time than one of them may take.
     fn have_no_news(
         &self,
         runner: &Runner,

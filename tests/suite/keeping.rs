@@ -82,7 +82,8 @@ fn a_second_campaign_is_refused_untouched_and_a_warning_to_all_ends_the_first_we
         }
         assert!(fuzzer.signal(signal), "{}", fuzzer.log());
         assert_contains(&workspace.read("out/secondary-1.log"), &["done here"]);
-        assert_contains(&fuzzer.log(), &["done here", "No faults so far."]);
+        assert_contains(&workspace.read("out/default.log"), &["done here"]);
+        assert_contains(&fuzzer.log(), &["No faults so far."]);
         std::fs::remove_file(workspace.path("out/secondary-1.log")).unwrap();
     }
     workspace.command("bayzzer fuzz -i missing -o fresh -- ./target").refuses();

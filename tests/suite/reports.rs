@@ -292,7 +292,7 @@ fn the_page_shows_a_campaign_and_its_markup_as_text() {
     browser.click("#ranking td a");
     assert_contains(&browser.texts("#source .chosen")[0], &["site: stranger"]);
     assert!(browser.texts("#source .text").contains(&format!("// {MARKUP}")));
-    assert_eq!(browser.run("[window.broken, document.scripts.length]"), json!([null, 5]));
+    assert_eq!(browser.run("[window.broken, document.scripts.length]"), json!([null, 4]));
     browser.assert_quiet();
 }
 

@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from faults.__main__ import main
+from faults.builds import Builds
+from faults.edges import edges_in_time
+from faults.subject import read_subject
 from faults.cache import cache_root
 from faults.known import read_known
 from faults.processes import CORES
@@ -132,6 +135,19 @@ def test_every_peer_and_the_oracle_run(bench, subject, tmp_path):
 
     bench("learn")
     assert {line("never"), line("behind a word")} <= set(read_known(known))
+
+
+def test_an_edge_counts_once_however_often_it_is_taken(subject, tmp_path):
+    (subject / "source/gates.c").write_text(
+        "int LLVMFuzzerTestOneInput(const char *data, unsigned long size) {\n"
+        "  for (volatile unsigned long at = 0; at < size; at++) {}\n  return 0;\n}\n"
+    )
+    queue = {}
+    for second, length in enumerate([3, 9, 40, 200]):
+        (tmp_path / str(length)).write_text("x" * length)
+        queue[tmp_path / str(length)] = second
+    samples = edges_in_time(Builds(read_subject(str(subject)), 0), queue, 4)
+    assert 0 < samples[0][1] == samples[-1][1]
 
 
 def test_a_peers_trial_is_longer_and_serves_other_results(subject, tmp_path):

@@ -42,6 +42,8 @@ def test_rankings_and_edits_are_scored_on_one_log(rates, tmp_path):
     assert gains["Equal time"] == pytest.approx(1)
     assert gains[right] == pytest.approx(gains["A perfect ranking"])
     assert gains[wrong] < 1 < 2 < gains[right]
+    # Its one fault is no evidence for itself.
+    assert gains["bayes, with repeated crashes"] == pytest.approx(gains["bayes"])
     assert gains["Edits: cut=1000"] < 1
     assert rates()["subjects"]["rare"].items() < gains.items()
 

@@ -1,4 +1,5 @@
-// One fault, which comes once in 256 runs of the one kind of input that reaches it.
+// One fault, which comes once in 256 runs of the one kind of input that reaches
+// it.
 #include <stddef.h>
 #include <stdint.h>
 #include <unistd.h>
