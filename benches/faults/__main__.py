@@ -18,6 +18,7 @@ from .frozen import frozen_log
 from .known import add_known
 from .measures import ByArm, group_trials, peers_among
 from .options import parser
+from .parts import mixes, render_parts, worth
 from .processes import CORES, say
 from .races import drawn, slow_lines
 from .rates import render_rates, score
@@ -115,8 +116,7 @@ def _aim(options: Namespace) -> None:
     _report(options)
 
 
-def _compare(options: Namespace) -> None:
-    base, *changes = arms = list(map(parse_arm, [options.base, *options.change]))
+def _side_by_side(options: Namespace, arms: Sequence[Arm]) -> dict[str, ByArm]:
     if not options.results:
         # So that a rebuilt plugin is measured anew, and an interrupted comparison resumes.
         tools = [toolchain(arm.build) for arm in arms]
@@ -124,8 +124,14 @@ def _compare(options: Namespace) -> None:
         options.results = cache_root() / "comparisons" / key_of(arms, builds, options.seconds)
     experiment = _experiment(options, arms)
     run_experiment(experiment, options.stop_after)
+    say(f"The trials are in {experiment.results}")
     labels = [_label(builds, options) for builds in experiment.subjects]
-    chosen = {label: trials for label, trials in _finished(options).items() if label in labels}
+    return {label: trials for label, trials in _finished(options).items() if label in labels}
+
+
+def _compare(options: Namespace) -> None:
+    base, *changes = arms = list(map(parse_arm, [options.base, *options.change]))
+    chosen = _side_by_side(options, arms)
     comparisons = [compare(chosen, base.name, change.name) for change in changes]
     for each in comparisons:
         print(
@@ -133,7 +139,14 @@ def _compare(options: Namespace) -> None:
             if options.json
             else render_comparison(each)
         )
-    say(f"The trials are in {experiment.results}")
+
+
+def _parts(options: Namespace) -> None:
+    _refuse_repeats(options.part)
+    chosen = _side_by_side(options, mixes(options.part))
+    worths = [worth(chosen, part) for part in options.part]
+    as_json = json.dumps(list(map(dataclasses.asdict, worths)), indent=2)
+    print(as_json if options.json else render_parts(worths))
 
 
 def _rates(options: Namespace) -> None:
@@ -165,6 +178,7 @@ _COMMANDS = {
     "run": _run,
     "aim": _aim,
     "compare": _compare,
+    "parts": _parts,
     "learn": _learn,
     "rates": _rates,
     "report": _report,

@@ -11,7 +11,7 @@ from .stats import Ratio
 from .tables import code, number, ratio_cell, table
 
 _SPEED = "executions_per_second"
-_TITLES = {"faults": "Faults, times sooner", "edges": "Edges, times sooner", _SPEED: "Speed"}
+TITLES = {"faults": "Faults, times sooner", "edges": "Edges, times sooner", _SPEED: "Speed"}
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,14 @@ def compare(by_label: dict[str, ByArm], base: str, change: str) -> Comparison:
 
 def render_comparison(comparison: Comparison) -> str:
     rows = [
-        [label, *(number(ratios.get(name)) for name in _TITLES)]
+        [label, *(number(ratios.get(name)) for name in TITLES)]
         for label, ratios in comparison.subjects.items()
     ]
-    rows.append(["All", *(ratio_cell(comparison.ratios[name]) for name in _TITLES)])
+    rows.append(["All", *(ratio_cell(comparison.ratios[name]) for name in TITLES)])
     parts = [
         f"# {code(comparison.change)} against {code(comparison.base)}",
         f"From {comparison.pairs} trials of each. The last row has geometric means, with their 95% "
         "intervals.",
-        table(["Subject", *_TITLES.values()], rows),
+        table(["Subject", *TITLES.values()], rows),
     ]
     return "\n\n".join(parts) + "\n"

@@ -83,6 +83,7 @@ def parser() -> argparse.ArgumentParser:
     run = add("run", help="build, fuzz and report")
     aim = add("aim", help="time the way to single lines, and report")
     compare = add("compare", help="run builds or settings side by side, in many short trials")
+    parts = add("parts", help="measure many parts of the plugin in one set of trials")
     learn = add("learn", help="add finished trials' crash lines to the subjects' known faults")
     rates = add("rates", help="score rankings and edits by the rate of rare faults")
     report = add("report", help="report the finished trials")
@@ -139,18 +140,21 @@ def parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "change", nargs="+", help="likewise; BUILD=REVISION or BUILD=PREFIX is another build"
     )
-    _add_subjects(compare, "tuning")
+    parts.add_argument("part", nargs="+", help="as BAYZZER_WITHOUT names it")
     _add_subjects(learn, "all")
     _add_trials(run, trials=3, seconds=60)
     _add_trials(aim, trials=3, seconds=300)
     _add_trials(compare, trials=10, seconds=10)
+    _add_trials(parts, trials=2, seconds=10)
     for command in (run, aim, learn, report):
         _add_results(command)
-    _add_results(compare, "comparisons/KEY, which changes with the builds")
-    for command in (run, aim, compare, rates):
+    for command in (compare, parts):
+        _add_subjects(command, "tuning")
+        _add_results(command, "comparisons/KEY, which changes with the builds")
+    for command in (run, aim, compare, parts, rates):
         command.add_argument(
             "--jobs", type=_positive, default=len(CORES), help="cores to fuzz on (default: all)"
         )
-    for command in (run, aim, compare, rates, report):
+    for command in (run, aim, compare, parts, rates, report):
         command.add_argument("--json", action="store_true", help="print the report as JSON")
     return top

@@ -9,12 +9,12 @@ import pytest
 
 from faults.__main__ import main
 from faults.builds import Builds
-from faults.edges import edges_in_time
-from faults.subject import read_subject
 from faults.cache import cache_root
+from faults.edges import edges_in_time
 from faults.known import read_known
 from faults.processes import CORES
 from faults.results import read_aimed_trials, read_trials
+from faults.subject import read_subject
 from faults.toolchain import toolchain
 
 GATES = Path(__file__).with_name("gates")

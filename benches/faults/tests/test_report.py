@@ -10,6 +10,7 @@ import pytest
 
 from faults.comparison import compare
 from faults.measures import group_trials
+from faults.parts import mixes, worth
 from faults.races import drawn, slow_lines
 from faults.report import write_report
 from faults.results import read_trials
@@ -140,6 +141,17 @@ def test_a_comparison_sees_a_slower_arm_and_no_gap_between_equals(tmp_path):
     assert 1 / 1.3 < least < 1 < most < 1.3
     least, most = compare(trials, "bayes", "slow").ratios["faults"].interval
     assert least < 1 / 1.5 < most < 1
+
+
+def test_mixes_tell_a_part_that_pays_from_one_that_costs_and_from_idle_ones(tmp_path):
+    factors = {"pays": 2, "idle": 1, "costs": 0.5, "spare": 1, "other": 1}
+    for arm in mixes(list(factors)):
+        off = arm.settings.get("BAYZZER_WITHOUT", "").split(",")
+        speed = math.prod(factor for part, factor in factors.items() if part not in off)
+        write(tmp_path, "any", arm.name, speed, settings=arm.settings)
+    trials = group_trials(read_trials(tmp_path))
+    found = {part: worth(trials, part).ratios["faults"].ratio for part in factors}
+    assert found == pytest.approx(factors, rel=0.1)
 
 
 def test_the_first_releases_trials_are_reported(tmp_path):
