@@ -105,10 +105,6 @@ enum bayzzer_outcome {
 // The kind of a crash at an assertion, a division or one of UBSan's checks.
 #define BAYZZER_FAILED_CHECK "failed-check"
 
-// A triggered site is known by its unit plus its access number. That key is at
-// its own remainder in a table; of two that collide, one is left out.
-#define BAYZZER_KNOWN_COUNT 4096
-
 // Where one unit's probes are in the map.
 struct bayzzer_slot {
   uint64_t unit;
@@ -124,7 +120,7 @@ struct bayzzer_map {
   uint64_t format;
   uint64_t slots_offset; // slots are sorted by unit
   uint64_t slot_count;
-  uint64_t known_offset;
+  uint64_t no_offset; // all ones: binaries of earlier releases read one here
   uint64_t outcome;
   uint64_t crash_unit;
   uint64_t crash_access;
@@ -285,6 +281,9 @@ struct bayzzer_orders {
   uint64_t renews;    // the process, first
   uint64_t crash_code;
   uint64_t watched_count;
+  // A probe's offset in the map, or 0. The runs that hit it have their features
+  // listed if one is new among those runs.
+  uint64_t through;
 };
 
 struct bayzzer_run {
@@ -292,6 +291,7 @@ struct bayzzer_run {
   uint64_t place; // tells crashes apart; 0 if it is not known
   uint64_t allocated;
   uint64_t features_end;
+  uint64_t is_through;
 };
 
 // The plugin fills in the first part and sends a byte. The worker fills in the

@@ -62,9 +62,8 @@ int main(void) {
   NUMBER(u64, NO_CRASH);
   NUMBER(u64, CRASH_AT_SITE);
   NUMBER(usize, KIND_SIZE);
-  NUMBER(usize, KNOWN_COUNT);
   SIZE(MAP_SIZE, bayzzer_map);
-  OFFSET(MAP_KNOWN_OFFSET_AT, bayzzer_map, known_offset);
+  OFFSET(MAP_NO_OFFSET_AT, bayzzer_map, no_offset);
   OFFSET(MAP_MAGIC_AT, bayzzer_map, magic);
   OFFSET(MAP_FORMAT_AT, bayzzer_map, format);
   OFFSET(MAP_SLOTS_OFFSET_AT, bayzzer_map, slots_offset);
@@ -169,6 +168,8 @@ int main(void) {
   OFFSET(BATCH_FEATURES_AT, bayzzer_batch, features);
   OFFSET(BATCH_INPUTS_AT, bayzzer_batch, inputs);
   SIZE(RUN_SIZE, bayzzer_run);
+  OFFSET(BATCH_THROUGH_AT, bayzzer_batch, orders.through);
+  OFFSET(RUN_IS_THROUGH_AT, bayzzer_run, is_through);
   OFFSET(RUN_ENDING_AT, bayzzer_run, ending);
   OFFSET(RUN_NANOSECONDS_AT, bayzzer_run, nanoseconds);
   OFFSET(RUN_PLACE_AT, bayzzer_run, place);

@@ -29,7 +29,7 @@ trap 'rm -rf "$tree"' EXIT
 mv "$tree/usr/share/zsh/site-functions" "$tree/usr/share/zsh/vendor-completions"
 gzip -9n "$tree"/usr/share/man/man1/*
 install -D -m 644 "$root/LICENSE" "$tree/usr/share/doc/bayzzer/copyright"
-cp -r "$root/README.md" "$root/docs" "$tree/usr/share/doc/bayzzer"
+cp -r "$root/README.md" "$root/CHANGELOG.md" "$root/docs" "$tree/usr/share/doc/bayzzer"
 
 version=$("$tree/usr/bin/bayzzer" --version | cut -d ' ' -f 2)
 architecture=$(dpkg --print-architecture)

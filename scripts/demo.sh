@@ -76,3 +76,13 @@ if $compare; then
   fuzz "$demo/plain"
   printf '%s runs a second with plain AFL++\n' "$(speed "$demo/plain")"
 fi
+
+out=$(printf %q "$demo/steered/out")
+cat <<NEXT
+
+What to try next:
+  export PATH=$(printf %q "$demo/prefix/bin"):\$PATH
+  bayzzer report $out    # each fault with its source, as a web page
+  bayzzer coverage $out  # the lines that have run
+For your own code, see docs/getting-started.md.
+NEXT

@@ -1,6 +1,7 @@
 //! File access that several modules share.
 
 use crate::error::{Error, IoContext, Result};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use std::{
     fs::{self, File},
     io::{self, Read, Write},
@@ -97,14 +98,24 @@ pub(crate) fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A UTF-8 file of at most `limit` bytes.
+/// Users' text as UTF-8, without a byte-order mark. Only such a mark tells of another encoding.
+pub(crate) fn decoded<Bytes: Read>(bytes: Bytes) -> DecodeReaderBytes<Bytes, Vec<u8>> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)
+}
+
+/// As [`decoded`], with a mark for each byte that is no character.
+pub(crate) fn text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+/// A text file of at most `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let file = File::open(path).cannot("read", path)?;
     let size = file.metadata().cannot("read", path)?.len();
     let mut bytes = Vec::new();
     if size <= limit {
         // A pipe has no size, so the reading is limited too.
-        file.take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
+        decoded(file).take(limit + 1).read_to_end(&mut bytes).cannot("read", path)?;
     }
     if size.max(bytes.len() as u64) > limit {
         return Err(Error::new(
@@ -122,10 +133,10 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     })
 }
 
-/// A text's lines, without a byte-order mark, line ends or trailing space.
+/// A text's lines, without line ends or trailing space.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     let ending = if text.contains('\n') { '\n' } else { '\r' };
-    text.trim_start_matches('\u{feff}').split(ending).map(str::trim_end)
+    text.split(ending).map(str::trim_end)
 }
 
 /// A file of tab-separated symbols.

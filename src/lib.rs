@@ -1,16 +1,17 @@
 //! Bayzzer ranks a program's AddressSanitizer sites with a Bayesian network, and steers stock
-//! AFL++ towards the likeliest. Each module imports only from those listed before it.
+//! AFL++ towards the likeliest. What is public is so for the commands, tests and benchmarks, and is
+//! no interface for other crates. Each module imports only from those listed before it.
 //!
 //! | Module | Its job |
 //! |---|---|
-//! | [`error`], [`files`], `sealed`, `progress`, `layout` | errors, file access, spinners, layouts shared with C |
+//! | [`error`], [`files`], `sealed`, `progress`, `parallel`, `layout` | errors, file access, stored formats, spinners, threads, layouts shared with C |
 //! | `secrets`, `source` | values that must not leave; the program's source text |
 //! | [`toolchain`] | find AFL++, clang, SVF and our own files; read and build their commands |
 //! | [`program`] | what a binary says of itself: sites, probes, calls and distances |
 //! | [`bayes`] | the noisy-OR network, inference on it, and fitting |
 //! | [`findings`] | run static analysers; read and place their findings |
 //! | [`analysis`] | value flow to facts to derivations to network; the analysis file |
-//! | [`mutate`] | edits of bytes: havoc, tactics, and the steps of the solvers |
+//! | `mutate` | edits of bytes: havoc, tactics, and the steps of the solvers |
 //! | [`steer`] | the engine, its corpus and its tasks, without I/O or a clock |
 //! | [`papers`] | the two papers' own algorithms, as tasks |
 //! | [`shared`] | shared memory: the probe map, the worker's batch and the live ranking |
@@ -39,8 +40,9 @@ pub mod findings;
 pub mod frozen;
 mod journal;
 pub mod launch;
-pub mod mutate;
+mod mutate;
 pub mod papers;
+mod parallel;
 #[allow(unsafe_code)]
 pub mod plugin;
 pub mod program;

@@ -37,10 +37,7 @@ static void attach(void) {
   }
   map = shared;
   map_size = file.st_size;
-  const uint64_t known = map->known_offset;
-  __bayzzer_watch_crashes(map, fits(known, BAYZZER_KNOWN_COUNT, sizeof known)
-                                   ? (void *)((char *)map + known)
-                                   : NULL);
+  __bayzzer_watch_crashes(map);
   if (map_size <= BAYZZER_GAUGE_SPACE || map_size % BAYZZER_LARGEST_PAGE != 0)
     return;
   struct bayzzer_gauges *gauges =
@@ -90,6 +87,11 @@ void __bayzzer_load(struct bayzzer_unit *unit) {
   unit->hits = (uint8_t *)map + slot->hits_offset;
   unit->comparisons = (void *)((char *)map + slot->comparisons_offset);
   unit->switches = (uint8_t *)map + slot->switches_offset;
+}
+
+bool __bayzzer_take_hit(uint64_t offset) {
+  return offset && fits(offset, 1, 1) &&
+         __atomic_exchange_n((uint8_t *)map + offset, 0, __ATOMIC_RELAXED);
 }
 
 void __bayzzer_load_gauges(uint8_t *switches) {

@@ -24,7 +24,6 @@ enum {
 };
 
 static struct bayzzer_map *map;
-static const uint64_t *known;
 static struct bayzzer_unit *units; // the last to be loaded is first
 
 static struct failed_check {
@@ -166,18 +165,6 @@ static void record(const char *kind, bool is_memory_error) {
     _Unwind_Backtrace(visit_frame, &frames_seen);
 }
 
-void __bayzzer_abort_if_repeat(void) {
-  const struct bayzzer_unit *unit = known ? failing_unit() : NULL;
-  if (!unit)
-    return;
-  const uint64_t key = unit->record->unit + unit->reporting - 1;
-  if (known[key % BAYZZER_KNOWN_COUNT] != key)
-    return;
-  record("repeat", true);
-  signal(SIGABRT, SIG_DFL);
-  raise(SIGABRT);
-}
-
 static void on_report(const char *text) {
   (void)text;
   __bayzzer_leave_report();
@@ -214,10 +201,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
   raise(number);
 }
 
-void __bayzzer_watch_crashes(struct bayzzer_map *shared,
-                             const uint64_t *known_sites) {
+void __bayzzer_watch_crashes(struct bayzzer_map *shared) {
   map = shared;
-  known = known_sites;
   // A callback, since the program may define __asan_on_error itself.
   if (__asan_set_error_report_callback)
     __asan_set_error_report_callback(on_report);

@@ -9,12 +9,8 @@
 
 #define BAYZZER_INTERNAL __attribute__((visibility("hidden")))
 
-// From now on, crashes are recorded in the map. The table may be null.
-BAYZZER_INTERNAL void __bayzzer_watch_crashes(struct bayzzer_map *map,
-                                              const uint64_t *known_sites);
-
-// Aborts at once if the check that has just failed is at a known site.
-BAYZZER_INTERNAL void __bayzzer_abort_if_repeat(void);
+// From now on, crashes are recorded in the map.
+BAYZZER_INTERNAL void __bayzzer_watch_crashes(struct bayzzer_map *map);
 
 // Makes a unit and the labels of its binary or library known, or unknown again.
 BAYZZER_INTERNAL void __bayzzer_add_unit(struct bayzzer_unit *unit);
@@ -53,6 +49,9 @@ BAYZZER_INTERNAL void __bayzzer_leave_signal(const void *context,
 
 // Whether a unit's descriptor is in that part of the memory.
 BAYZZER_INTERNAL bool __bayzzer_has_unit_in(uintptr_t start, uintptr_t end);
+
+// Says whether the probe at that offset in the map was hit, and clears it.
+BAYZZER_INTERNAL bool __bayzzer_take_hit(uint64_t offset);
 
 // Null outside a campaign.
 BAYZZER_INTERNAL struct bayzzer_gauges *__bayzzer_gauges(void);

@@ -22,7 +22,7 @@ static struct bayzzer_batch *batch;
 static struct progress {
   struct bayzzer_orders orders;
   bool owes_answer;
-  uint64_t done, listed, spent;
+  uint64_t done, listed, spent, through;
   uint64_t rooms[MOST_FOLLOWED][2];
 } *progress;
 
@@ -57,7 +57,12 @@ static void wait_for_batch(void) {
     if (count == 0 || errno != EINTR)
       _exit(0);
   }
+  if (batch->orders.through && batch->orders.through != progress->through) {
+    progress->through = batch->orders.through;
+    __bayzzer_forget_edges_through();
+  }
   progress->orders = batch->orders;
+  __bayzzer_take_hit(progress->orders.through);
   progress->done = progress->listed = progress->spent = 0;
   progress->owes_answer = true;
   if (progress->orders.watched_count)
@@ -116,9 +121,10 @@ bool __bayzzer_next_input(void) {
 }
 
 void __bayzzer_report_run(struct bayzzer_run run) {
+  run.is_through = __bayzzer_take_hit(progress->orders.through);
   progress->listed +=
       __bayzzer_take_edges(run.ending, progress->orders.lists_all,
-                           batch->features + progress->listed,
+                           run.is_through, batch->features + progress->listed,
                            BAYZZER_MOST_FEATURES - progress->listed);
   run.features_end = progress->listed;
   if (progress->orders.watched_count && __bayzzer_gauges())

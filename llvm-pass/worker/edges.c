@@ -16,7 +16,7 @@ enum {
 
 static size_t length; // in vectors
 // Shared, so that the keeper can read what a dead runner has left.
-static bytes *counts, *seen[ENDINGS];
+static bytes *counts, *seen[ENDINGS], *seen_through;
 
 void __bayzzer_prepare_edges(void) {
   const size_t size = __afl_final_loc ? __afl_final_loc + 1 : HASHED_SIZE;
@@ -25,6 +25,7 @@ void __bayzzer_prepare_edges(void) {
   counts = __bayzzer_map(size + BAYZZER_MOST_EDGES, true);
   for (int ending = 0; ending < ENDINGS; ++ending)
     seen[ending] = __bayzzer_map(length * sizeof(bytes), true);
+  seen_through = __bayzzer_map(length * sizeof(bytes), true);
   __afl_area_ptr = (uint8_t *)counts;
   __afl_map_size = size;
 }
@@ -36,6 +37,10 @@ void __bayzzer_clear_edges(void) {
 void __bayzzer_forget_edges(void) {
   for (int ending = 0; ending < ENDINGS; ++ending)
     __bayzzer_fill(seen[ending], 0, length * sizeof(bytes));
+}
+
+void __bayzzer_forget_edges_through(void) {
+  __bayzzer_fill(seen_through, 0, length * sizeof(bytes));
 }
 
 static inline bool has_any(bytes vector) {
@@ -68,6 +73,20 @@ static inline bool has_news(enum bayzzer_ending ending) {
   return has_any(news);
 }
 
+// Says whether any of the edges is new among the runs through the watched
+// probe.
+static bool add_news_through(void) {
+  bytes news = {0};
+  for (size_t at = 0; at < length; at += STRIDE)
+    if (!is_empty_stride(counts + at))
+      for (size_t each = at; each < at + STRIDE; ++each) {
+        const bytes taken = (bytes)(counts[each] > 0);
+        news |= taken & ~seen_through[each];
+        seen_through[each] |= taken;
+      }
+  return has_any(news);
+}
+
 static size_t list(enum bayzzer_ending ending, uint32_t *features,
                    size_t room) {
   size_t count = 0;
@@ -85,11 +104,12 @@ static size_t list(enum bayzzer_ending ending, uint32_t *features,
 }
 
 size_t __bayzzer_take_edges(enum bayzzer_ending ending, bool always,
-                            uint32_t *features, size_t room) {
+                            bool is_through, uint32_t *features, size_t room) {
   // AFL++ only marks the start of a run with it.
   counts[0][0] = 0;
   const bool is_new = ending == BAYZZER_FINISHED ? has_news(BAYZZER_FINISHED)
                                                  : has_news(ending);
+  always |= is_through && ending == BAYZZER_FINISHED && add_news_through();
   const size_t count = always || is_new ? list(ending, features, room) : 0;
   __bayzzer_clear_edges();
   return count;

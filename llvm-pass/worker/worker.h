@@ -88,10 +88,12 @@ void __bayzzer_remove_input(void);
 void __bayzzer_prepare_edges(void);
 void __bayzzer_clear_edges(void);
 void __bayzzer_forget_edges(void);
+void __bayzzer_forget_edges_through(void);
 // Clears the edges of a run with that ending, and lists its features if one is
-// new among such runs, or else if `always`. Returns how many it listed.
+// new among such runs, or among those that went through the watched probe, or
+// else if `always`. Returns how many it listed.
 size_t __bayzzer_take_edges(enum bayzzer_ending ending, bool always,
-                            uint32_t *features, size_t room);
+                            bool is_through, uint32_t *features, size_t room);
 
 // batch.c
 void __bayzzer_open_batches(int socket, int memory);

@@ -1,12 +1,10 @@
 //! Keeps a binary's analysis beside it, and notices when that is stale.
 
-use super::{
-    Analysis, BackEnd, PendingSvf, Request, ValueFlow, suspicion, value_flow::may_try_svf,
-};
+use super::{Analysis, Request};
 use crate::{
     error::{IoContext, Result, notify, printable},
     files,
-    findings::{Findings, Placement},
+    findings::Findings,
     program::{Binary, Executable},
     toolchain::cache_folder,
 };
@@ -45,56 +43,6 @@ pub fn analysis_for(path: &Path, request: &Request) -> Result<Analysed> {
     stored_or(&place, path, request, |binary, findings| place.make(binary, request, findings))
 }
 
-/// As [`analysis_for`], but it never waits for SVF unless the user asked for that. If SVF is still
-/// to run, on this start or because an earlier one ended first, that comes with it.
-pub(crate) fn analysis_at_once(
-    path: &Path,
-    request: &Request,
-) -> Result<(Analysed, Option<PendingSvf>)> {
-    if request.value_flow != ValueFlow::Auto {
-        return Ok((analysis_for(path, request)?, None));
-    }
-    let place = Place::lock(path)?;
-    let analysed = stored_or(&place, path, request, |binary, findings| {
-        let quick = Request { value_flow: ValueFlow::Builtin, ..request.clone() };
-        let analysed = place.make(binary, &quick, findings)?;
-        let note = |()| {
-            let note = place.svf_note()?;
-            File::create(&note).cannot("create", &note)
-        };
-        if let Err(error) =
-            may_try_svf(analysed.analysis.program.site_count(), request).and_then(note)
-        {
-            notify(format!("using the built-in value flow, because {}", error.cause));
-        }
-        Ok(analysed)
-    })?;
-    let is_due = |note: &PathBuf| note.exists() && analysed.analysis.back_end == BackEnd::Builtin;
-    let pending = place.svf_note().ok().filter(is_due).map(|note| PendingSvf {
-        program: path.to_owned(),
-        opened: analysed.opened.clone(),
-        fingerprint: analysed.analysis.fingerprint,
-        time: request.svf_time,
-        note,
-    });
-    Ok((analysed, pending))
-}
-
-/// Gives the binary's analysis the request's findings, if it has any. As at a campaign's start, an
-/// analysis is made only if there is no current one, and SVF is not waited for.
-pub fn aim(path: &Path, request: &Request) -> Result<Analysis> {
-    let (Analysed { mut analysis, .. }, _) = analysis_at_once(path, request)?;
-    let Some(findings) = request.findings.clone() else { return Ok(analysis) };
-    analysis.placement = Placement::new(findings, &analysis.program);
-    if !request.may_miss {
-        analysis.placement.check()?;
-    }
-    analysis.placement.check_is_built(&analysis.program)?;
-    analysis.suspicions = suspicion::derive(&analysis.placement.flags, &analysis.program.flow);
-    Place::lock(path)?.store(&analysis.to_bytes())?;
-    Ok(analysis)
-}
-
 /// Whatever is stored for the binary, if it can be read.
 pub(crate) fn stored_analysis(path: &Path) -> Option<Analysis> {
     Place::lock(path).ok()?.load()
@@ -106,7 +54,7 @@ pub fn stored_libraries(path: &Path) -> Vec<PathBuf> {
     Place::lock(path).ok().and_then(of).unwrap_or_default()
 }
 
-fn stored_or(
+pub(super) fn stored_or(
     place: &Place,
     path: &Path,
     request: &Request,
@@ -164,7 +112,7 @@ impl Place {
     }
 
     /// While this file exists, the stored analysis is only a stand-in for SVF's.
-    fn svf_note(&self) -> Result<PathBuf> {
+    pub fn svf_note(&self) -> Result<PathBuf> {
         Ok(self.in_cache()?.with_extension("svf-due"))
     }
 
@@ -189,7 +137,7 @@ impl Place {
             .filter(|library| library.exists())
     }
 
-    fn make(&self, binary: Binary, request: &Request, earlier: Findings) -> Result<Analysed> {
+    pub fn make(&self, binary: Binary, request: &Request, earlier: Findings) -> Result<Analysed> {
         let mut analysis = Analysis::of(&binary, request, earlier)?;
         let _ = self.svf_note().map(std::fs::remove_file);
         let movable = |library: &PathBuf| {

@@ -1,6 +1,6 @@
 //! Runs the rules in `datalog/`, and makes their derivations an acyclic graph.
 
-use super::{Facts, Traits, Variable, traits};
+use super::{Facts, Traits, Variable, risk};
 use crate::{bayes::NodeId, program::SiteId};
 use petgraph::{
     graph::{DiGraph, NodeIndex, UnGraph},
@@ -49,7 +49,7 @@ pub struct DerivationGraph {
 
 impl DerivationGraph {
     pub fn derive(facts: &Facts) -> Self {
-        let traits = traits::derive(facts);
+        let traits = risk::derive(facts);
         let mut engine = Engine::default();
         engine.input.extend(facts.inputs.iter().map(|&variable| (variable,)));
         engine.flow.extend(&facts.flows);

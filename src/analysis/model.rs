@@ -1,6 +1,6 @@
 //! Ranks the sites: puts findings, evidence and effort on the network, and infers.
 
-use super::{Analysis, DerivationGraph, Effort, Rules, Sign, Suspicion};
+use super::{Analysis, DerivationGraph, Effort, Rules, Suspicion};
 use crate::bayes::{self, Engine, Likelihood, Network, NodeId};
 
 /// What is known of a site: triggered, tried in vain, or nothing.
@@ -45,8 +45,6 @@ struct Sites {
     is_failure_soft: bool,
     /// The sites that findings raise, and the logarithm of the factor.
     hints: Vec<(usize, f64)>,
-    /// By site. It may be empty.
-    signs: Vec<Sign>,
     uncalled: Vec<usize>,
 }
 
@@ -79,15 +77,9 @@ impl SiteNetwork {
             first_node: graph.taints.len(),
             is_failure_soft: rules.is_failure_soft,
             hints: hints.collect(),
-            signs: Vec::new(),
             uncalled: Vec::new(),
         };
         Self { network: rules.network(graph), sites }
-    }
-
-    pub(crate) fn with_signs(mut self, signs: Vec<Sign>) -> Self {
-        self.sites.signs = signs;
-        self
     }
 
     /// Each site keeps its probability, but evidence on it bears on no other.
@@ -154,8 +146,7 @@ impl Sites {
         evidence.iter().enumerate().map(move |(site, evidence)| {
             let effort = effort(site);
             let faded = |&(_, weight): &_| f64::exp(weight / (1.0 + f64::from(effort.failures())));
-            let hint = hints.next_if(|(hinted, _)| *hinted == site).map_or(1.0, faded)
-                * self.signs.get(site).map_or(1.0, |sign| sign.likelihood());
+            let hint = hints.next_if(|(hinted, _)| *hinted == site).map_or(1.0, faded);
             let likelihood = match (evidence, self.is_failure_soft) {
                 (Some(true), _) => f64::INFINITY,
                 (Some(false), false) => 0.0,
@@ -177,10 +168,6 @@ pub struct LiveNetwork {
 impl LiveNetwork {
     pub fn new(SiteNetwork { network, sites }: SiteNetwork) -> Self {
         Self { engine: Engine::new(&network), sites }
-    }
-
-    pub(crate) fn set_signs(&mut self, signs: Vec<Sign>) {
-        self.sites.signs = signs;
     }
 
     pub fn rank(

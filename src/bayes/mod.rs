@@ -6,7 +6,9 @@ mod inference;
 mod network;
 mod node_set;
 
-pub use engine::{Engine, Likelihood};
-pub use fitting::{Group, fit, logistic};
+pub use engine::Engine;
+pub(crate) use engine::Likelihood;
+pub use fitting::fit;
+pub(crate) use fitting::{Group, logistic};
 pub use inference::{Inference, MAX_SWEEPS, infer, infer_until};
 pub use network::{Link, Network, NodeId};

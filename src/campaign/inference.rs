@@ -58,7 +58,6 @@ fn answer(
     let board = state.board();
     let sites: Vec<_> = board.progress().take(board.shape().sites).collect();
     let evidence = sites.iter().map(|site| site.evidence()).collect();
-    network.set_signs(board.signs());
     let ranking = network.rank(evidence, |site| sites[site].effort(), is_stopping);
     if !is_stopping() {
         board.publish(&ranking, request);

@@ -4,12 +4,11 @@ use super::{
     Background, Cores, SharedKnowledge, SharedState,
     exchange::{self, Importer},
     inference, refinement,
-    resume::Inheritance,
+    resume::{Inheritance, keep_copy},
 };
 use crate::{
     analysis::{Analysed, Analysis, Model, PendingSvf, SiteNetwork, ValueFlow},
-    error::{Error, IoContext, Result, notify},
-    files,
+    error::{Error, Result, notify},
     findings::Placement,
     program::{Program, SiteId},
     replay::{RunRecord, StoredRun},
@@ -129,11 +128,4 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
         is_new_build,
         flag_keys,
     })
-}
-
-/// Returns the copy's checksum.
-pub(super) fn keep_copy(analysis: &Analysis, folder: &InstanceFolder) -> Result<u64> {
-    let (path, bytes) = (folder.analysis_path(), analysis.to_bytes());
-    files::replace(&path, &bytes).cannot("write", &path)?;
-    Ok(xxh64(&bytes, 0))
 }

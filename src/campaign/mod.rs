@@ -17,7 +17,8 @@ mod view;
 
 pub use campaigns::{Absence, Campaigns};
 pub use fit::Fit;
-pub use view::{CampaignView, Fate, FindingFate, InstanceView};
+pub use view::{CampaignView, Fate};
+pub(crate) use view::{FindingFate, InstanceView};
 
 pub(crate) use background::{Background, Load};
 pub(crate) use cores::Cores;

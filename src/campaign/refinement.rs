@@ -1,6 +1,6 @@
 //! Runs SVF beside the fuzzer, which has started on the built-in graph, and takes its result in.
 
-use super::{Background, Load, SharedState, joining::keep_copy};
+use super::{Background, Load, SharedState, resume::keep_copy};
 use crate::{
     analysis::{Analysis, BackEnd, Model, PendingSvf, SiteNetwork},
     error::{Result, notify},

@@ -2,10 +2,12 @@
 
 use crate::{
     analysis::Analysis,
-    error::{Result, notify},
+    error::{IoContext, Result, notify},
+    files,
     store::{CarriedOver, EvidenceFile, InstanceFolder, Record},
 };
 use std::collections::HashMap;
+use xxhash_rust::xxh64::xxh64;
 
 pub(super) struct Inheritance {
     /// The instance's file, as it must now be for this build.
@@ -53,4 +55,11 @@ impl Inheritance {
         folder.save_evidence(&file)?;
         Ok(Self { file, records, carried_over })
     }
+}
+
+/// So that the campaign outlives the binary. Returns the copy's checksum.
+pub(super) fn keep_copy(analysis: &Analysis, folder: &InstanceFolder) -> Result<u64> {
+    let (path, bytes) = (folder.analysis_path(), analysis.to_bytes());
+    files::replace(&path, &bytes).cannot("write", &path)?;
+    Ok(xxh64(&bytes, 0))
 }

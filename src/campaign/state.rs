@@ -3,7 +3,7 @@
 
 use super::Cores;
 use crate::{
-    analysis::{Evidence, Sign, SiteNetwork},
+    analysis::{Evidence, SiteNetwork},
     error::Error,
     program::SiteId,
     shared::{Board, Membership},
@@ -112,10 +112,6 @@ impl Knowledge for SharedKnowledge {
             progress.attempts = progress.attempts.saturating_add(attempts);
             progress
         });
-    }
-
-    fn take_sign(&mut self, site: SiteId, sign: Sign) {
-        self.has_news |= self.state.board().set_sign(site.index(), sign);
     }
 
     /// Once in each cycle is enough: if every instance cleared, the top targets would be all that

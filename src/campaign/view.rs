@@ -1,7 +1,7 @@
 //! A campaign as a whole, read from its output folder while it runs or afterwards.
 
 use crate::{
-    analysis::{Analysis, Model, Ranking, Sign, SiteNetwork, stored_analysis},
+    analysis::{Analysis, Model, Ranking, SiteNetwork, stored_analysis},
     error::{Error, Result, notify},
     files,
     findings::{Finding, Outcome},
@@ -150,15 +150,9 @@ impl CampaignView {
         if self.ranking.evidence.len() != evidence.len()
             || (!is_live && self.ranking.evidence != evidence)
         {
-            let network =
-                SiteNetwork::of(&self.analysis, Model::default()).with_signs(self.signs());
+            let network = SiteNetwork::of(&self.analysis, Model::default());
             self.ranking = network.rank(evidence, |site| self.sites[site].effort(), || false);
         }
-    }
-
-    /// By site; empty if the machine's board is gone.
-    pub(crate) fn signs(&self) -> Vec<Sign> {
-        self.board().map(|board| board.signs()).unwrap_or_default()
     }
 
     fn board(&self) -> Option<Board> {

@@ -3,12 +3,12 @@
 use crate::{
     error::Result,
     findings::{Flag, flags_by_block},
-    program::{BranchId, Edge, Operands, Program},
+    program::{BranchId, Edge, Operands, Program, SiteId},
     secrets::Secrets,
     shared::{Logging, ProbeMap},
     steer::{Readings, Watch},
 };
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 /// In a survey, each gauge follows 2 to the this many accesses.
 const IN_A_SURVEY: u8 = 8;
@@ -20,6 +20,7 @@ pub(crate) struct Probes {
     witnesses: Vec<BranchId>,
     /// The solvers would copy one into the queue, so they are not shown it.
     secrets: Arc<Secrets>,
+    of_flagged_sites: HashMap<SiteId, usize>,
 }
 
 impl Probes {
@@ -30,10 +31,18 @@ impl Probes {
         secrets: Arc<Secrets>,
     ) -> Self {
         let flagged = flags_by_block(flags);
-        let probes = program.probes().iter().filter(|_| !flags.is_empty());
-        let probes = probes.filter(|probe| probe.blocks.iter().any(|it| flagged.contains_key(it)));
-        let witnesses = probes.filter_map(|probe| probe.branch).collect();
-        Self { map, program, witnesses, secrets }
+        let (mut witnesses, mut of_flagged_sites) = (Vec::new(), HashMap::new());
+        for (number, probe) in program.probes().iter().enumerate().filter(|_| !flags.is_empty()) {
+            let mut blocks = probe.blocks.iter().filter(|it| flagged.contains_key(it));
+            match probe.branch {
+                Some(branch) => witnesses.extend(blocks.next().map(|_| branch)),
+                None => {
+                    let sites = blocks.flat_map(|&block| &program.flow.block(block).sites);
+                    of_flagged_sites.extend(sites.map(|&site| (site, number)));
+                }
+            }
+        }
+        Self { map, program, witnesses, secrets, of_flagged_sites }
     }
 
     /// [`Watch::Blocks`] then misses none, and runs are slower.
@@ -52,13 +61,20 @@ impl Probes {
             program,
             witnesses,
             secrets: Arc::clone(&self.secrets),
+            of_flagged_sites: self.of_flagged_sites.clone(),
         })
+    }
+
+    /// The offset in the map of the probe that the worker is to watch, or 0.
+    pub fn through(&self, watch: &Watch) -> usize {
+        let Watch::Through(site) = watch else { return 0 };
+        self.of_flagged_sites.get(site).map_or(0, |&probe| self.map.offset_of(probe))
     }
 
     pub fn switch_on(&self, watch: &Watch) {
         let (map, gauges) = (&self.map, self.map.gauges());
         match watch {
-            Watch::Nothing | Watch::Features => {}
+            Watch::Nothing | Watch::Features | Watch::Through(_) => {}
             Watch::Gauges(all) => {
                 gauges.clear_readings();
                 all.iter().for_each(|&(switch, allowance)| gauges.set(switch, allowance));
@@ -99,7 +115,7 @@ impl Probes {
         let gauged = || gauges.readings(&self.program);
         let logged = || map.logged().filter(|each| !self.has_secret(&each.operands));
         match watch {
-            Watch::Nothing | Watch::Features => {}
+            Watch::Nothing | Watch::Features | Watch::Through(_) => {}
             Watch::Gauges(all) => {
                 readings.gauged.extend(gauged().map(|(at, it)| (run_of(at, it.bound.edge), it)));
                 all.iter().for_each(|&(switch, _)| gauges.set(switch, 0));

@@ -89,6 +89,7 @@ impl Worker {
             renews: std::mem::replace(&mut self.disagreed, agreement.disagreed)
                 < agreement.disagreed,
             crash_code: self.runner.record.crash_exit_code,
+            through: probes.through(&batch.watch),
         };
         if orders.forgets {
             self.next_forgetting = began + FORGETTING_PAUSE;

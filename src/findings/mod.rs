@@ -3,6 +3,7 @@
 pub mod analysers;
 mod changes;
 mod generated;
+mod outcome;
 mod paths;
 mod placement;
 mod read;
@@ -10,8 +11,10 @@ mod remembered;
 mod stacks;
 
 pub use changes::affected_since;
-pub use paths::closest_files;
-pub use placement::{Flag, FlagId, Outcome, Placed, Placement, flags_by_block};
+pub use outcome::Outcome;
+pub(crate) use paths::closest_files;
+pub use placement::{Flag, FlagId, Placement};
+pub(crate) use placement::{Placed, flags_by_block};
 pub use read::read;
 pub(crate) use remembered::Snapshots;
 

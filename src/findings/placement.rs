@@ -1,7 +1,7 @@
 //! Puts findings on the program's basic blocks, and scores the blocks.
 
 use super::{
-    CHANGES_TOOL, Finding, Findings, LIST_TOOL, SANITIZER_TOOL, Snapshots, UNKNOWN_RULE,
+    CHANGES_TOOL, Finding, Findings, LIST_TOOL, Outcome, SANITIZER_TOOL, Snapshots, UNKNOWN_RULE,
     changes::not_rebuilt, generated::Origins, paths::match_files,
 };
 use crate::{
@@ -12,7 +12,6 @@ use crate::{
 use serde::{Deserialize, Serialize};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    fmt,
     ops::RangeInclusive,
 };
 
@@ -24,26 +23,6 @@ const GUIDING: f64 = 0.05;
 const CERTAIN_TOOLS: [&str; 2] = [LIST_TOOL, SANITIZER_TOOL];
 
 index_type!(FlagId);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    Matched,
-    /// Its line has no code, so it went to the nearest that has.
-    Moved,
-    /// Its path fits several files equally well.
-    Ambiguous,
-    /// No call leads to its code, or the compiler has left that out.
-    Unreachable,
-    /// The program has no such file, or no code near that line.
-    Unmatched,
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Placed {
@@ -240,6 +219,12 @@ impl Placement {
             flag.sites.dedup();
         }
         placement
+    }
+
+    /// What was placed, to be placed again on another build.
+    pub fn unplaced(&self) -> Findings {
+        let list = self.snapshots.follow(self.findings.iter().map(|placed| &placed.finding));
+        Findings { tools: self.tools.clone(), list, ..Findings::default() }
     }
 
     /// Lines whose code starts in one block share a flag.

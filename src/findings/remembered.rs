@@ -1,9 +1,12 @@
 //! Findings stay with a program from build to build, so they must follow their lines through edits.
 
-use super::{Finding, Findings, Placement};
+use super::Finding;
 use crate::source::{self, LineHashes};
 use serde::{Deserialize, Serialize};
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 /// A finding whose line has given way to more than this is dropped.
 const MOST_NEW_LINES: usize = 8;
@@ -19,17 +22,18 @@ impl Snapshots {
             self.0.insert(finding.file.clone(), (file.to_owned(), lines));
         }
     }
-}
 
-impl Placement {
-    /// What was placed, on the lines where it now is, to be placed again on another build.
-    pub fn unplaced(&self) -> Findings {
-        let moves = self.snapshots.0.iter().filter_map(|(path, (file, then))| {
+    /// The findings on the lines where they now are.
+    pub(super) fn follow<'a>(
+        &self,
+        findings: impl Iterator<Item = &'a Finding>,
+    ) -> BTreeSet<Finding> {
+        let moves = self.0.iter().filter_map(|(path, (file, then))| {
             let now = LineHashes::of(&source::text(file.as_ref())?);
             (then.0.len() > 1).then(|| (path, then.moves_to(&now)))
         });
         let moves: BTreeMap<_, _> = moves.collect();
-        let followed = self.findings.iter().map(|placed| &placed.finding).flat_map(|finding| {
+        let followed = findings.flat_map(|finding| {
             let lines =
                 match moves.get(&finding.file).map_or(Ok(finding.line), |it| it.of(finding.line)) {
                     Ok(line) => line..line.saturating_add(1),
@@ -38,6 +42,6 @@ impl Placement {
                 };
             lines.map(|line| Finding { line, ..finding.clone() })
         });
-        Findings { tools: self.tools.clone(), list: followed.collect(), ..Findings::default() }
+        followed.collect()
     }
 }

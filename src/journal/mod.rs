@@ -15,7 +15,7 @@ use crate::{
     execute::Probes,
     program::SiteId,
     replay::Runner,
-    steer::{Engine, Mechanism},
+    steer::Engine,
     store::InstanceFolder,
 };
 use confirmer::Confirmer;
@@ -62,7 +62,7 @@ impl Journal {
     }
 
     /// Also tells the engine of the triggers that have been confirmed.
-    pub fn save(&mut self, engine: &mut Engine, probes: &Probes, age: Duration, is_last: bool) {
+    pub fn save(&mut self, engine: &mut Engine, age: Duration, is_last: bool) {
         if let Some(inspection) = &mut self.inspection {
             is_last.then(|| inspection.thread.stop());
             for (site, kind, input) in inspection.triggers.try_iter() {
@@ -75,9 +75,6 @@ impl Journal {
         for site in triggered {
             let path = self.triggers.input_path(site).filter(|_| self.lends_triggers);
             engine.triggered(site, path.and_then(|path| fs::read(path).ok()).as_deref());
-            if engine.world.config.has(Mechanism::CheapRepeats) {
-                probes.map.mark_known(site, &probes.program);
-            }
         }
         let recorded = self.recorder.record(engine, age, is_last);
         let inspector = self.inspection.iter().map(|each| &each.thread).filter(|_| !is_last);

@@ -11,6 +11,7 @@ mod seeds;
 mod supervisor;
 
 pub use campaign::{Campaign, Wish};
-pub use harnesses::{Harness, harnesses_in};
+pub(crate) use harnesses::Harness;
+pub use harnesses::harnesses_in;
 pub use oss_fuzz::{BuiltTarget, OssFuzzBuild, become_afl_fuzz};
 pub use project::Project;

@@ -1,6 +1,7 @@
 //! Decides which harness gets a core, and for how long.
 
 use crate::campaign::Outlook;
+use ordered_float::OrderedFloat;
 use std::time::Duration;
 
 /// In discoveries: what the average harness's risk is worth, and what any harness is.
@@ -35,7 +36,9 @@ pub(super) fn best(claims: &[Claim]) -> Option<usize> {
         worth / (outlook.seconds + 1.0) / f64::from(running + 1)
     };
     let open = (0..claims.len()).rev().filter(|&number| !claims[number].is_out);
-    open.max_by_key(|&number| (!claims[number].has_had_a_turn, promise(&claims[number]).to_bits()))
+    open.max_by_key(|&number| {
+        (!claims[number].has_had_a_turn, OrderedFloat(promise(&claims[number])))
+    })
 }
 
 /// With so much time for each harness, if the time is limited.

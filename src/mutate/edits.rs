@@ -28,13 +28,8 @@ fn repeat(piece: &[u8], count: usize, into: &mut Vec<u8>) {
 }
 
 /// How many copies to make, if there is room.
-pub fn copies(seeks_boundaries: bool, random: &mut Rng) -> usize {
-    let count = up_to_power(MOST_DOUBLINGS, random);
-    // Buffers are often a power of two long, and some of the input is in them already.
-    if seeks_boundaries && count > 16 && random.bool() {
-        return count.next_power_of_two() + 2 - up_to_power(4, random);
-    }
-    count
+pub fn copies(random: &mut Rng) -> usize {
+    up_to_power(MOST_DOUBLINGS, random)
 }
 
 fn fitting(copies: usize, length: usize) -> usize {

@@ -13,21 +13,24 @@ mod guesses;
 mod havoc;
 mod influence;
 mod literals;
+mod materials;
 mod patches;
 mod search;
 mod tactics;
 mod tokens;
 mod turn;
 
-pub use aim::mutate;
-pub use cutter::Cutter;
+pub(crate) use aim::mutate;
+pub(crate) use cutter::Cutter;
 pub(crate) use descent::Descent;
 pub use edits::replace;
-pub use frames::{FrameSearch, Frames};
-pub use influence::{Influence, Lever};
-pub use literals::Literals;
+pub(crate) use frames::{FrameSearch, Frames};
+pub(crate) use influence::{Influence, Lever};
+pub(crate) use literals::Literals;
+pub(crate) use materials::Materials;
 pub(crate) use patches::Patch;
-pub use tactics::{Materials, Tactic, difference, edit, edit_field};
+pub use tactics::edit;
+pub(crate) use tactics::{Tactic, difference, edit_field};
 pub(crate) use turn::Turn;
 
 /// What one branch compared in one execution.

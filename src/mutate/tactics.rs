@@ -1,14 +1,10 @@
 //! The ways to make a blind mutant.
 
-use super::{Literals, edits, havoc, replace, tokens::token_at};
+use super::{Materials, edits, havoc, replace, tokens::token_at};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
-use std::{fmt, ops::Range, rc::Rc};
+use std::{fmt, ops::Range};
 
-/// The share of edits that go to the focus of a seed that has one.
-const FOCUSED_SHARE: f32 = 0.6;
-/// A focus takes in this many bytes on either side.
-const MARGIN: usize = 12;
 /// Havoc makes up to 2 to the this many changes.
 const MOST_STACKING: u32 = 5;
 
@@ -41,17 +37,6 @@ impl fmt::Display for Tactic {
     }
 }
 
-/// What an edit may use beside its input.
-pub struct Materials<'a> {
-    /// Another seed. Neither it nor a word is empty.
-    pub donor: &'a [u8],
-    pub words: &'a [Rc<[u8]>],
-    pub literals: &'a Literals,
-    pub focus: Option<Range<usize>>,
-    /// Whether counts of copies gather at powers of two.
-    pub seeks_boundaries: bool,
-}
-
 /// `input` must not be empty, and is not left so.
 pub fn edit(
     tactic: Tactic,
@@ -60,8 +45,8 @@ pub fn edit(
     spare: &mut Vec<u8>,
     random: &mut Rng,
 ) {
-    let at = place(input.len(), materials.focus.clone(), random);
-    let mut copies = || edits::copies(materials.seeks_boundaries, random);
+    let at = random.usize(..input.len());
+    let mut copies = || edits::copies(random);
     match tactic {
         Havoc => {
             for _ in 0..2 << random.u32(..MOST_STACKING.min(2 + input.len().ilog2() / 2)) {
@@ -128,13 +113,6 @@ pub fn edit_field(
     field.truncate(most);
 }
 
-fn place(length: usize, focus: Option<Range<usize>>, random: &mut Rng) -> usize {
-    let widen =
-        |focus: Range<usize>| focus.start.saturating_sub(MARGIN)..(focus.end + MARGIN).min(length);
-    let focus = focus.map(widen).filter(|focus| !focus.is_empty() && random.f32() < FOCUSED_SHARE);
-    random.usize(focus.unwrap_or(0..length))
-}
-
 /// The bytes of `child` between what it shares with its parent at the start and at the end.
 pub fn difference(parent: &[u8], child: &[u8]) -> Range<usize> {
     let start = parent.iter().zip(child).take_while(|(old, new)| old == new).count();
@@ -145,6 +123,7 @@ pub fn difference(parent: &[u8], child: &[u8]) -> Range<usize> {
 #[cfg(test)]
 mod tests {
     use super::{Rng, *};
+    use crate::mutate::Literals;
     use proptest::prelude::*;
 
     proptest! {
@@ -153,13 +132,11 @@ mod tests {
         #[test]
         fn an_edit_leaves_some_bytes_and_adds_boundedly_many(
             input in prop::collection::vec(prop::sample::select(&b"ab1 ,\n()[]<>\0\xff"[..]), 1..40),
-            focus: Option<(u8, u8)>,
             seed: u64,
         ) {
             let (mut random, words) = (Rng::with_seed(seed), [b"word"[..].into()]);
             let literals = &Literals::from_iter(["ab", "b1", "a"].map(Vec::from));
-            let focus = focus.map(|(start, end)| start.into()..end.into());
-            let materials = Materials { donor: b"x = (1, 2)", words: &words, literals, focus, seeks_boundaries: true };
+            let materials = Materials { donor: b"x = (1, 2)", words: &words, literals };
             for tactic in [Tactic::ALL; 8].concat() {
                 let mut mutant = input.clone();
                 edit(tactic, &mut mutant, &materials, &mut Vec::new(), &mut random);
@@ -170,7 +147,7 @@ mod tests {
         #[test]
         fn a_field_stays_within_its_room(field: Vec<u8>, most in 0..120usize, seed: u64) {
             let mut random = Rng::with_seed(seed);
-            let materials = Materials { donor: b"x", words: &[], literals: &Literals::default(), focus: None, seeks_boundaries: true };
+            let materials = Materials { donor: b"x", words: &[], literals: &Literals::default() };
             let mutants = [(); 16].map(|()| {
                 let mut mutant = field.clone();
                 edit_field(&mut mutant, most, &materials, &mut Vec::new(), &mut random);

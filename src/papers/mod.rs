@@ -5,7 +5,7 @@ mod bayzzer;
 pub mod sastfuzz;
 mod stage;
 
-pub use bayzzer::Bayzzer;
+pub(crate) use bayzzer::Bayzzer;
 
 use crate::steer::{
     Config, Mechanism, Policy, ProgramView, StageLengths,

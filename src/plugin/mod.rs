@@ -17,4 +17,5 @@ mod startup;
 mod steering;
 mod turns;
 
-pub use settings::{Settings, check_afl_environment};
+pub use settings::Settings;
+pub(crate) use settings::check_afl_environment;

@@ -301,7 +301,7 @@ impl Steering {
 
     fn save(&mut self, is_last: bool) {
         let age = self.age();
-        self.journal.save(&mut self.engine, &self.probes, age, is_last);
+        self.journal.save(&mut self.engine, age, is_last);
         self.next_save = Instant::now() + SAVE_INTERVAL;
     }
 }

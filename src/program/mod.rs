@@ -16,16 +16,19 @@ mod operands;
 mod provenance;
 mod records;
 
-pub(crate) use binary::HARNESS;
-pub use binary::{Binary, Unit, is_instrumented};
-pub use call_graph::{CallGraph, Nearest};
+pub use binary::Binary;
+pub(crate) use binary::{HARNESS, Unit, is_instrumented};
+pub use call_graph::CallGraph;
 pub use control_flow::{Block, BlockId, BranchId, Callee, ControlFlow};
 pub use executable::Executable;
-pub use headroom::{Bound, Edge, Gauged, Headroom, Region, Switch};
-pub use lines::{FileId, LineCode, LineTable};
-pub use link::{Linked, UnitRole, link};
-pub use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Role, Way};
-pub use provenance::Provenance;
+pub(crate) use headroom::{Bound, Edge, Gauged, Headroom, Region, Switch};
+pub use lines::FileId;
+pub(crate) use lines::{LineCode, LineTable};
+pub(crate) use link::Linked;
+pub use link::link;
+pub use operands::Role;
+pub(crate) use operands::{Excerpt, Exit, Logged, Numbers, Operands, Relation, Way};
+pub(crate) use provenance::Provenance;
 pub(crate) use records::has_asan;
 
 use serde::{Deserialize, Serialize};
@@ -173,14 +176,6 @@ impl Program {
 
     pub fn units(&self) -> &[UnitIndex] {
         &self.units
-    }
-
-    /// Each unit that has a copy of the site, and its number for the access.
-    pub fn accesses_of(&self, site: SiteId) -> impl Iterator<Item = (u64, u32)> {
-        self.units.iter().flat_map(move |unit| {
-            let own = unit.sites.iter().filter(move |&&(_, each)| each == site);
-            own.map(|&(access, _)| (unit.id, access))
-        })
     }
 
     /// The site that the run-time names. The numbers come from the target, so may be anything.

@@ -1,7 +1,7 @@
 //! How a run ended. This is the one place that says of an input that it has no fault, and it does so
 //! only with proof: ASan was on, and the program took in the whole input and came to its end.
 
-use super::{Runner, Symptom, trace::Trace, witness::Contact};
+use super::{Runner, Symptom, runner::OWN_HANDLERS, trace::Trace, witness::Contact};
 use crate::{
     error::{Error, Result},
     layout,
@@ -16,8 +16,6 @@ use std::{
     time::Duration,
 };
 
-/// With these, the program's own handlers get their signals.
-pub(super) const OWN_HANDLERS: &str = "handle_segv=1";
 const SEE_THE_COMMAND: &str =
     "run the input's command, which the JSON and the page have, to see why";
 
@@ -46,7 +44,9 @@ impl Runner {
             let first = &mut symptoms[0];
             if first.is_exception() && self.program.is_some() {
                 let (_, told) = again("fast_unwind_on_malloc=0", Some(layout::THROWER_VARIABLE))?;
-                first.learn_thrower(told);
+                if let Ending::Faulty(told) = told {
+                    first.learn_thrower(told);
+                }
             }
             if first.is_signal && !self.has_no_handler_for(first) {
                 let (second_trace, second) = again(OWN_HANDLERS, None)?;

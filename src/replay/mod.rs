@@ -1,6 +1,7 @@
 //! Runs an input alone, as its campaign ran it. The plugin, the reports and the search for
 //! libraries all do so through [`Runner`], and always on a copy.
 
+mod address;
 pub(crate) mod discovery;
 mod ending;
 mod harness_mutator;
@@ -16,10 +17,11 @@ mod trace;
 mod ubsan;
 mod witness;
 
+pub(crate) use address::Address;
 pub(crate) use ending::Ending;
 pub(crate) use harness_mutator::MutatorProcess;
 pub(crate) use record::RunRecord;
 pub(crate) use runner::{Runner, interrupted};
 pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
-pub(crate) use symptom::{Address, LEAK, STACK_EXHAUSTION, Symptom};
+pub(crate) use symptom::{LEAK, STACK_EXHAUSTION, Symptom};

@@ -2,10 +2,9 @@
 
 use super::{
     Address, RunRecord,
-    ending::OWN_HANDLERS,
+    address::FRAME_FORMAT,
     process::Process,
     sandbox::{Prepared, Sandbox},
-    symptom::FRAME_FORMAT,
     trace::{Limits, Trace},
     witness::Witness,
 };
@@ -34,6 +33,8 @@ use std::{
     time::Duration,
 };
 
+/// With these, the program's own handlers get their signals.
+pub(super) const OWN_HANDLERS: &str = "handle_segv=1";
 /// With these, every fatal signal leaves a stack in the form that is read back.
 const REPORT_OPTIONS: &str = "abort_on_error=1:symbolize=0:color=never:print_summary=1:\
     print_legend=0:strip_path_prefix='':log_exe_name=0:log_suffix='':malloc_context_size=255:\

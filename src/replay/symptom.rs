@@ -1,6 +1,6 @@
 //! Reads what a faulty run left: a sanitizer's report, without symbols, and the program's last words.
 
-use super::{Ending, Runner, trace::Trace, ubsan};
+use super::{Address, Runner, trace::Trace, ubsan};
 use crate::{
     error::{Error, Result},
     layout,
@@ -24,15 +24,7 @@ const OVERSIZED: [&str; 5] = [
     "reallocarray-overflow",
     "rss-limit-exceeded",
 ];
-/// A module's path may hold any character, so it has an end mark of its own.
-pub(super) const FRAME_FORMAT: &str = "<frame %n %o %m />";
 const MAX_DETAIL_CHARACTERS: usize = 300;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Address {
-    pub module: String,
-    pub offset: u64,
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Symptom {
@@ -155,11 +147,8 @@ impl Symptom {
     }
 
     /// `told` is a run in which the run-time has had the exception's memory described.
-    pub(super) fn learn_thrower(&mut self, told: Ending) {
-        if let Ending::Faulty(mut symptoms) = told
-            && symptoms[0].detail == self.detail
-            && !symptoms[0].allocated_at.is_empty()
-        {
+    pub(super) fn learn_thrower(&mut self, mut symptoms: Vec<Self>) {
+        if symptoms[0].detail == self.detail && !symptoms[0].allocated_at.is_empty() {
             self.former = Some(self.clone().into());
             self.stack = symptoms.swap_remove(0).allocated_at;
         }

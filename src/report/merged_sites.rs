@@ -6,6 +6,7 @@ use crate::{
     program::SiteName,
     shared::SiteProgress,
 };
+use ordered_float::OrderedFloat;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use std::{collections::hash_map::Entry, rc::Rc};
@@ -117,7 +118,7 @@ impl MergedSite {
     /// The probability is that of the campaign that knows most of it.
     fn absorb(&mut self, other: Self) {
         let knowledge = |Self { progress, is_callable, probability, .. }: &Self| {
-            (progress.triggered, *is_callable, progress.executions, probability.to_bits())
+            (progress.triggered, *is_callable, progress.executions, OrderedFloat(*probability))
         };
         if knowledge(&other) > knowledge(self) {
             (self.probability, self.evidence) = (other.probability, other.evidence);

@@ -16,9 +16,9 @@ mod verdicts;
 pub mod watch;
 
 pub use explain::Explanation;
-pub use harnesses::HarnessRow;
-pub use merged_sites::Uncalled;
-pub use near_misses::NearMiss;
+pub(crate) use harnesses::HarnessRow;
+pub(crate) use merged_sites::Uncalled;
+pub(crate) use near_misses::NearMiss;
 pub use pulse::Pulse;
 pub use ranking::{RankedSites, Subject};
 pub use status::{Overview, Status};

@@ -24,6 +24,8 @@ pub(crate) struct Orders {
     pub forgets: bool,
     pub renews: bool,
     pub crash_code: Option<u8>,
+    /// The offset of the probe to watch in the probe map, or 0.
+    pub through: usize,
 }
 
 pub(crate) struct BatchMap {
@@ -54,6 +56,7 @@ impl BatchMap {
             (layout::BATCH_RENEWS_AT, orders.renews.into()),
             (layout::BATCH_CRASH_CODE_AT, orders.crash_code.map_or(u64::MAX, u64::from)),
             (layout::BATCH_WATCHED_COUNT_AT, watched.len() as u64),
+            (layout::BATCH_THROUGH_AT, orders.through as u64),
             (layout::BATCH_DONE_AT, 0),
         ] {
             self.set(at, value);
@@ -84,6 +87,7 @@ impl BatchMap {
                 time: Duration::from_nanos(self.get(at + layout::RUN_NANOSECONDS_AT)),
                 features: start..end,
                 is_lavish: self.get(at + layout::RUN_ALLOCATED_AT) > lavish,
+                is_through: self.get(at + layout::RUN_IS_THROUGH_AT) != 0,
                 ..Run::default()
             });
         }

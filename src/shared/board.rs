@@ -8,7 +8,7 @@ use super::{
     words::{WORD, Words},
 };
 use crate::{
-    analysis::{Evidence, Ranking, Sign},
+    analysis::{Evidence, Ranking},
     error::{Error, IoContext, Result},
     steer::Team,
 };
@@ -48,10 +48,6 @@ const MUTANTS: usize = 1;
 const CLAIMS: usize = 2;
 const EXECUTIONS: usize = 3;
 const ARRAYS: usize = 4;
-
-/// Where a state keeps its site's sign. The first release leaves these bits 0.
-const SIGN_SHIFT: u32 = 3;
-const SIGN_BITS: u64 = 3 << SIGN_SHIFT;
 
 const EVIDENCE_CODES: [Evidence; 3] = [None, Some(false), Some(true)];
 
@@ -140,27 +136,9 @@ impl Board {
     pub fn change(&self, slot: usize, change: impl Fn(SiteProgress) -> SiteProgress) -> bool {
         let decode = |word| SiteProgress::from_words(word, 0, 0);
         // An unchanged page need not go back to the disk.
-        let changed = |word| {
-            Some(change(decode(word)).to_word() | word & SIGN_BITS).filter(|&new| new != word)
-        };
+        let changed = |word| Some(change(decode(word)).to_word()).filter(|&new| new != word);
         let before = self.array(STATES)[slot].fetch_update(Relaxed, Relaxed, changed).map(decode);
         before.is_ok_and(|before| before.evidence() != change(before).evidence())
-    }
-
-    /// By site.
-    pub(crate) fn signs(&self) -> Vec<Sign> {
-        let code = |state: &AtomicU64| (state.load(Relaxed) & SIGN_BITS) >> SIGN_SHIFT;
-        let states = self.array(STATES)[..self.shape.sites].iter();
-        states
-            .map(|state| Sign::ALL.get(code(state) as usize).copied().unwrap_or_default())
-            .collect()
-    }
-
-    /// Says whether that has changed it.
-    pub(crate) fn set_sign(&self, site: usize, sign: Sign) -> bool {
-        let changed =
-            |word| Some(word & !SIGN_BITS | (sign as u64) << SIGN_SHIFT).filter(|&new| new != word);
-        self.array(STATES)[site].fetch_update(Relaxed, Relaxed, changed).is_ok()
     }
 
     pub fn add_mutants(&self, slot: usize, mutants: u64) {

@@ -13,10 +13,12 @@ mod words;
 
 pub(crate) use batch_map::{BatchMap, Orders};
 pub use board::{Board, Shape};
-pub use child::end_with_parent;
-pub(crate) use child::{ignore_warnings, inherit, limit_memory, signal_thread, spare_warnings};
+pub(crate) use child::{
+    end_with_parent, ignore_warnings, inherit, limit_memory, signal_thread, spare_warnings,
+};
 pub(crate) use gauges::Gauges;
 pub(crate) use log::Logging;
 pub use membership::{Duty, Membership, board_path};
-pub use probe_map::{Crash, ProbeMap};
-pub use progress::SiteProgress;
+pub use probe_map::Crash;
+pub(crate) use probe_map::ProbeMap;
+pub(crate) use progress::SiteProgress;

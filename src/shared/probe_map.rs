@@ -33,11 +33,11 @@ pub struct ProbeMap {
     file: File,
     words: Words,
     /// The header and slots as the run-time must find them. The probes follow, then the
-    /// branches' switches, their comparisons, the table of known sites, and the gauges.
+    /// branches' switches, their comparisons, and the gauges.
     directory: Vec<u64>,
     /// These two are in words.
     switches: Range<usize>,
-    known: usize,
+    comparisons_end: usize,
     branch_count: usize,
 }
 
@@ -58,7 +58,7 @@ impl ProbeMap {
         set(layout::MAP_FORMAT_AT, layout::FORMAT);
         set(layout::MAP_SLOTS_OFFSET_AT, layout::MAP_SIZE as u64);
         set(layout::MAP_SLOT_COUNT_AT, units.len() as u64);
-        set(layout::MAP_KNOWN_OFFSET_AT, comparison_at(branch_count) as u64);
+        set(layout::MAP_NO_OFFSET_AT, u64::MAX);
         for (slot, unit) in (layout::MAP_SIZE..).step_by(layout::SLOT_SIZE).zip(units) {
             set(slot + layout::SLOT_UNIT_AT, unit.id);
             set(slot + layout::SLOT_HITS_OFFSET_AT, (hits_offset + unit.probes.start) as u64);
@@ -68,13 +68,13 @@ impl ProbeMap {
             set(slot + layout::SLOT_COMPARISONS_OFFSET_AT, comparison_at(branch) as u64);
         }
 
-        let known_end = comparison_at(branch_count) + layout::KNOWN_COUNT * WORD;
-        let size = known_end.next_multiple_of(layout::LARGEST_PAGE) + layout::GAUGE_SPACE;
+        let size = comparison_at(branch_count).next_multiple_of(layout::LARGEST_PAGE)
+            + layout::GAUGE_SPACE;
         let (file, words) = Words::sealed("bayzzer-probes", size)
             .cannot("create", Path::new("the shared probe map"))?;
         let switches = switches_offset / WORD..comparisons_offset / WORD;
-        let known = comparison_at(branch_count) / WORD;
-        let map = Self { file, words, directory, switches, known, branch_count };
+        let comparisons_end = comparison_at(branch_count) / WORD;
+        let map = Self { file, words, directory, switches, comparisons_end, branch_count };
         map.restore_directory();
         Ok(map)
     }
@@ -87,6 +87,10 @@ impl ProbeMap {
     pub(crate) fn lend_to(&self, command: &mut Command) {
         command.env(Self::VARIABLE, self.file.as_raw_fd().to_string());
         super::child::inherit(command, self.descriptor());
+    }
+
+    pub(crate) fn offset_of(&self, probe: usize) -> usize {
+        self.directory.len() * WORD + probe
     }
 
     pub fn clear_hits(&self) {
@@ -104,15 +108,6 @@ impl ProbeMap {
         })
     }
 
-    /// From now on, a failed check at the site aborts without ASan's report.
-    pub fn mark_known(&self, site: SiteId, program: &Program) {
-        let table = &self.words[self.known..];
-        for (unit, access) in program.accesses_of(site) {
-            let key = unit.wrapping_add(access.into());
-            table[(key % layout::KNOWN_COUNT as u64) as usize].store(key, Relaxed);
-        }
-    }
-
     /// A probe that goes on has its comparison cleared.
     pub fn switch(&self, branches: &[BranchId], is_on: bool) {
         branches.iter().for_each(|&branch| self.set_switch(branch, is_on.into()));
@@ -126,7 +121,9 @@ impl ProbeMap {
     pub fn log_everywhere(&self) {
         let value = u64::from_ne_bytes([self.log().begin(Logging::NewStrings); WORD]);
         self.words[self.switches.clone()].iter().for_each(|word| word.store(value, Relaxed));
-        self.words[self.switches.end..self.known].iter().for_each(|word| word.store(0, Relaxed));
+        self.words[self.switches.end..self.comparisons_end]
+            .iter()
+            .for_each(|word| word.store(0, Relaxed));
     }
 
     pub(crate) fn log_at(&self, branch: BranchId, logging: Logging) {

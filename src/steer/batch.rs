@@ -1,72 +1,15 @@
 //! What a task gives an executor, and what it gets back.
 
-use super::{Feature, SeedId};
+use super::{Feature, Origin, SeedId};
 use crate::{
     layout,
-    mutate::{Comparison, Tactic},
-    program::{BranchId, Coverage, Exit, Gauged, Logged, Switch},
+    mutate::Comparison,
+    program::{BranchId, Coverage, Exit, Gauged, Logged, SiteId, Switch},
     toolchain::Lengths,
 };
-use serde::{Deserialize, Serialize};
-use std::{fmt, ops::Range, time::Duration};
+use std::{ops::Range, time::Duration};
 
-/// What an input was made for. Campaigns store these by their order, so new ones go last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Work {
-    /// A seed as it is, to see what it runs.
-    Surveying,
-    /// Solving for a bound.
-    Solving,
-    /// Mutating a seed with some gauges on.
-    Closing,
-    /// Mutating a trigger.
-    Relatives,
-    /// A seed with a keyword that it was compared with.
-    Scouting,
-    /// Solving for a way that no seed takes.
-    Turning,
-    /// Mutating a seed that turns away from one.
-    Frontier,
-    /// By the harness's own mutator.
-    Harness,
-    /// Mutating a new or little-used seed.
-    Exploring,
-    /// Mutating a seed that reaches targets.
-    Exploiting,
-    Shrinking,
-    /// An input that was cut, with more time.
-    Rerunning,
-    /// By AFL++ or by another of its mutators.
-    Borrowing,
-    /// Looking for length fields.
-    Framing,
-}
-
-impl fmt::Display for Work {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(formatter)
-    }
-}
-
-/// Where an input came from, so that its time and its finds go to the right accounts.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Origin {
-    /// None for what AFL++ makes and runs by itself.
-    pub work: Option<Work>,
-    pub parent: Option<SeedId>,
-    pub tactic: Option<Tactic>,
-    /// The task's place in the engine's list.
-    pub(super) task: Option<usize>,
-}
-
-impl Origin {
-    pub fn of(work: Work, parent: Option<SeedId>) -> Self {
-        Self { work: Some(work), parent, ..Self::default() }
-    }
-}
-
-/// What to read beside each run's ending. All but the first three are for a batch of one.
+/// What to read beside each run's ending. All but the first four are for a batch of one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Watch {
     #[default]
@@ -75,6 +18,8 @@ pub enum Watch {
     Features,
     /// Each stays on for 2 to the so many accesses.
     Gauges(Vec<(Switch, u8)>),
+    /// Which runs come to the site, with their features if one is new among such runs.
+    Through(SiteId),
     /// The blocks that run.
     Blocks,
     /// Every block, every gauge, and the strings that are compared.
@@ -161,6 +106,8 @@ pub struct Run {
     pub features: Range<usize>,
     /// It allocated so much that the executor may have missed a use after free.
     pub is_lavish: bool,
+    /// It came to the site of [`Watch::Through`].
+    pub is_through: bool,
     /// AFL++ was the executor, and has queued it.
     pub is_queued: bool,
     /// The engine's answer: the seed that it has become.

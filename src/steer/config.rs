@@ -105,18 +105,12 @@ pub enum Mechanism {
     Yields,
     /// A run that is much slower than its seed's is cut
     Charges,
-    /// Under AFL++, a crash at a triggered site skips ASan's report
-    CheapRepeats,
     /// The rules have fitted probabilities
     Calibration,
     /// Failure counts by the executions behind it
     SoftFailure,
     /// Edits that seek limits take turns with havoc
     Tactics,
-    /// They go to the bytes that made their seed new
-    Focus,
-    /// Their counts of copies gather at powers of two
-    Boundaries,
     /// A fast seed is worth more
     Brevity,
     /// Gauges measure how near the likeliest sites come to their bounds; the next three need them
@@ -127,12 +121,12 @@ pub enum Mechanism {
     Solving,
     /// An access's offset, length or bound is looked for in the input
     Copying,
+    /// Inputs are kept for each further edge that they take together with a flagged site
+    Paths,
     /// Triggers are mutated
     Relatives,
     /// Branches that bar the way to likely or flagged sites are solved
     Reaching,
-    /// What gauges measure is evidence in the ranking
-    GaugeEvidence,
     /// Evidence on a site bears on its value-flow relatives
     Propagation,
     /// A harness's own mutator and cross-over are called

@@ -1,21 +1,13 @@
 //! Every input that is kept to be mutated, whether or not AFL++ has it too.
 
-use super::Origin;
-use crate::{
-    mutate::{Frames, difference},
-    program::index_type,
-};
+use super::{Origin, SeedId};
+use crate::mutate::{Frames, difference};
 use rustc_hash::FxHashSet;
 use std::{
     ops::{Index, IndexMut, Range},
     rc::Rc,
     time::Duration,
 };
-
-index_type!(
-    /// Seeds are numbered in the order that they became known.
-    SeedId
-);
 
 /// Why a seed is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +29,7 @@ pub struct Seed {
     pub role: Role,
     pub origin: Origin,
     /// The bytes in which it differs from its parent, and which so made it new.
-    pub focus: Option<Range<usize>>,
+    pub novelty: Option<Range<usize>>,
     pub frames: Frames,
     pub run_time: Duration,
     /// By its mutants, under any task.
@@ -68,13 +60,13 @@ pub struct Corpus {
 impl Corpus {
     /// `bytes` must not be empty.
     pub fn add(&mut self, bytes: &[u8], role: Role, origin: Origin, run_time: Duration) -> SeedId {
-        let (focus, frames, spent, finds, crash_points, mutants, awaits_survey) =
+        let (novelty, frames, spent, finds, crash_points, mutants, awaits_survey) =
             Default::default();
         let seed = Seed {
             bytes: [].into(),
             role,
             origin,
-            focus,
+            novelty,
             frames,
             run_time,
             spent,
@@ -92,7 +84,7 @@ impl Corpus {
     pub fn replace(&mut self, id: SeedId, bytes: &[u8]) {
         let parent = self[id].origin.parent.map(|parent| &*self[parent].bytes);
         let parent = parent.filter(|parent| !parent.is_empty() && *parent != bytes);
-        self[id].focus = parent.map(|parent| difference(parent, bytes));
+        self[id].novelty = parent.map(|parent| difference(parent, bytes));
         self[id].bytes = bytes.into();
         self[id].frames = self.inherited(id);
     }

@@ -4,6 +4,7 @@
 //! in proportion to worth makes the most of it. A new seed has had none, and so comes first.
 
 use super::{Mechanism, SeedId, World};
+use ordered_float::OrderedFloat;
 use std::{collections::BinaryHeap, time::Duration};
 
 /// Every seed counts as having had so many seconds already.
@@ -14,8 +15,8 @@ const SHORTEST_RUN: Duration = Duration::from_micros(10);
 /// Each method gets the seeds' present `worth`. One that is worth nothing is never drawn.
 #[derive(Debug, Default)]
 pub(super) struct Draw {
-    /// By priority, whose bits sort as it does; then the newest.
-    waiting: BinaryHeap<(u32, SeedId)>,
+    /// By priority; then the newest.
+    waiting: BinaryHeap<(OrderedFloat<f32>, SeedId)>,
 }
 
 impl Draw {
@@ -26,7 +27,7 @@ impl Draw {
     pub fn add(&mut self, id: SeedId, world: &World, worth: impl Fn(SeedId) -> f32) {
         let priority = worth(id) * promise(id, world);
         if priority > 0.0 {
-            self.waiting.push((priority.to_bits(), id));
+            self.waiting.push((OrderedFloat(priority), id));
         }
     }
 
@@ -35,7 +36,7 @@ impl Draw {
         loop {
             let &(priority, id) = self.waiting.peek()?;
             // Since it was added, it may have had time, or other seeds may have found its targets.
-            if worth(id) * promise(id, world) >= f32::from_bits(priority) {
+            if worth(id) * promise(id, world) >= priority.0 {
                 return Some(id);
             }
             self.waiting.pop();

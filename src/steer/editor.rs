@@ -15,7 +15,7 @@ const WEIGHT_OF_A_RUN: f64 = 1.0 / 4096.0;
 const PRIOR_POINTS: f64 = 4.0;
 const MOST_WORDS: usize = 8192;
 /// The other mutants keep their wrong lengths, which find faults too.
-const MENDED_SHARE: f32 = 0.75;
+const MENDED_SHARE: f32 = 0.5;
 
 pub struct Editor {
     pub literals: Literals,
@@ -63,8 +63,7 @@ impl Editor {
 
     /// What a harness's `LLVMFuzzerMutate` does.
     pub fn edit_field(&mut self, field: &mut Vec<u8>, most: usize, corpus: &Corpus) {
-        let materials =
-            materials(&self.config, (&self.words, &self.literals), corpus, &mut self.random);
+        let materials = materials((&self.words, &self.literals), corpus, &mut self.random);
         edit_field(field, most, &materials, &mut self.spare, &mut self.random);
     }
 
@@ -90,9 +89,7 @@ impl Editor {
     pub(super) fn mutate(&mut self, seed: &Seed, corpus: &Corpus, mutant: &mut Vec<u8>) -> Tactic {
         let drawn = self.random.f64() * self.odds[TACTICS - 1];
         let tactic = Tactic::ALL[self.odds.iter().position(|&sum| drawn < sum).unwrap_or(0)];
-        let mut materials =
-            materials(&self.config, (&self.words, &self.literals), corpus, &mut self.random);
-        materials.focus = seed.focus.clone().filter(|_| self.config.has(Mechanism::Focus));
+        let materials = materials((&self.words, &self.literals), corpus, &mut self.random);
         mutant.clear();
         mutant.extend(&*seed.bytes);
         edit(tactic, mutant, &materials, &mut self.spare, &mut self.random);
@@ -124,7 +121,6 @@ impl Editor {
 }
 
 fn materials<'a>(
-    config: &Config,
     (words, literals): (&'a [Rc<[u8]>], &'a Literals),
     corpus: &'a Corpus,
     random: &mut Rng,
@@ -133,7 +129,5 @@ fn materials<'a>(
         donor: random.choice(corpus.common()).map_or(&[0], |&id| &corpus[id].bytes),
         words,
         literals,
-        focus: None,
-        seeks_boundaries: config.has(Mechanism::Boundaries),
     }
 }

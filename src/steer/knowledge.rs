@@ -1,9 +1,6 @@
 //! What all instances of a campaign know together, as one engine sees it.
 
-use crate::{
-    analysis::{Evidence, Sign},
-    program::SiteId,
-};
+use crate::{analysis::Evidence, program::SiteId};
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,9 +35,6 @@ pub trait Knowledge {
     fn attempts(&self, site: SiteId) -> u32;
 
     fn learn(&mut self, site: SiteId, event: SiteEvent);
-
-    /// It replaces the site's earlier one.
-    fn take_sign(&mut self, _site: SiteId, _sign: Sign) {}
 
     /// Algorithm 5: drops all negative evidence.
     fn clear_failures(&mut self);

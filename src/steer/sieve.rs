@@ -1,18 +1,9 @@
-//! Tells which runs matter: those that become seeds, and those that AFL++ must see.
+//! What runs have shown so far, and how far AFL++ has seen the same in them.
 
-use super::{
-    Batch, Claim, Ending, Feature, Find, Origin, Outcome, Role, Run, SeedId, Survivor, Verdict,
-    Work, World,
-    features::FeatureSet,
-    survivors::Survivors,
-    task::{Discovery, News},
-};
+use super::{Claim, Feature, Survivor, features::FeatureSet, survivors::Survivors};
 use rustc_hash::FxHashMap;
 use std::time::Duration;
 
-/// AFL++ gives a run 20 ms, or some times as long as its slowest seed takes.
-const NEVER_SLOW: Duration = Duration::from_millis(10);
-const SLOW_FACTOR: u32 = 4;
 /// So many more disagreements than agreements show that an executor cannot be trusted.
 const MOST_DEFICIT: u32 = 8;
 
@@ -28,7 +19,7 @@ impl Agreement {
         self.disagreed >= self.agreed + MOST_DEFICIT
     }
 
-    fn note(&mut self, agrees: bool) {
+    pub(super) fn note(&mut self, agrees: bool) {
         *if agrees { &mut self.agreed } else { &mut self.disagreed } += 1;
     }
 }
@@ -36,128 +27,27 @@ impl Agreement {
 #[derive(Debug, Default)]
 pub(super) struct Sieve {
     /// Of the seeds; and of the runs that crashed, were cut, or were slow even with more time.
-    seen: FeatureSet,
+    pub seen: FeatureSet,
     crashing: FeatureSet,
-    cut: FeatureSet,
-    slow: FeatureSet,
+    pub cut: FeatureSet,
+    pub slow: FeatureSet,
     /// By place: its crashes so far, or None once AFL++ has had one too.
-    crashes: FxHashMap<u64, Option<u64>>,
-    slowest_seed: Duration,
+    pub crashes: FxHashMap<u64, Option<u64>>,
+    pub slowest_seed: Duration,
     /// AFL++'s own finds that took a new edge, since they were last counted.
     pub afls_edges: u64,
     pub survivors: Survivors,
     pub agreement: Agreement,
 }
 
-impl World {
-    /// AFL++ would take such a run for a time-out, so it makes no seed.
-    pub fn is_slow(&self, run: &Run) -> bool {
-        run.time > NEVER_SLOW.max(SLOW_FACTOR * self.sieve.slowest_seed)
-    }
-
-    /// Returns what the run has found, and the seed that it has become.
-    pub(super) fn sift(
-        &mut self,
-        batch: &Batch,
-        outcome: &Outcome,
-        index: usize,
-    ) -> Option<(Find, SeedId)> {
-        let (run, input, origin) = (&outcome.runs[index], batch.input(index), batch.origins[index]);
-        let features = outcome.features_of(run);
-        let survivor = |claim| Survivor { bytes: input.into(), origin, claim };
-        match run.ending {
-            Ending::Crashed(place) => self.sieve.crashed(place, features, survivor),
-            // The task that ran the seed knows what to make of it.
-            _ if origin.work == Some(Work::Surveying) => {}
-            Ending::Finished if run.is_queued => {
-                let seed = self.corpus.add(input, Role::Queued, origin, run.time);
-                self.make_ready(seed, true);
-                return Some((Find::Entry, seed));
-            }
-            Ending::Cut if origin.work != Some(Work::Rerunning) => {
-                let is_new = self.sieve.cut.add(features);
-                self.news.push(News::Cut { bytes: input.into(), origin, is_new });
-            }
-            _ if run.ending == Ending::Cut || self.is_slow(run) => {
-                let is_new = features.iter().any(|&each| !self.sieve.seen.has_edge(each));
-                if (is_new || run.ending == Ending::Cut) && self.sieve.slow.add(features) {
-                    self.sieve.survivors.add(survivor(Claim::Slow));
-                }
-            }
-            _ if features.iter().any(|&each| !self.sieve.seen.has(each)) => {
-                let new = self.sieve.seen.lacking(features);
-                let has_new_edge = self.sieve.seen.add(&new);
-                let seed = self.corpus.add(input, Role::Found, origin, run.time);
-                let features = features.to_vec();
-                self.news.push(News::Found(Discovery { seed, features, new, has_new_edge }));
-                return Some((if has_new_edge { Find::Edge } else { Find::Entry }, seed));
-            }
-            _ if run.is_lavish => self.sieve.survivors.add(survivor(Claim::Lavish)),
-            _ => {}
-        }
-        None
-    }
-
-    /// The discovery is as short as it will get.
-    pub(super) fn publish(&mut self, discovery: &Discovery) {
-        let seed = &self.corpus[discovery.seed];
-        self.sieve.survivors.add_find(discovery.seed, seed, &discovery.features);
-        self.make_ready(discovery.seed, discovery.has_new_edge);
-    }
-
-    /// Takes in the first run of a seed that came from outside.
-    pub(super) fn admit(&mut self, id: SeedId, run: &Run, features: &[Feature]) {
-        let (seed, sieve) = (&mut self.corpus[id], &mut self.sieve);
-        seed.run_time = run.time;
-        sieve.afls_edges +=
-            u64::from(sieve.seen.add(features) && seed.origin == Origin::FOUND_BY_AFL);
-        if seed.role == Role::Queued {
-            sieve.slowest_seed = sieve.slowest_seed.max(run.time);
-            // If no entry of AFL++'s is new here, the program may not be getting our inputs.
-            if sieve.survivors.note_queued(features) {
-                sieve.agreement.note(true);
-            } else if seed.origin.task.is_none() && seed.origin.work.is_some() {
-                sieve.agreement.note(false);
-            }
-        } else {
-            sieve.survivors.add_find(id, seed, features);
-        }
-        self.make_ready(id, true);
-    }
-
-    /// A seed that came from outside has crashed, or run out of time.
-    pub(super) fn refuse(&mut self, id: SeedId) {
-        if self.corpus[id].role == Role::Queued {
-            self.sieve.agreement.note(false);
-        }
-    }
-
-    pub(super) fn settle(&mut self, survivor: &Survivor, verdict: Verdict) {
-        let sieve = &mut self.sieve;
-        match survivor.claim {
-            Claim::Crash { place, .. } => {
-                if verdict.has_crashed {
-                    sieve.crashes.insert(place, None);
-                }
-                sieve.agreement.note(verdict.has_crashed);
-            }
-            Claim::Features { seed, ref lacking, has_new_edge } => {
-                if verdict.is_queued {
-                    sieve.survivors.note_queued(lacking);
-                    self.corpus[seed].role = Role::Queued;
-                }
-                if has_new_edge || verdict.has_crashed {
-                    sieve.agreement.note(verdict.is_queued);
-                }
-            }
-            Claim::Slow | Claim::Lavish => {}
-        }
-    }
-}
-
 impl Sieve {
     /// Until AFL++ has had a crash at the place, it is given one at ever longer gaps.
-    fn crashed(&mut self, place: u64, features: &[Feature], survivor: impl Fn(Claim) -> Survivor) {
+    pub fn crashed(
+        &mut self,
+        place: u64,
+        features: &[Feature],
+        survivor: impl Fn(Claim) -> Survivor,
+    ) {
         let is_new_path = self.crashing.add(features);
         let count = self.crashes.entry(place).or_insert(Some(0));
         *count = count.map(|count| count + 1);
@@ -166,10 +56,4 @@ impl Sieve {
             self.survivors.add(survivor(Claim::Crash { place, is_first }));
         }
     }
-}
-
-impl Origin {
-    /// For an entry that AFL++ has found by itself.
-    pub const FOUND_BY_AFL: Self =
-        Self { work: Some(Work::Borrowing), parent: None, tactic: None, task: None };
 }

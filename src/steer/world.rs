@@ -1,14 +1,11 @@
 //! What all tasks may see and change.
 
 use super::{
-    Batch, Config, Corpus, Editor, Knowledge, Mechanism, NegativeFeedback, Origin, Policy, Role,
-    SeedId, SiteEvent, Stage, Targets, Work, attention::Attention, sieve::Sieve, task::News,
+    Batch, Config, Corpus, Editor, Knowledge, Mechanism, NegativeFeedback, Origin, Policy,
+    ProgramView, Role, SeedId, SiteEvent, Stage, Targets, Work, attention::Attention, news::News,
+    sieve::Sieve,
 };
-use crate::{
-    analysis::Effort,
-    findings::Flag,
-    program::{CallGraph, ControlFlow, SiteId},
-};
+use crate::{analysis::Effort, program::SiteId};
 use std::time::Duration;
 
 /// A batch of blind mutants is made to take about this long.
@@ -21,14 +18,6 @@ const LEAST_LIMIT: Duration = Duration::from_micros(200);
 const FLAGGED_WEIGHT: f64 = 16.0;
 /// A claim outlasts the work that it covers by this much.
 const CLAIM_SLACK: Duration = Duration::from_secs(5);
-
-/// What the engine needs to know of the program.
-pub struct ProgramView<'a> {
-    pub site_count: usize,
-    pub calls: &'a CallGraph,
-    pub flow: &'a ControlFlow,
-    pub flags: &'a [Flag],
-}
 
 pub struct World {
     pub config: Config,
@@ -94,7 +83,10 @@ impl World {
     /// Fills the batch with blind mutants of the seed.
     pub fn mutate(&mut self, id: SeedId, work: Work, batch: &mut Batch) {
         let (seed, count) = (&self.corpus[id], self.batch_length(id));
-        self.editor.review(matches!(work, Work::Exploiting | Work::Closing | Work::Relatives));
+        self.editor.review(matches!(
+            work,
+            Work::Exploiting | Work::Closing | Work::Relatives | Work::Varying
+        ));
         while batch.len() < count && !batch.is_full() {
             let tactic = Some(self.editor.mutate(seed, &self.corpus, &mut self.mutant));
             batch.push(&self.mutant, Origin { tactic, ..Origin::of(work, Some(id)) });

@@ -143,10 +143,7 @@ fn expand(word: String, depth: usize, words: &mut Vec<String>) {
         // Reading a pipe would leave nothing for clang.
         .filter(|path| depth < MAX_RESPONSE_DEPTH && Path::new(path).is_file())
         .and_then(|path| fs::read(path).ok())
-        .and_then(|bytes| {
-            let text = String::from_utf8_lossy(&bytes);
-            shlex::split(&text.trim_start_matches('\u{feff}').replace('\r', " "))
-        });
+        .and_then(|bytes| shlex::split(&crate::files::text(&bytes).replace('\r', " ")));
     match inner {
         Some(inner) => inner.into_iter().for_each(|word| expand(word, depth + 1, words)),
         None => words.push(word),

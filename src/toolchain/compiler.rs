@@ -1,7 +1,8 @@
 //! The command that `bayzzer-cc` and `bayzzer-c++` run in their own place.
 
 use super::{
-    Installation, arguments::Arguments, ccache, clang_major, support, undefined::allowing_undefined,
+    Installation, Language, arguments::Arguments, ccache, clang_major, support,
+    undefined::allowing_undefined,
 };
 use crate::error::{IoContext, Result, notify};
 use std::{
@@ -31,36 +32,6 @@ const WRAPPED: [&str; 13] = [
     "_ZN11__sanitizer15internal_munmapEPvm",
     "_ZN11__sanitizer16internal_madviseEmmi",
 ];
-
-#[derive(Clone, Copy, Debug)]
-pub enum Language {
-    C,
-    Cxx,
-}
-
-impl Language {
-    pub fn wrapper(self) -> &'static str {
-        match self {
-            Self::C => "bayzzer-cc",
-            Self::Cxx => "bayzzer-c++",
-        }
-    }
-
-    pub fn afl_compiler(self) -> &'static str {
-        match self {
-            Self::C => "afl-clang-fast",
-            Self::Cxx => "afl-clang-fast++",
-        }
-    }
-
-    /// The variable that makes AFL++ run another compiler.
-    pub(super) fn afl_override(self) -> &'static str {
-        match self {
-            Self::C => "AFL_CC",
-            Self::Cxx => "AFL_CXX",
-        }
-    }
-}
 
 /// `afl-clang-fast` with the user's arguments, ASan, line tables, the pass and the run-time.
 fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {

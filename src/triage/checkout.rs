@@ -1,6 +1,5 @@
 //! Finds the program's source files, which may have moved since the build.
 
-use super::Inputs;
 use crate::{
     campaign::CampaignView,
     error::{IoContext, Result},
@@ -58,9 +57,9 @@ impl Checkout {
         self.hashes.extend(view.analysis.program.provenance.sources.clone());
     }
 
-    /// The programs that these run on may be later builds.
-    pub fn for_replays(mut self, inputs: &Inputs) -> Self {
-        self.hashes.extend(inputs.provenances().flat_map(|each| each.sources.clone()));
+    /// The programs that inputs are replayed on may be later builds.
+    pub fn for_replays<'a>(mut self, builds: impl Iterator<Item = &'a Provenance>) -> Self {
+        self.hashes.extend(builds.flat_map(|each| each.sources.clone()));
         self
     }
 
@@ -106,7 +105,7 @@ impl Checkout {
             return Err("it is not text");
         }
         Ok(Source {
-            text: String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned(),
+            text: files::text(&bytes),
             has_changed: match self.hashes.get(file) {
                 Some(&built) => source::hash(&bytes) != built,
                 None => self.built.is_some_and(|built| written > built),

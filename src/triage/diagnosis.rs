@@ -141,7 +141,7 @@ fn locate(frames: &mut [Frame], site: Option<&Place>) -> Place {
             top.place = site.clone();
             site.clone()
         }
-        (Some(top), Some(site)) if top.place.line.is_none() && !stack::is_in_library(site) => {
+        (Some(top), Some(site)) if top.place.line.is_none() && !site.is_of_a_runtime() => {
             site.clone()
         }
         (Some(top), _) => top.place.clone(),

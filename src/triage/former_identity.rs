@@ -1,32 +1,11 @@
 //! The first two versions of the fingerprints, by which reports of earlier releases know a fault.
 
-use super::{Checkout, Diagnosis, Frame, GROUPING_FRAMES, GroupBy, Place};
+use super::{
+    Checkout, Diagnosis, Frame, GROUPING_FRAMES, GroupBy, Place, fingerprints::FormerIdentity,
+};
 use crate::{files::base_name, store::Category};
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use xxhash_rust::xxh64::xxh64;
-
-/// The names are the keys of SARIF's `partialFingerprints`. Version 1 is of the stack as the
-/// sanitizer printed it. It is compared with reports that have no other.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct FormerIdentity {
-    /// The kind, the function and the file's name.
-    #[serde(rename = "bayzzerPlace/v1")]
-    raw_place: String,
-    /// The functions and files of the top frames, if they have names.
-    #[serde(rename = "bayzzerStack/v1", skip_serializing_if = "Option::is_none")]
-    raw_stack: Option<String>,
-    /// The text of the line, if the source is at hand. It tells two faults in a function apart.
-    #[serde(rename = "bayzzerStatement/v1", skip_serializing_if = "Option::is_none")]
-    raw_statement: Option<String>,
-    /// For stack exhaustion, one for each function of the recursion, with spaces between.
-    #[serde(rename = "bayzzerPlace/v2", skip_serializing_if = "Option::is_none")]
-    places: Option<String>,
-    #[serde(rename = "bayzzerStack/v2", skip_serializing_if = "Option::is_none")]
-    stack: Option<String>,
-    #[serde(rename = "bayzzerStatement/v2", skip_serializing_if = "Option::is_none")]
-    statement: Option<String>,
-}
 
 impl FormerIdentity {
     pub(super) fn of(diagnosis: &Diagnosis, checkout: &Checkout) -> Self {

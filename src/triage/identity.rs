@@ -1,30 +1,16 @@
 //! Recognises a fault in another build, checkout or harness. In doubt, two faults are not the same.
 
 use super::{
-    Checkout, Diagnosis, Frame, GroupBy, call_path::CallPath, former_identity::FormerIdentity,
+    Checkout, Diagnosis, Frame, GroupBy,
+    call_path::CallPath,
+    fingerprints::{FormerIdentity, Identity},
 };
 use crate::files::base_name;
-use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use xxhash_rust::xxh64::xxh64;
 
 /// In a step, for a statement whose source is not at hand.
 const UNKNOWN: &str = "";
-
-/// The names are the keys of SARIF's `partialFingerprints`. A step is a frame as three hashes with
-/// dots between: of its function, its line's number, and its statement.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Identity {
-    #[serde(flatten)]
-    former: FormerIdentity,
-    /// Steps, with spaces between; a hang or a recursion may be caught at any. The first hash of
-    /// each has the kind too. None in a report of an earlier release.
-    #[serde(rename = "bayzzerPlace/v3", skip_serializing_if = "Option::is_none")]
-    places: Option<String>,
-    /// The fault's own steps, its harness's, and a hash of that one's name, with bars between.
-    #[serde(rename = "bayzzerStack/v3", skip_serializing_if = "Option::is_none")]
-    stack: Option<String>,
-}
 
 impl Identity {
     pub(super) fn of(diagnosis: &Diagnosis, checkout: &Checkout) -> Self {

@@ -102,7 +102,7 @@ fn read(path: &Path, source: &Source) -> Result<Vec<u8>> {
 }
 
 impl Inputs {
-    pub(super) fn provenances(&self) -> impl Iterator<Item = &Provenance> {
+    pub fn provenances(&self) -> impl Iterator<Item = &Provenance> {
         let programs = self.sources.iter().filter_map(|it| it.examiner.runner.program.as_ref());
         programs.map(|program| &program.provenance)
     }

@@ -1,8 +1,10 @@
 //! The faults of an earlier report, read from its SARIF.
 
 use super::{GroupBy, Identity};
-use crate::error::{Error, IoContext, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use crate::{
+    error::{Error, IoContext, Result},
+    files,
+};
 use serde::Deserialize;
 use serde_json::Value;
 use std::{fs::File, io::Read, path::Path};
@@ -28,8 +30,7 @@ impl KnownFaults {
         };
         let file = File::open(path).cannot("read", path)?;
         let mut text = Vec::new();
-        let decoder = DecodeReaderBytesBuilder::new().strip_bom(true).build(file);
-        decoder.take(MAX_BYTES + 1).read_to_end(&mut text).cannot("read", path)?;
+        files::decoded(file).take(MAX_BYTES + 1).read_to_end(&mut text).cannot("read", path)?;
         if text.len() as u64 > MAX_BYTES {
             return Err(unfit(&format!("is larger than the limit of {} MiB", MAX_BYTES >> 20)));
         }

@@ -7,6 +7,7 @@ mod copies;
 mod diagnosis;
 mod examiner;
 mod fault;
+mod fingerprints;
 mod former_identity;
 mod groups;
 mod identity;
@@ -21,9 +22,10 @@ mod stack;
 mod symbolizer;
 
 pub use checkout::Checkout;
-pub use fault::{BinaryState, Crashes, Fault, Reason, SetAside, Triage};
+pub(crate) use fault::{BinaryState, SetAside};
+pub use fault::{Crashes, Fault, Reason, Triage};
+pub(crate) use fingerprints::Identity;
 pub use groups::GroupBy;
-pub use identity::Identity;
 pub use inputs::Inputs;
 pub use known::KnownFaults;
 pub use minimize::Minimized;
@@ -35,7 +37,7 @@ pub(crate) use copies::copy_name;
 pub(crate) use diagnosis::Diagnosis;
 pub(crate) use examiner::{BATCH, Examiner, Sighting, USUAL_TRIES, Verdict};
 pub(crate) use groups::Groups;
-pub(crate) use stack::{GROUPING_FRAMES, is_in_library};
+pub(crate) use stack::GROUPING_FRAMES;
 pub(crate) use symbolizer::Symbols;
 
 /// For an input that is expected to crash, unless the campaign's own limit calls for more.

@@ -1,6 +1,9 @@
 //! Runs replays, several at once if that is allowed, until a signal ends them.
 
-use crate::error::{Error, IoContext, Result};
+use crate::{
+    error::{Error, IoContext, Result},
+    parallel,
+};
 use signal_hook::{
     consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM},
     flag,
@@ -8,10 +11,9 @@ use signal_hook::{
 use std::{
     path::Path,
     sync::{
-        Arc, OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
     },
-    thread,
 };
 
 /// While it lives, the stopping signals end the replays under way and not this process.
@@ -37,29 +39,18 @@ impl Workers {
     }
 
     /// One result for each item, in order. `work` also gets the item's number.
-    pub fn map<Item: Sync, Done: Send + Sync>(
+    pub fn map<Item: Sync, Done: Send>(
         &self,
         items: &[Item],
         work: impl Fn(usize, &Item) -> Done + Sync,
     ) -> Result<Vec<Done>> {
-        let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
-        let next = AtomicUsize::new(0);
-        let work_off = || {
-            while !self.is_interrupted() {
-                let index = next.fetch_add(1, Relaxed);
-                let Some(item) = items.get(index) else { break };
-                results[index].get_or_init(|| work(index, item));
-            }
-        };
-        thread::scope(|scope| {
-            for _ in 0..self.count.min(items.len()) {
-                scope.spawn(work_off);
-            }
-        });
+        let unless_stopped =
+            |number, item: &Item| (!self.is_interrupted()).then(|| work(number, item));
+        let results = parallel::map(items, self.count, unless_stopped)?;
         if self.is_interrupted() {
             return Err(Error::new("the replays were interrupted", "run the command again"));
         }
-        Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
+        Ok(results.into_iter().flatten().collect())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Frames, and which of them tell one fault from another.
 
-use crate::{program::Site, store::Trigger};
+use crate::{program::Site, source, store::Trigger};
 use once_cell::sync::Lazy;
 use regex::Regex;
 use serde::Serialize;
@@ -12,10 +12,6 @@ pub(crate) const GROUPING_FRAMES: usize = 5;
 // libcasr's lists are not used: they go by how a name starts, and so would also drop a program's
 // own `free_node` or `new_buffer`.
 const RUNTIME_MODULES: &str = r"(^|/)(lib(c|m|pthread|gcc_s|stdc\+\+|c\+\+|c\+\+abi|unwind)\.so|libclang_rt\.|ld-linux)[^/]*$";
-const RUNTIME_FILES: &str = concat!(
-    r"/compiler-rt/lib/|/include/([^/]+/)?c\+\+/|^/usr/include/([^/]+/)?bits/|",
-    r"(^|/)(aflpp_driver\.c|afl-compiler-rt\.o\.c|(asan|sanitizer)_\w+\.cpp\.o)$"
-);
 /// These count only for frames without a line, which the program's own all have.
 const RUNTIME_FUNCTIONS: &str = concat!(
     r"^(_+(interceptor|asan|sanitizer|lsan|ubsan|msan|bayzzer|cxa|cxxabiv1)|std::|operator (new|delete))|",
@@ -37,6 +33,13 @@ pub struct Frame {
     /// Empty if the frame comes from the campaign's record.
     pub module: String,
     pub offset: u64,
+}
+
+impl Place {
+    /// Such as the C++ library's headers, of which the program holds inlined code.
+    pub(super) fn is_of_a_runtime(&self) -> bool {
+        Frame { place: self.clone(), ..Frame::default() }.is_runtime()
+    }
 }
 
 impl From<&Trigger> for Place {
@@ -86,14 +89,14 @@ impl Frame {
     }
 
     fn is_runtime(&self) -> bool {
-        static PATTERNS: Lazy<[Regex; 3]> = Lazy::new(|| {
-            [RUNTIME_MODULES, RUNTIME_FILES, RUNTIME_FUNCTIONS]
+        static PATTERNS: Lazy<[Regex; 2]> = Lazy::new(|| {
+            [RUNTIME_MODULES, RUNTIME_FUNCTIONS]
                 .map(|text| Regex::new(text).expect("the pattern is a constant"))
         });
-        let [modules, files, functions] = &*PATTERNS;
+        let [modules, functions] = &*PATTERNS;
         let Place { function, file, line } = &self.place;
         modules.is_match(&self.module)
-            || file.as_ref().is_some_and(|file| files.is_match(file))
+            || file.as_deref().is_some_and(source::is_of_a_runtime)
             || (line.is_none() && function.as_ref().is_some_and(|name| functions.is_match(name)))
     }
 }
@@ -109,11 +112,6 @@ impl fmt::Display for Frame {
             (None, _) => write!(out, "{}+{:#x}", self.module, self.offset),
         }
     }
-}
-
-/// Such as the C++ library's headers, of which the program holds inlined code.
-pub(crate) fn is_in_library(place: &Place) -> bool {
-    Frame { place: place.clone(), ..Frame::default() }.is_runtime()
 }
 
 /// Without the frames of the sanitizer, AFL++ and the C and C++ libraries, unless there are no others.

@@ -92,11 +92,31 @@ static void keywords(const uint8_t *data, size_t size) {
       sink = frame[FRAME - 2 + tag]; // keyword: behind a flag
 }
 
+// Each step has coverage of its own, in an input that takes no other.
+static void stale_pointer(const uint8_t *data, size_t size) {
+  char *volatile block = malloc(8);
+  volatile int holders = 5;
+  if (size >= 7) {
+#define STEP(at, key)                                                          \
+  if (data[at] == key) {                                                       \
+    if (++sink, !--holders)                                                    \
+      free(block);                                                             \
+  }
+    STEP(1, 'r')
+    STEP(2, 'e') STEP(3, 'l') STEP(4, 's') STEP(5, 'd') if (data[6] == '!')
+        block[1] = 1; // stale: after every holder has let go
+  }
+  if (holders)
+    free(block);
+}
+
 static void consume(const uint8_t *data, size_t size) {
   if (size > 1 && data[0] == 'B')
     inner_blocks(data, size);
   else if (size > 1 && data[0] == 'K')
     keywords(data, size);
+  else if (size > 1 && data[0] == 'S')
+    stale_pointer(data, size);
   else if (size > 1)
     large_objects(data, size);
 }

@@ -74,12 +74,7 @@ fn a_near_miss_is_shown_with_its_input_and_outlasts_a_resume() {
     workspace.build("bounds.c", HARNESS).seed("N\x09\0\0\0");
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
     let fuzzer = workspace.start(command.env("AFL_DISABLE_TRIM", "1"));
-    let is_evidence = || {
-        let explained =
-            workspace.command(&format!("bayzzer explain out bounds.c:{line} --json")).json();
-        items(&explained["sites"][0]["influences"]).iter().any(|each| each["kind"] == "headroom")
-    };
-    let status = fuzzer.stop_when(|status| miss_in(status).is_some() && is_evidence());
+    let status = fuzzer.stop_when(|status| miss_in(status).is_some());
     let miss = miss_in(&status).unwrap();
     crate::watching::assert_shows(&workspace, &["Near misses", WORDS]);
     let facts = ["room", "edge", "size", "region"].map(|field| &miss[field]);

@@ -7,8 +7,11 @@ use bayzzer::{
     program::SiteId,
 };
 use proptest::prelude::*;
-use std::collections::{BTreeMap, BTreeSet};
-use std::{fs, process::Command};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    process::Command,
+};
 
 #[test]
 fn the_reference_cases_are_within_their_tolerances() {

@@ -56,6 +56,7 @@ fn assert_main_job_works(workspace: &Workspace, set_up: &str) {
         bayzzer status out --json";
     let status = workspace.unprivileged(&format!("{set_up}\n{job}")).json();
     assert_eq!(triggered(&status), marks("siblings.c", "fault"));
+    assert!(status["without_worker"].is_null() && status["worker_executions"].as_u64() > Some(0));
 }
 
 #[test]
@@ -119,6 +120,6 @@ pub fn runs_the_demo(toolchain: &Toolchain, options: &[&str]) {
     assert!(sites >= 5000, "{printed}");
     assert_contains(&printed, &["reached", "runs a second"]);
     // Each planted fault is an overflow in a function of its own.
-    assert_contains(&printed, &["doProlog", "heap-buffer-overflow"]);
+    assert_contains(&printed, &["doProlog", "heap-buffer-overflow", "What to try next"]);
     assert!(!printed.contains("not used") && !printed.contains(" 0% in the worker"), "{printed}");
 }

@@ -25,6 +25,7 @@ mod identity;
 mod inference;
 mod installation;
 mod keeping;
+mod layers;
 mod libraries;
 mod mechanisms;
 mod mutators;

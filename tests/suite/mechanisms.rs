@@ -18,20 +18,6 @@ fn campaign(workspace: &Workspace, settings: &[(&str, &str)]) -> (Value, Vec<u64
     (status, workspace.tally())
 }
 
-/// A figure of one campaign with the mechanism, and of one without.
-fn compared(
-    workspace: &Workspace,
-    mechanism: &str,
-    figure: impl Fn(&Value, &[u64]) -> f64,
-) -> [f64; 2] {
-    ["", mechanism].map(|without| {
-        // The solvers' inputs would count too.
-        let without = format!("headroom,reaching,{without}");
-        let (status, tally) = campaign(workspace, &[("BAYZZER_WITHOUT", &without)]);
-        figure(&status, &tally)
-    })
-}
-
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
@@ -48,31 +34,6 @@ fn every_seed_gets_turns_and_crashes_are_counted() {
 }
 
 #[test]
-fn a_repeat_skips_the_report_and_a_new_fault_does_not() {
-    let workspace = Workspace::new();
-    workspace.build("same_path.c", HARNESS).seed([0, 0]).write("reports/none", "");
-    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
-    command.env("BAYZZER_WITHOUT", "worker");
-    command
-        .env("ASAN_OPTIONS", "abort_on_error=1:symbolize=0:detect_leaks=0:log_path=reports/asan");
-    let crashes = |status: &Value| -> f64 {
-        status["by_spender"]
-            .as_object()
-            .unwrap()
-            .values()
-            .map(|each| number(&each["crashes"]))
-            .sum()
-    };
-    let reports = || fs::read_dir(workspace.path("reports")).unwrap().count();
-    let mut fuzzer = workspace.start(&mut command);
-    let known = crashes(&fuzzer.wait_for(|status| confirmed(status, 2)));
-    let before = reports();
-    let status = fuzzer.stop_when(|status| crashes(status) > known + 200.0);
-    assert!(before > 2 && reports() <= before + 2, "{before} {}", reports());
-    assert_eq!(triggered(&status), marks("same_path.c", "fault"));
-}
-
-#[test]
 fn tactics_reach_limits_to_which_no_coverage_leads() {
     let workspace = Workspace::new();
     workspace.build("limits.c", HARNESS).seed("(ab,cd)=12;");
@@ -86,27 +47,6 @@ fn tactics_reach_limits_to_which_no_coverage_leads() {
     assert!(!workspace.command("bayzzer status out").succeeds().contains("Seeds chosen by"));
     let text = workspace.command("bayzzer status out --details").succeeds();
     assert_contains(&text, &["Seeds chosen by", "exploration", "new crash sites", "renumber"]);
-}
-
-#[test]
-fn edits_go_to_the_bytes_that_made_a_seed_new() {
-    let workspace = Workspace::new();
-    workspace.build("focus.c", HARNESS).seed([1; 4096]);
-    let share = |_: &Value, tally: &[u64]| {
-        tally[usize::from(b'N')] as f64 / tally[usize::from(b'A')] as f64
-    };
-    let [with, without] = compared(&workspace, "focus", share);
-    assert!(with > 2.0 * without, "{with} {without}");
-}
-
-#[test]
-fn copies_gather_at_the_usual_sizes_of_buffers() {
-    let workspace = Workspace::new();
-    workspace.build("boundaries.c", HARNESS).seed("x");
-    let [with, without] = compared(&workspace, "boundaries", |_, tally| {
-        tally[usize::from(b'B')] as f64 / tally[usize::from(b'A')] as f64
-    });
-    assert!(with > 2.0 * without, "{with} {without}");
 }
 
 fn risk(rows: &[Value], site: &str) -> Value {
@@ -127,8 +67,7 @@ fn traits_set_the_prior_and_failure_counts_by_its_executions() {
     assert_contains(&risk(&prior, "field")["traits"].to_string(), &["field", "repeated"]);
     assert_eq!(risk(&prior, "often")["traits"], risk(&prior, "seldom")["traits"]);
 
-    // How near each index has come to its end would count too.
-    campaign(&workspace, &[("BAYZZER_POLICY", "random"), ("BAYZZER_WITHOUT", "headroom")]);
+    campaign(&workspace, &[("BAYZZER_POLICY", "random")]);
     let after = workspace.rank("out");
     let [often, seldom] =
         ["often", "seldom"].map(|site| probability(&after, site) / probability(&prior, site));
@@ -169,7 +108,7 @@ fn weights_are_fitted_to_a_users_campaign() {
         assert_contains(&command.env("BAYZZER_WEIGHTS", "bad").refuses(), &[words]);
     }
     let mut misspelt = workspace.afl_fuzz("-V 1 -- ./target");
-    assert_contains(&misspelt.env("BAYZZER_WITHOUT", "focus,tactic").refuses(), &["tactics"]);
+    assert_contains(&misspelt.env("BAYZZER_WITHOUT", "yields,tactic").refuses(), &["tactics"]);
 }
 
 #[test]

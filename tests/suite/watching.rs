@@ -92,7 +92,7 @@ fn the_view_follows_a_campaign_from_before_its_start_to_after_its_end() {
     terminal.wait_for(&["rank  probability  line"]);
     let status = fuzzer.stop_when(|_| true);
     let sites = format!("{} reached of {}", status["reached"], status["sites"]);
-    terminal.wait_for(&["ended", "0 running", &sites, status["stage"].as_str().unwrap()]);
+    terminal.wait_for(&["ended", "0 running", &sites, "policy bayes"]);
 
     workspace.shell("mv out away").succeeds();
     terminal.wait_for(&["retrying", fault]);
@@ -100,7 +100,7 @@ fn the_view_follows_a_campaign_from_before_its_start_to_after_its_end() {
     terminal.wait_until(|screen| !screen.contains("retrying"));
 
     for (size, shown, hidden) in [
-        ("-x 60 -y 12", "siblings.c:9", "Top targets"),
+        ("-x 60 -y 12", "siblings.c:9", "Likeliest lines"),
         ("-x 24 -y 6", "sites", "Triggered"),
         ("-x 2 -y 1", "", "Bayzzer"),
         ("-x 160 -y 30", "╮╭ Changes of rank", "retrying"),

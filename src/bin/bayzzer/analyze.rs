@@ -107,7 +107,7 @@ impl fmt::Display for Summary<'_> {
             let tools =
                 printable(&Vec::from_iter(self.tools.iter().map(String::as_str)).join(", "));
             writeln!(out, "{} findings from {tools}: {}", self.findings.len(), self.account)?;
-            writeln!(out, "{} flagged blocks; --json shows each finding", self.flagged_blocks)?;
+            writeln!(out, "{} places to aim at; --json shows each finding", self.flagged_blocks)?;
             self.why_empty.iter().try_for_each(|why| writeln!(out, "{}", printable(why)))?;
         }
         writeln!(out, "wrote {}", printable(&self.analysis))

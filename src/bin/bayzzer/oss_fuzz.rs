@@ -49,6 +49,6 @@ impl fmt::Display for Summary {
         for target in &self.targets {
             writeln!(out, "{}: {} sites", printable(&target.path), target.sites)?;
         }
-        writeln!(out, "To fuzz one, run the bayzzer beside it: bayzzer fuzz -o CAMPAIGN -- TARGET")
+        writeln!(out, "To fuzz one, run the bayzzer beside it: bayzzer fuzz -o CAMPAIGN -- HARNESS")
     }
 }

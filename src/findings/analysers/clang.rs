@@ -1,10 +1,10 @@
 //! Clang's static analyser, which takes one unit at a time.
 
 use super::{
-    Analyser,
-    job::{Attempt, Failure, Job},
-    merged_sarif, parallel,
+    job::{Analyser, Attempt, Failure, Job},
+    merged_sarif,
 };
+use crate::parallel;
 use std::{
     fs::{self, File},
     ops::RangeInclusive,
@@ -37,7 +37,7 @@ fn run(job: &Job) -> Attempt {
             job.skip(&unit.file);
         }
         Ok(has_compiled.then_some(part))
-    });
+    })?;
     let parts: Vec<_> = parts.into_iter().filter_map(Result::transpose).collect::<Attempt<_>>()?;
     if parts.is_empty() {
         return Err(Failure("no unit compiles".to_owned()));

@@ -1,9 +1,6 @@
 //! CodeQL, with the security queries of its bundle, and without a build.
 
-use super::{
-    Analyser,
-    job::{Attempt, Job},
-};
+use super::job::{Analyser, Attempt, Job};
 
 pub const ANALYSER: Analyser = Analyser {
     name: "codeql",

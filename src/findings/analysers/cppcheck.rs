@@ -1,8 +1,8 @@
 //! cppcheck. Older releases write no SARIF, so it is asked for XML.
 
 use super::{
-    Analyser, database,
-    job::{Attempt, Failure, Job},
+    database,
+    job::{Analyser, Attempt, Failure, Job},
     unit::Unit,
 };
 use crate::findings::read::read_file;

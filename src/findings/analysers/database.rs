@@ -44,13 +44,12 @@ struct Entry {
 pub fn read(path: &Path) -> Result<Vec<Unit>> {
     let fault = |cause: String, fix| Error::new(format!("{}: {cause}", path.display()), fix);
     let text = files::read_text(path, MAX_DATABASE_BYTES)?;
-    let entries: Vec<Entry> =
-        serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|failure| {
-            fault(
-                format!("this is not a compilation database: {failure}"),
-                "name a folder of sources, or a whole compile_commands.json",
-            )
-        })?;
+    let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|failure| {
+        fault(
+            format!("this is not a compilation database: {failure}"),
+            "name a folder of sources, or a whole compile_commands.json",
+        )
+    })?;
     let (mut units, mut absent) = (BTreeSet::new(), BTreeSet::new());
     for (number, entry) in
         (1..).zip(entries).filter(|(_, entry)| has_extension(&entry.file, &UNITS))
@@ -102,9 +101,9 @@ fn unit(file: PathBuf, directory: PathBuf, arguments: Vec<String>) -> Unit {
 
 /// The arguments in a response file, or else the argument itself.
 fn expanded(argument: String, directory: &Path) -> Vec<String> {
-    let text =
-        argument.strip_prefix('@').and_then(|name| fs::read_to_string(directory.join(name)).ok());
-    text.and_then(|text| shlex::split(&text)).unwrap_or(vec![argument])
+    let text = argument.strip_prefix('@').and_then(|name| fs::read(directory.join(name)).ok());
+    text.and_then(|text| shlex::split(&files::text(&text).replace('\r', " ")))
+        .unwrap_or(vec![argument])
 }
 
 /// Writes a database in which each unit is compiled with `options`.

@@ -1,10 +1,10 @@
 //! Flawfinder, which matches names of risky functions.
 
 use super::{
-    Analyser,
-    job::{Attempt, Job},
-    merged_sarif, parallel,
+    job::{Analyser, Attempt, Job},
+    merged_sarif,
 };
+use crate::parallel;
 use serde_json::Value;
 use std::{
     fs::{self, File},
@@ -31,7 +31,7 @@ fn run(job: &Job) -> Attempt {
             command.args(as_utf8(job, file)?);
         }
         job.run(&mut command).map(|()| part)
-    });
+    })?;
     merged_sarif::write(job, &parts.into_iter().collect::<Attempt<Vec<_>>>()?, name_originals)
 }
 

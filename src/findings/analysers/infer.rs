@@ -1,8 +1,8 @@
 //! Infer, with its checkers of bounds and of lifetimes.
 
 use super::{
-    Analyser, database,
-    job::{Attempt, Job},
+    database,
+    job::{Analyser, Attempt, Job},
     unit::Unit,
 };
 

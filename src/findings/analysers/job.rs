@@ -1,6 +1,6 @@
 //! One analyser's run: its processes, time limit, log and scratch folder.
 
-use super::{Request, project::Project};
+use super::project::Project;
 use crate::{
     error::{Error, IoContext, Result},
     toolchain::helper,
@@ -58,19 +58,19 @@ impl<'a> Job<'a> {
     pub fn new(
         program: &Path,
         project: &'a Project,
-        request: &Request,
+        (threads, time_limit): (usize, Duration),
         log: &Path,
         interrupted: &'a AtomicBool,
     ) -> Result<Self> {
         Ok(Self {
             project,
-            threads: request.jobs,
+            threads,
             program: path::absolute(program).cannot("find", program)?,
             scratch: TempDir::with_prefix("bayzzer-sast-")
                 .cannot("write to", &std::env::temp_dir())?,
             log: File::options().append(true).create(true).open(log).cannot("create", log)?,
             started: Instant::now(),
-            time_limit: request.time_limit,
+            time_limit,
             interrupted,
             skipped: Mutex::default(),
         })
@@ -153,4 +153,16 @@ impl<'a> Job<'a> {
             Ok(())
         }
     }
+}
+
+pub(super) struct Analyser {
+    /// As its findings spell it.
+    pub name: &'static str,
+    /// The name of its file of findings.
+    pub file: &'static str,
+    pub find: fn() -> Option<PathBuf>,
+    /// How to get it.
+    pub install: &'static str,
+    /// Writes the job's output file.
+    pub run: fn(&Job) -> std::result::Result<(), Failure>,
 }

@@ -10,20 +10,22 @@ mod infer;
 mod job;
 mod merged_sarif;
 mod out_folder;
-mod parallel;
 mod project;
 mod semgrep;
 mod summary;
+mod tool;
 mod unit;
 
-pub use summary::{Outcome, Summary, ToolSummary};
+pub(crate) use summary::ToolSummary;
+pub use summary::{Outcome, Summary};
 
 use super::read::read_file;
 use crate::{
     error::{Error, IoContext, Result, printable},
+    parallel,
     progress::Steps,
 };
-use job::{Failure, Job};
+use job::{Analyser, Failure, Job};
 use out_folder::OutFolder;
 use parking_lot::Mutex;
 use project::Project;
@@ -37,45 +39,7 @@ use std::{
     },
     time::{Duration, Instant},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Tool {
-    Clang,
-    Codeql,
-    Cppcheck,
-    Flawfinder,
-    Infer,
-    Semgrep,
-}
-
-struct Analyser {
-    /// As its findings spell it.
-    name: &'static str,
-    /// The name of its file of findings.
-    file: &'static str,
-    find: fn() -> Option<PathBuf>,
-    /// How to get it.
-    install: &'static str,
-    /// Writes the job's output file.
-    run: fn(&Job) -> std::result::Result<(), Failure>,
-}
-
-impl Tool {
-    fn all() -> &'static [Self] {
-        clap::ValueEnum::value_variants()
-    }
-
-    fn analyser(self) -> &'static Analyser {
-        match self {
-            Self::Clang => &clang::ANALYSER,
-            Self::Codeql => &codeql::ANALYSER,
-            Self::Cppcheck => &cppcheck::ANALYSER,
-            Self::Flawfinder => &flawfinder::ANALYSER,
-            Self::Infer => &infer::ANALYSER,
-            Self::Semgrep => &semgrep::ANALYSER,
-        }
-    }
-}
+pub use tool::Tool;
 
 #[derive(Debug)]
 pub struct Request {
@@ -114,12 +78,13 @@ impl Request {
         let summaries = parallel::map(&installed, self.jobs, |_, (analyser, program)| {
             show(analyser.name, true);
             let log = out.log(analyser);
-            let job = Job::new(program, &project, self, &log, &interrupted)?;
+            let job =
+                Job::new(program, &project, (self.jobs, self.time_limit), &log, &interrupted)?;
             let summary = run_one(analyser, job, &out, &log);
             show(analyser.name, false);
             steps.note(format!("{}: {}", analyser.name, summary.outcome));
             Ok(summary)
-        });
+        })?;
         if interrupted.load(Ordering::Relaxed) {
             return Err(Error::new(
                 format!("interrupted; {} holds only the tools that had ended", self.out.display()),

@@ -1,6 +1,6 @@
 //! The folder of findings. Users may keep their own files in it, so each of ours has a receipt.
 
-use super::{Analyser, Tool};
+use super::{Tool, job::Analyser};
 use crate::{
     error::{Error, IoContext, Result},
     files,

@@ -1,8 +1,7 @@
 //! Semgrep, with our own rules, so that it needs no network.
 
 use super::{
-    Analyser,
-    job::{Attempt, Job},
+    job::{Analyser, Attempt, Job},
     merged_sarif,
 };
 use std::fs;

@@ -6,7 +6,6 @@ use crate::{
     files,
     program::Program,
     source::{self, LineHashes},
-    triage::{Place, is_in_library},
 };
 use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
@@ -99,7 +98,7 @@ pub(super) fn files_of(program: &Program) -> BTreeSet<&str> {
     let is_systems = |path: &&str| {
         path.starts_with("/usr/include/")
             || path.contains("/lib/clang/")
-            || is_in_library(&Place { file: Some(path.to_string()), ..Place::default() })
+            || source::is_of_a_runtime(path)
     };
     all.filter(|path| !is_systems(path)).collect()
 }

@@ -1,7 +1,9 @@
 //! A file of findings as a stream of UTF-8, whose start can be looked at first.
 
-use crate::error::{Error, IoContext, Result};
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use crate::{
+    error::{Error, IoContext, Result},
+    files,
+};
 use std::{
     fmt::Display,
     fs::File,
@@ -51,9 +53,7 @@ impl<'a> Input<'a> {
                 "have the analyser write one file for each part of the project",
             ));
         }
-        let decoded = DecodeReaderBytesBuilder::new()
-            .strip_bom(true)
-            .build(Limited(file.take(MAX_FILE_BYTES + 1)));
+        let decoded = files::decoded(Limited(file.take(MAX_FILE_BYTES + 1)));
         let mut text = LineFeeds { text: decoded, is_after_cr: false };
         let mut start = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut start).cannot("read", path)?;
@@ -79,10 +79,9 @@ impl<'a> Input<'a> {
     pub fn each_line(self, mut take: impl FnMut(u64, &str) -> Result<()>) -> Result<()> {
         for (number, line) in (1..).zip(self.stream.split(b'\n')) {
             let line = line.cannot("read", self.origin.0)?;
-            // Source excerpts come in the source's own encoding.
-            let line = String::from_utf8_lossy(&line);
-            // Joined files have a byte-order mark at each joint.
-            let line = line.trim_start_matches('\u{feff}').trim();
+            // Excerpts come in the source's own encoding, and joined files have a mark at each joint.
+            let line = files::text(&line);
+            let line = line.trim();
             if !line.is_empty() {
                 take(number, line)?;
             }

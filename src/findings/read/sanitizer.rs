@@ -8,7 +8,7 @@ use crate::{
         SANITIZER_TOOL,
         stacks::{CrashStack, ReportedFrame},
     },
-    triage::{Place, is_in_library},
+    source::is_of_a_runtime,
 };
 use once_cell::sync::Lazy;
 use regex::Regex;
@@ -39,7 +39,7 @@ static FRAME: Lazy<Regex> = Lazy::new(|| {
 });
 /// The function, the file and the line.
 static OF_A_DEBUGGER: Lazy<Regex> = Lazy::new(|| {
-    pattern(r"^(?:\S*`)?(.*?)(?: ?\(.*\))? +at ([^\x22()]+?):([0-9]+)(?::[0-9]+)?(?: \[\w+\])*$")
+    pattern(r"^(?:\S*`)?(.*?)(?: ?\(.*\))? +at ([^\x22()]+?):([0-9]+)(?::[0-9]+)?(?: |$)")
 });
 static OF_VALGRIND: Lazy<Regex> = Lazy::new(|| pattern(r"== +(at|by) 0x[0-9A-Fa-f]+: (.*)"));
 static IN_BRACKETS: Lazy<Regex> = Lazy::new(|| pattern(r"^(.*) \(([^()]+):([0-9]+)\)$"));
@@ -162,8 +162,7 @@ impl Stacks {
         let is_runtime =
             ["__interceptor_", "__asan_", "__sanitizer", "fuzzer::", "__libc_", "__GI_"];
         let file = names::path(file);
-        let place = Place { file: Some(file.clone()), line: Some(line), function: None };
-        if is_in_library(&place)
+        if is_of_a_runtime(&file)
             || is_runtime.iter().any(|start| function.starts_with(start))
             || base_name(&file).starts_with("vg_replace_")
         {

@@ -6,6 +6,7 @@ use crate::{
     program::{BlockId, BranchId, ControlFlow, SiteId},
     steer::{Config, SeedId, StageLengths},
 };
+use ordered_float::OrderedFloat;
 use std::{
     collections::{BTreeMap, HashMap},
     time::Duration,
@@ -182,7 +183,7 @@ impl Director {
         let mut waiting: Vec<_> =
             distances.iter().map(|(&seed, &distance)| (seed, distance)).collect();
         waiting.sort_by_cached_key(|(seed, distance)| {
-            (self.routes[seed].turns, distance.to_bits(), self.routes[seed].cost)
+            (self.routes[seed].turns, OrderedFloat(*distance), self.routes[seed].cost)
         });
 
         let (mut has_flag, mut has_block) =

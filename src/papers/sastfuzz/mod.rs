@@ -9,7 +9,8 @@ mod states;
 pub use director::{Director, Job, interval};
 pub use distances::Distances;
 pub use energy::{difficulty, energy_factor};
-pub use states::{Activity, FlagState, end_interval, required_hits};
+pub(crate) use states::Activity;
+pub use states::{FlagState, end_interval, required_hits};
 
 use crate::{
     mutate::{Influence, mutate},

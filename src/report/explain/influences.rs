@@ -1,7 +1,7 @@
 //! Measures what each finding and piece of evidence does to a site, by inferring without it.
 
 use crate::{
-    analysis::{Effort, LiveNetwork, Model, Sign, SiteNetwork},
+    analysis::{Effort, LiveNetwork, Model, SiteNetwork},
     campaign::CampaignView,
     program::SiteId,
     progress::Steps,
@@ -21,7 +21,6 @@ pub(super) enum Kind {
     Finding,
     Trigger,
     Failure,
-    Headroom,
 }
 
 #[derive(Clone, Serialize)]
@@ -69,19 +68,9 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
             }
         }
     }
-    let signs = view.signs();
     for ((site, found), base) in sites.iter().zip(&mut found).zip(&base) {
         let progress = view.sites[site.index()];
-        let sign =
-            signs.get(site.index()).copied().filter(|_| !progress.triggered).unwrap_or_default();
-        let odds = base * sign.likelihood();
-        let signed = odds / (odds + 1.0 - base);
-        found.extend(meaning(sign).map(|meaning| Influence {
-            kind: Kind::Headroom,
-            description: meaning.into(),
-            change: signed - base,
-        }));
-        let change = view.ranking.probabilities[site.index()] - signed;
+        let change = view.ranking.probabilities[site.index()] - base;
         if progress.triggered {
             let description = "it was triggered".into();
             found.push(Influence { kind: Kind::Trigger, description, change: 1.0 - base });
@@ -95,18 +84,6 @@ pub(super) fn weigh(view: &CampaignView, sites: &[SiteId]) -> Vec<(f64, Vec<Infl
         found.sort_by(|left, right| right.change.abs().total_cmp(&left.change.abs()));
     }
     prior.into_iter().zip(found).collect()
-}
-
-fn meaning(sign: Sign) -> Option<&'static str> {
-    match sign {
-        Sign::None => None,
-        Sign::Nearing => {
-            Some("the input moves its access, and has taken that near the object's end")
-        }
-        Sign::Stopped => {
-            Some("work on its access has stopped at the last valid place, or never moved it")
-        }
-    }
 }
 
 fn has_survived(site: SiteProgress) -> bool {
@@ -150,7 +127,7 @@ fn describe(view: &CampaignView, kind: Kind, group: &[SiteId]) -> String {
     let place = format!("the {} at {file}:{} (site {})", site.operation, site.line, site.name);
     match kind {
         Kind::Trigger => format!("{place} was triggered"),
-        Kind::Failure | Kind::Headroom => format!("{place} ran without a fault"),
+        Kind::Failure => format!("{place} ran without a fault"),
         Kind::Finding => {
             let suspicions = view.analysis.suspicions.iter().filter(|each| each.site == id);
             let flags: Vec<_> = suspicions.map(|each| Some(each.flag)).collect();

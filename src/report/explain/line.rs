@@ -1,12 +1,12 @@
 //! From a typed place to its sites, and from places to the text of their lines.
 
-use super::Step;
 use crate::{
     error::{Error, Result},
     findings::closest_files,
     program::{LineTable, Program, SiteId},
     triage::Checkout,
 };
+use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 
 /// Of a source line, so much is shown.
@@ -102,4 +102,11 @@ impl<'a> Sources<'a> {
         let shortened = |source: &str| source.trim().chars().take(LONGEST_LINE).collect();
         Step { file: file.to_owned(), line, source: source.map(shortened) }
     }
+}
+
+#[derive(Serialize, PartialEq)]
+pub(super) struct Step {
+    pub file: String,
+    pub line: u32,
+    pub source: Option<String>,
 }

@@ -16,7 +16,7 @@ use crate::{
     triage::Checkout,
 };
 use influences::Influence;
-use line::Sources;
+use line::{Sources, Step};
 use serde::Serialize;
 use std::path::Path;
 
@@ -61,13 +61,6 @@ struct WeighedTrait {
     name: Trait,
     /// What it multiplies the odds by.
     factor: f64,
-}
-
-#[derive(Serialize, PartialEq)]
-struct Step {
-    file: String,
-    line: u32,
-    source: Option<String>,
 }
 
 #[derive(Serialize)]

@@ -4,7 +4,7 @@ mod gathered;
 mod page;
 
 pub use gathered::Gathered;
-pub use page::{Figures, FindingRow, Page, SiteRow, SiteState, SourceFile};
+pub use page::{FindingRow, Page, SiteRow, SiteState, SourceFile};
 
 use super::Verdicts;
 use crate::triage::Checkout;

@@ -93,7 +93,7 @@ impl fmt::Display for Overview {
                 let (file, input) = (printable(file), printable(input));
                 writeln!(out, "  {file}:{line}, {description}\n    {input}")?;
             }
-            writeln!(out, "\nThe ranking rests on the {} value flow.", self.value_flow)?;
+            writeln!(out, "\nThe ranking follows values with the {} analysis.", self.value_flow)?;
         }
         Ok(())
     }
@@ -109,7 +109,7 @@ impl Status {
             write!(out, "{}", YieldTable(&self.harvests, by_task))?;
         }
         if !self.converged {
-            writeln!(out, "\nThe last inference did not converge, so the ranking is approximate.")?;
+            writeln!(out, "\nThe ranking is approximate, as its last calculation did not settle.")?;
         }
         self.problems.iter().try_for_each(|problem| writeln!(out, "\nProblem: {problem}"))
     }
@@ -184,12 +184,12 @@ impl Status {
         let (sites, reached) = (HumanCount(self.sites as u64), HumanCount(self.reached as u64));
         writeln!(
             out,
-            "sites       {sites}, {reached} reached, {} triggered",
+            "sites       {sites} places that can fail, {reached} reached, {} triggered",
             self.triggered.len()
         )?;
         if !self.flagged.is_empty() {
             let reached = self.flagged.iter().filter(|block| block.reached).count();
-            write!(out, "flagged     {} blocks, {reached} reached", self.flagged.len())?;
+            write!(out, "aimed at    {} places, {reached} reached", self.flagged.len())?;
             for (state, word) in [
                 (Activity::Active, "active"),
                 (Activity::Paused, "paused"),
@@ -202,11 +202,9 @@ impl Status {
             }
             writeln!(out)?;
         }
-        writeln!(
-            out,
-            "stage       {} (policy {}, {rounds} feedback rounds)",
-            self.stage, self.policy
-        )?;
+        if out.alternate() {
+            writeln!(out, "policy      {}: {}, after {rounds} rounds", self.policy, self.stage)?;
+        }
         self.carried_over.iter().try_for_each(|count| writeln!(out, "resumed     {count}"))
     }
 }

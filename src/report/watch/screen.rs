@@ -57,7 +57,7 @@ pub(super) fn draw(frame: &mut Frame, monitor: &Monitor) {
 fn footer_line(monitor: &Monitor) -> Line<'static> {
     let warning = monitor.status.as_ref().and_then(|status| {
         let failure = monitor.failure.as_ref().map(|error| format!("retrying: {}", error.cause));
-        let inexact = (!status.converged).then(|| "inference did not converge".to_owned());
+        let inexact = (!status.converged).then(|| "the ranking is approximate".to_owned());
         let slow = status.without_worker.as_ref().map(|reason| format!("no worker, as {reason}"));
         failure.or(status.problems.first().cloned()).or(inexact).or(slow)
     });
@@ -75,19 +75,13 @@ fn draw_summary(frame: &mut Frame, area: Rect, status: &Status, monitor: &Monito
     let triggered = format!("{} triggered", count(status.triggered.len()));
     let lines = [
         (
-            "stage",
+            "time",
             vec![
-                status.stage.to_string().cyan().bold(),
-                format!("  {}, {} rounds", status.policy, status.counters.rounds).dim(),
+                duration(status.seconds).to_string().cyan().bold(),
+                format!("  policy {}", status.policy).dim(),
             ],
         ),
-        (
-            "speed",
-            vec![
-                speed.bold(),
-                format!("  {} in {}", HumanCount(executions), duration(status.seconds)).dim(),
-            ],
-        ),
+        ("speed", vec![speed.bold(), format!("  {} executions", HumanCount(executions)).dim()]),
         (
             "instances",
             vec![
@@ -185,7 +179,7 @@ fn draw_targets(frame: &mut Frame, area: Rect, targets: &[Target]) {
         row(cells, &location.file, location.line, &location.function)
     });
     let columns = ["rank", "probability"];
-    let texts = ("Top targets", "No reached site is waiting to be tried.");
+    let texts = ("Likeliest lines", "No reached site is waiting to be tried.");
     draw_table(frame, area, texts, &columns, rows);
 }
 

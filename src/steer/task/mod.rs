@@ -14,19 +14,18 @@ mod rerun;
 mod shrink;
 mod survey;
 mod turn;
+mod vary;
 
-pub use borrow::Borrow;
-pub use close::{Approach, Close};
+pub(crate) use super::news::{Discovery, News, Survey};
+pub(crate) use borrow::Borrow;
+pub(crate) use close::{Approach, Close};
 pub use exploit::Exploit;
-pub use explore::Explore;
-pub use harness::{Harness, Mutator};
-pub use turn::Turn;
+pub(crate) use explore::Explore;
+pub(crate) use harness::{Harness, Mutator};
+pub(crate) use turn::Turn;
 
-use super::{
-    Batch, Config, Feature, Mechanism, Origin, Outcome, ProgramView, SeedId, World, Worth,
-};
-use crate::program::{Coverage, Gauged, Logged, SiteId};
-use std::{any::Any, rc::Rc};
+use super::{Batch, Config, Mechanism, Outcome, ProgramView, World, Worth};
+use std::any::Any;
 
 /// A longer seed is only mutated blindly.
 const LONGEST_SOLVED: usize = 128 << 10;
@@ -41,67 +40,6 @@ pub trait Task: Any {
     fn observe(&mut self, _world: &mut World, _batch: &Batch, _outcome: &Outcome) {}
 
     fn hear(&mut self, _world: &mut World, _news: &News) {}
-}
-
-/// What every task is told.
-#[derive(Debug)]
-pub enum News {
-    /// A seed has come from outside, and has not run here.
-    Adopted(SeedId),
-    /// A run has become a seed, which may still be shrunk.
-    Found(Discovery),
-    /// The seed may be used. It `is_important` unless only its counts are new.
-    Ready {
-        seed: SeedId,
-        is_important: bool,
-    },
-    Surveyed(Survey),
-    /// One run, which stands for so many, ran these targets.
-    Sampled {
-        targets: Vec<SiteId>,
-        executions: u64,
-    },
-    /// A run was cut. It `is_new` if no earlier such run took some edge of it.
-    Cut {
-        bytes: Rc<[u8]>,
-        origin: Origin,
-        is_new: bool,
-    },
-    /// With its trigger, if that is fit to be mutated.
-    Triggered {
-        site: SiteId,
-        seed: Option<SeedId>,
-        is_new: bool,
-    },
-    /// Comes about twice a second.
-    Tick {
-        has_new_weights: bool,
-    },
-    ExecutorChanged,
-    Stopping,
-}
-
-#[derive(Clone, Debug)]
-pub struct Discovery {
-    pub seed: SeedId,
-    /// These two are sorted.
-    pub features: Vec<Feature>,
-    pub new: Vec<Feature>,
-    pub has_new_edge: bool,
-}
-
-/// All that one run of a seed shows.
-#[derive(Debug)]
-pub struct Survey {
-    pub seed: SeedId,
-    pub coverage: Coverage,
-    pub targets: Vec<SiteId>,
-    pub gauged: Vec<Gauged>,
-    /// Each pair of strings that it compared.
-    pub logged: Vec<Logged>,
-    /// It is the first seed to reach some target; or some function.
-    pub is_first: bool,
-    pub has_new_function: bool,
 }
 
 /// All but those that choose seeds for blind mutants, of which the papers have their own.
@@ -123,6 +61,9 @@ pub fn for_config(config: &Config, program: &ProgramView) -> Vec<Box<dyn Task>> 
     }
     if has(Mechanism::Headroom) {
         tasks.push(Box::new(Close::default()));
+    }
+    if has(Mechanism::Paths) {
+        tasks.push(Box::new(vary::Vary::default()));
     }
     if has(Mechanism::Relatives) {
         tasks.push(Box::new(relatives::Relatives::default()));

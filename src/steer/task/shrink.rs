@@ -72,7 +72,7 @@ impl Shrink {
         let failures =
             if discovery.has_new_edge { FAILURES_FOR_EDGES } else { FAILURES_FOR_COUNTS };
         let least = world.config.input_lengths.least;
-        Some((discovery, Cutter::new(&seed.bytes, seed.focus.clone(), least, failures)))
+        Some((discovery, Cutter::new(&seed.bytes, seed.novelty.clone(), least, failures)))
     }
 }
 

@@ -1,15 +1,12 @@
 //! What is known of the way to one bound: the closest input, and other seeds to start from.
 
 use crate::{
-    analysis::Observed,
     program::{Edge, Headroom, Switch},
     steer::SeedId,
 };
 use std::time::Duration;
 
 const MOST_LEADS: usize = 12;
-/// A bound is under pressure after so many turns without progress.
-const PRESSING_TURNS: u32 = 8;
 /// Every bound counts as having had so many seconds already.
 const HEAD_START: f64 = 0.005;
 /// What a bound is worth while every input has left it the same room.
@@ -30,7 +27,6 @@ pub(super) struct Chase {
     leads: Vec<(u32, SeedId)>,
     /// In seconds. Progress halves it.
     spent: f64,
-    turns_without_progress: u32,
     is_lead_due: bool,
 }
 
@@ -44,7 +40,6 @@ impl Chase {
             least_room: room,
             leads: Vec::new(),
             spent: 0.0,
-            turns_without_progress: 0,
             is_lead_due: true,
         }
     }
@@ -80,15 +75,8 @@ impl Chase {
         self.closest.replace((seen, seed)).map(|(_, seed)| seed)
     }
 
-    pub fn charge(&mut self, time: Duration, ends_turn: bool) {
+    pub fn charge(&mut self, time: Duration) {
         self.spent += time.as_secs_f64();
-        self.turns_without_progress += u32::from(ends_turn);
-    }
-
-    /// None until it has been watched.
-    pub fn observed(&self) -> Option<Observed> {
-        let is_pressed = self.turns_without_progress >= PRESSING_TURNS;
-        Some(Observed { least: self.closest?.0, varies: self.varies, is_pressed })
     }
 
     /// What its site's weight is multiplied by. 0 if it has no seed.
@@ -121,7 +109,6 @@ impl Chase {
         if room < self.least_room {
             self.least_room = room;
             self.spent /= 2.0;
-            self.turns_without_progress = 0;
         }
     }
 }

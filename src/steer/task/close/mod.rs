@@ -6,7 +6,6 @@ mod chase;
 
 use super::{LONGEST_SOLVED, News, Task};
 use crate::{
-    analysis::signs_of,
     layout,
     mutate::Descent,
     program::{Bound, Gauged, Headroom},
@@ -14,6 +13,7 @@ use crate::{
 };
 use chase::Chase;
 use lru::LruCache;
+use ordered_float::OrderedFloat;
 use rustc_hash::FxHashMap;
 use std::num::NonZero;
 
@@ -91,7 +91,7 @@ impl Task for Close {
     fn observe(&mut self, world: &mut World, batch: &Batch, outcome: &Outcome) {
         let Some(mut turn) = self.turn.take() else { return };
         let is_step = batch.origins[0].work == Some(Work::Solving);
-        self.chases.entry(turn.bound).and_modify(|chase| chase.charge(outcome.cost(), !is_step));
+        self.chases.entry(turn.bound).and_modify(|chase| chase.charge(outcome.cost()));
         let is_sound = |&&(index, _): &&(usize, Gauged)| {
             outcome.runs.get(index).is_some_and(|run| run.ending == Ending::Finished)
         };
@@ -112,7 +112,7 @@ impl Task for Close {
         }
     }
 
-    fn hear(&mut self, world: &mut World, news: &News) {
+    fn hear(&mut self, _: &mut World, news: &News) {
         match news {
             News::Surveyed(survey) => {
                 for &Gauged { bound, headroom: Headroom { room, .. }, switch } in &survey.gauged {
@@ -120,12 +120,6 @@ impl Task for Close {
                         self.chases.entry(bound).or_insert_with(|| Chase::new(room, switch));
                     chase.add_lead(room, survey.seed);
                 }
-            }
-            News::Tick { has_new_weights: true } if world.config.has(Mechanism::GaugeEvidence) => {
-                let chases = self.chases.iter();
-                let observed =
-                    chases.filter_map(|(&bound, chase)| Some((bound, chase.observed()?)));
-                signs_of(observed).for_each(|(site, sign)| world.knowledge.take_sign(site, sign));
             }
             News::Triggered { site, .. } => _ = self.turn.take_if(|turn| turn.bound.site == *site),
             _ => {}
@@ -153,14 +147,14 @@ impl Close {
         }
         self.turns_left -= 1;
         let ranked = self.watched.iter().map(|&bound| (self.priority(bound, world), bound));
-        let best = ranked.filter(|&(priority, _)| priority > 0).max().map(|(_, bound)| bound);
+        let best = ranked.filter(|&(priority, _)| priority.0 > 0.0).max().map(|(_, bound)| bound);
         self.is_aiming = best.is_some_and(|bound| world.is_fresh_finding(bound.site));
         Some(Turn { bound: best?, seed: self.chases.get_mut(&best?)?.take_seed()?, steps: 0 })
     }
 
     fn choose_watched(&mut self, world: &World) {
         let ranked = self.chases.keys().map(|&bound| (self.priority(bound, world), bound));
-        let mut ranked: Vec<_> = ranked.filter(|&(priority, _)| priority > 0).collect();
+        let mut ranked: Vec<_> = ranked.filter(|&(priority, _)| priority.0 > 0.0).collect();
         if ranked.len() > MOST_WATCHED {
             ranked.select_nth_unstable_by(MOST_WATCHED, |left, right| right.cmp(left));
         }
@@ -168,10 +162,9 @@ impl Close {
         self.turns_left = TURNS_IN_WATCH;
     }
 
-    /// As bits, which sort as the number does.
-    fn priority(&self, bound: Bound, world: &World) -> u64 {
+    fn priority(&self, bound: Bound, world: &World) -> OrderedFloat<f64> {
         let weight = f64::from(world.weight(bound.site)) * f64::from(world.allows(bound.site));
-        (weight * self.chases[&bound].promise(bound.edge)).to_bits()
+        OrderedFloat(weight * self.chases[&bound].promise(bound.edge))
     }
 
     /// Says whether the solver has written an input.

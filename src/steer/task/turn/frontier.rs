@@ -6,6 +6,7 @@ use crate::{
     findings::Flag,
     program::{BlockId, BranchId, ControlFlow, Exit, SiteId, Way},
 };
+use ordered_float::OrderedFloat;
 use std::collections::{BinaryHeap, HashMap};
 
 /// Worth falls by this factor with each branch that lies before it.
@@ -100,7 +101,7 @@ impl Frontier {
             choices.flat_map(|&choice| &self.next[choice]).filter(|&&node| self.is_block(node));
         let ways =
             entries.map(|&to| Way { from, to: BlockId(to) }).filter(|&way| self.is_open(way));
-        let best = ways.max_by_key(|&way| self.towards_flags(way).to_bits());
+        let best = ways.max_by_key(|&way| OrderedFloat(self.towards_flags(way)));
         best.filter(|&way| self.towards_flags(way) > self.least)
     }
 
@@ -162,21 +163,20 @@ impl Frontier {
     fn weigh_flags(&mut self) {
         let Some(previous) = &self.previous else { return };
         let starts = self.unreached_flags().flat_map(|(blocks, score)| {
-            blocks.iter().map(move |block| ((FLAGGED * score).to_bits(), block.0))
+            blocks.iter().map(move |block| (OrderedFloat(FLAGGED * score), block.0))
         });
         let mut waiting: BinaryHeap<_> = starts.collect();
         self.by_flags.fill(0.0);
-        while let Some((bits, node)) = waiting.pop() {
+        while let Some((OrderedFloat(worth), node)) = waiting.pop() {
             if self.by_flags[node as usize] > 0.0 {
                 continue;
             }
-            let worth = f32::from_bits(bits);
             self.by_flags[node as usize] = worth;
             for &before in &previous[node] {
                 let has_run = self.has_run[before as usize];
                 let offer = worth * if has_run { PAST_KNOWN_CODE } else { self.decay(before) };
                 if !has_run || offer > self.least {
-                    waiting.push((offer.max(f32::MIN_POSITIVE).to_bits(), before));
+                    waiting.push((OrderedFloat(offer.max(f32::MIN_POSITIVE)), before));
                 }
             }
         }

@@ -15,6 +15,7 @@ use crate::{
 };
 use frontier::Frontier;
 use lru::LruCache;
+use ordered_float::OrderedFloat;
 use rustc_hash::FxHashMap;
 use std::{cmp::Reverse, collections::BinaryHeap, num::NonZero, time::Duration};
 
@@ -52,8 +53,8 @@ struct Attempt {
 pub struct Turn {
     frontier: Frontier,
     attempts: FxHashMap<Way, Attempt>,
-    /// By priority, whose bits sort as it does.
-    waiting: BinaryHeap<(u32, Way)>,
+    /// By priority.
+    waiting: BinaryHeap<(OrderedFloat<f32>, Way)>,
     solvers: LruCache<(Way, SeedId), Solver>,
     /// The turn under way, and its steps so far.
     current: Option<(Way, SeedId, u32)>,
@@ -149,10 +150,10 @@ impl Turn {
     /// The untaken ways that lead most directly to flagged blocks, each with the comparison that
     /// keeps inputs from it.
     pub fn obstacles(&self) -> Vec<(Way, Option<Logged>)> {
-        let nearness = |way: Way| self.frontier.towards_flags(way).to_bits();
+        let nearness = |way: Way| OrderedFloat(self.frontier.towards_flags(way));
         let all = self.attempts.iter().filter(|_| self.seconds_stuck.is_some());
         let mut ways: Vec<_> = all
-            .filter(|&(&way, _)| self.frontier.is_open(way) && nearness(way) > 0)
+            .filter(|&(&way, _)| self.frontier.is_open(way) && nearness(way).0 > 0.0)
             .map(|(&way, attempt)| (way, attempt.nearest.map(|(_, part)| part)))
             .collect();
         ways.sort_unstable_by_key(|&(way, _)| (Reverse(nearness(way)), way));
@@ -196,7 +197,7 @@ impl Turn {
     fn wait(&mut self, way: Way) {
         let Some(attempt) = self.attempts.get(&way) else { return };
         let priority = self.frontier.worth(way) / (attempt.spent + HEAD_START);
-        self.waiting.push((priority.to_bits(), way));
+        self.waiting.push((OrderedFloat(priority), way));
     }
 
     fn weigh(&mut self, world: &World) {

@@ -1,8 +1,7 @@
 // Spares a crash ASan's report, which takes milliseconds and which nobody reads
-// under the fuzzer. The worker goes straight on to its next input. Under AFL++,
-// a crash at a known site aborts at once, and is still a crash.
+// under the fuzzer: the worker goes straight on to its next input.
 // The linker puts these before ASan's own functions: see toolchain/compiler.rs.
-#include "runtime.h"
+#include "worker.h"
 
 // A jump and not a call, so that the report's stack is as ever.
 #define WRAP(check, size)                                                      \
@@ -10,7 +9,6 @@
   void __wrap___asan_report_##check(uintptr_t address) {                       \
     __bayzzer_leave_check((uintptr_t)__builtin_return_address(0), address,     \
                           size);                                               \
-    __bayzzer_abort_if_repeat();                                               \
     __attribute__((musttail)) return __real___asan_report_##check(address);    \
   }
 #define WRAP_BOTH(size) WRAP(load##size, size) WRAP(store##size, size)
