@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Counts the faults that AFL++ finds with and without Bayzzer; see docs/benchmark.md.
+# Counts the faults that AFL++ finds with and without Bayzzer; see benches/README.md.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../scripts/lib/common.sh"

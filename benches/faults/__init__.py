@@ -1,1 +1,1 @@
-"""Counts the faults that AFL++ finds with and without Bayzzer; see docs/benchmark.md."""
+"""Counts the faults that AFL++ finds with and without Bayzzer; see benches/README.md."""

@@ -111,7 +111,7 @@ def _read_table(file: Path) -> _Table:
         raise BenchmarkError(f"{file} is not UTF-8", "save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise BenchmarkError(
-            f"{file} is not TOML: {error}", "correct that; docs/benchmark.md has an example"
+            f"{file} is not TOML: {error}", "correct that; benches/README.md has an example"
         ) from error
 
 

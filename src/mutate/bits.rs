@@ -38,19 +38,25 @@ impl BitSearch {
     pub fn write(&self, input: &mut Vec<u8>) {
         input.clone_from(&self.base);
         if self.best.is_some() {
-            input[self.levers[self.next_bit / 8]] ^= 1 << (self.next_bit % 8);
+            let (byte, bit) = self.next_flip();
+            input[byte] ^= bit;
         }
     }
 
+    fn next_flip(&self) -> (usize, u8) {
+        (self.levers[self.next_bit / 8], 1 << (self.next_bit % 8))
+    }
+
     /// Takes in the [`wrongness`] of that input, and says whether the search goes on.
-    pub fn observe(&mut self, input: &[u8], seen: Option<(u32, u32)>) -> bool {
+    pub fn observe(&mut self, seen: Option<(u32, u32)>) -> bool {
         if self.best.is_none() {
             self.best = seen;
             return seen.is_some();
         }
         self.flips_since_gain += 1;
         if seen.is_some() && seen < self.best {
-            input.clone_into(&mut self.base);
+            let (byte, bit) = self.next_flip();
+            self.base[byte] ^= bit;
             (self.best, self.flips_since_gain) = (seen, 0);
         }
         let bits = 8 * self.levers.len();

@@ -132,7 +132,7 @@ impl Turn {
         if let Some(count) = fewest.filter(|&count| count < self.open_count) {
             self.begin_from(input, &passes, count, random);
         } else {
-            self.go_on(input, &passes, random);
+            self.go_on(&passes, random);
         }
         false
     }
@@ -156,7 +156,7 @@ impl Turn {
         self.step = if patches.is_empty() { Step::Descent } else { Step::Patches(patches) };
     }
 
-    fn go_on(&mut self, input: &[u8], passes: &[Pass], random: &mut Rng) {
+    fn go_on(&mut self, passes: &[Pass], random: &mut Rng) {
         let attempts: Vec<_> = self.attempts(passes).collect();
         let room = |part: &Logged| part.operands.room();
         self.nearest = self.nearest.into_iter().chain(attempts.iter().copied()).min_by_key(room);
@@ -166,7 +166,7 @@ impl Turn {
             Step::Patches(_) => self.step = Step::Descent,
             Step::Bits(search) => {
                 let bits = attempts.iter().filter_map(|part| part.operands.unequal_bits());
-                if !search.observe(input, bits.map(wrongness).min()) {
+                if !search.observe(bits.map(wrongness).min()) {
                     self.step = Step::Descent;
                 }
             }
@@ -295,6 +295,19 @@ mod tests {
                 Some(vec![equal(Role::Whole, value, wanted, 64)])
             };
             prop_assert!(runs_to_turn(&[entropy; 48], log_of) < 5_000);
+        }
+
+        #[test]
+        fn inputs_may_be_cut_before_they_run(most in 8..64usize, entropy: u64) {
+            let (mut turn, mut random, mut input) = (Turn::new(&[7; 64], 0), Rng::with_seed(entropy), Vec::new());
+            for _ in 0..2_000 {
+                if turn.write(&mut input, &mut random) {
+                    let hash = xxhash_rust::xxh64::xxh64(&input, entropy);
+                    prop_assert!(!input.is_empty());
+                    input.truncate(most);
+                    turn.observe(&input, &[equal(Role::Whole, hash >> 1, 1 << 63, 64)], &mut random);
+                }
+            }
         }
 
         #[test]

@@ -92,21 +92,17 @@ static void keywords(const uint8_t *data, size_t size) {
       sink = frame[FRAME - 2 + tag]; // keyword: behind a flag
 }
 
-// Each step has coverage of its own, in an input that takes no other.
-static void stale_pointer(const uint8_t *data, size_t size) {
+// Coverage leads to the free and to the use, and not to both at once.
+static void stale_pointer(const volatile uint8_t *data, size_t size) {
   char *volatile block = malloc(8);
-  volatile int holders = 5;
-  if (size >= 7) {
-#define STEP(at, key)                                                          \
-  if (data[at] == key) {                                                       \
-    if (++sink, !--holders)                                                    \
-      free(block);                                                             \
-  }
-    STEP(1, 'r')
-    STEP(2, 'e') STEP(3, 'l') STEP(4, 's') STEP(5, 'd') if (data[6] == '!')
-        block[1] = 1; // stale: after every holder has let go
-  }
-  if (holders)
+  volatile int is_freed = 0;
+  if (size > 10 && data[1] == 'f' && data[3] == 'r' && data[5] == 'e' &&
+      data[7] == 'e' && data[9] == 'd')
+    free(block), is_freed = 1;
+  if (size > 10 && data[2] == 'u' && data[4] == 's' && data[6] == 'e' &&
+      data[8] == 'r' && data[10] == 's')
+    block[1] = 1; // stale: only in an input that frees too
+  if (!is_freed)
     free(block);
 }
 

@@ -235,7 +235,7 @@ fn the_quick_real_projects_build_and_fuzz() {
     let mut run = Toolchain::bundled().command(root().join("tests/projects/run.sh"));
     let printed = run.args(["jhead", "expat"]).succeeds();
     assert_eq!(printed.matches(" reached").count(), 2, "{printed}");
-    let sites = printed.split_once("expat: ").unwrap().1.split_once(", ").unwrap().0;
+    let sites = printed.split_once("expat: ").unwrap().1.split_once(" ").unwrap().0;
     assert!(
         sites.replace(',', "").parse::<u32>().unwrap() > 5000,
         "its shared library counts: {printed}"

@@ -145,7 +145,7 @@ fn a_trigger_is_saved_on_a_full_disk_and_the_campaign_goes_on() {
         touch armed
         await 'bayzzer status out | grep -q "1 triggered"'
         rm $own/filler
-        await 'bayzzer rank out | grep -q triggered && bayzzer status out | grep -q "[1-9] feedback"'
+        await 'bayzzer rank out | grep -q triggered && bayzzer status out --details | grep -q "[1-9] rounds"'
         bayzzer status out --json"#;
     let status = workspace.command("unshare --map-root-user --mount bash -euc").arg(script).json();
     assert_eq!(triggered(&status), marks("armed.c", "fault"));

@@ -54,7 +54,7 @@ fn out_fuzzes_by_itself_with_its_seeds_dictionary_and_options() {
 /// The script as the manual's Dockerfile lines change it, in the environment of OSS-Fuzz's image.
 fn build_as_in_the_image(workspace: &Workspace, variables: &str) {
     tool("build-tools");
-    let manual = fs::read_to_string(root().join("docs/oss-fuzz.md")).unwrap();
+    let manual = fs::read_to_string(root().join("docs/building.md")).unwrap();
     let edit = manual.lines().find_map(|line| line.strip_prefix("RUN sed")).unwrap();
     let script = format!(
         "cp -r \"$PROGRAMS\" src; cp src/oss-fuzz/build.sh src; mkdir work

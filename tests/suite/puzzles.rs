@@ -41,14 +41,12 @@ fn a_keyword_that_no_comparison_shows_is_taken_from_the_program() {
 fn a_flagged_use_is_joined_with_the_steps_that_free_its_object() {
     let workspace = Workspace::new();
     workspace.build("puzzles.c", "-O1 -DDRIVER -fsanitize=fuzzer");
-    for seed in ["Sr.....", "S.e....", "S..l...", "S...s..", "S....d.", "S.....!"] {
-        workspace.seed(seed);
-    }
+    workspace.seed("Sf.r.e.e.d.").seed("S.u.s.e.r.s");
     let line = marks("puzzles.c", "stale")[0].0;
     workspace.write("line", format!("puzzles.c:{line}"));
     workspace.command("bayzzer analyze target --value-flow builtin --findings line").succeeds();
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
     let fuzzer = workspace.start(command.env("BAYZZER_WITHOUT", "reaching"));
     let status = fuzzer.stop_when(|status| triggered(status).iter().any(|&(at, _)| at == line));
-    assert!(status["by_task"]["varying"]["executions"].as_u64() > Some(0), "{status:#}");
+    assert!(triggers_of(&status, "varying") >= 1, "{status:#}");
 }

@@ -9,7 +9,7 @@ fn blocks<'a>(page: &'a str, language: &str) -> Vec<&'a str> {
 
 #[test]
 fn its_commands_find_shrink_and_fix_the_fault() {
-    let page = include_str!("../../docs/walkthrough.md");
+    let page = include_str!("../../docs/getting-started.md");
     let [library, harness] = blocks(page, "c")[..] else { panic!("not two sources") };
     let workspace = Workspace::new();
     workspace.write("settings.c", library).write("harness.c", harness);

@@ -154,8 +154,9 @@ fn findings_that_bring_nothing_fall_to_a_quarter_of_the_time() {
     let mut share_in = |seconds: u32| {
         simulation.time.clear();
         simulation.run_for(seconds * SECOND);
-        simulation.seconds(39, Work::Exploiting) / f64::from(seconds)
+        (simulation.seconds(39, Work::Exploiting) + simulation.seconds(39, Work::Varying))
+            / f64::from(seconds)
     };
     let shares = [10, 60, 200].map(&mut share_in);
-    assert!(shares[0] > 0.5 && (0.1..0.25).contains(&shares[2]), "{shares:?}");
+    assert!(shares[0] > 0.5 && (0.24..0.26).contains(&shares[2]), "{shares:?}");
 }
