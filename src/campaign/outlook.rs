@@ -9,15 +9,15 @@ const DECAY: f64 = 0.5;
 const BURST: f64 = 0.02;
 /// The start counts as a discovery at this age.
 const FIRST_SECONDS: f64 = 0.5;
-/// So many edges are worth one fault.
-const WORTH_OF_A_FAULT: f64 = 10.0;
+/// Beside the root of the count of new edges, which come by the hundred where they are easy.
+const WORTH_OF_A_FAULT: f64 = 2.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outlook {
     /// The oldest instance's; and the sum over all.
     pub age: f64,
     pub seconds: f64,
-    /// The discoveries in the later half of each instance's time.
+    /// The worth of the discoveries in the later half of each instance's time.
     pub lately: f64,
     /// The sum of the untriggered sites' probabilities.
     pub risk: Option<f64>,
@@ -63,13 +63,18 @@ impl Outlook {
                 None => more(|moment| (moment.reached + moment.triggered) as u64),
             };
             let faults = more(|moment| moment.triggered as u64).min(all);
-            (pair[1].seconds, all as f64 + WORTH_OF_A_FAULT * faults as f64)
+            (pair[1].seconds, all - faults, faults)
         });
-        let gains = gains.filter(|&(_, worth)| worth > 0.0);
-        for (time, worth) in gains.chain(faults.map(|time| (time, WORTH_OF_A_FAULT))) {
+        let gains = gains.filter(|&(_, edges, faults)| edges + faults > 0);
+        let mut late_edges = 0.0;
+        for (time, edges, faults) in gains.chain(faults.map(|time| (time, 0, 1))) {
             self.times.push(time);
-            self.lately += worth * f64::from(time > last.seconds / 2.0);
+            if time > last.seconds / 2.0 {
+                late_edges += edges as f64;
+                self.lately += WORTH_OF_A_FAULT * faults as f64;
+            }
         }
+        self.lately += f64::sqrt(late_edges);
         self.times.sort_by(f64::total_cmp);
         (self.age, self.seconds) = (self.age.max(last.seconds), self.seconds + last.seconds);
         self.risk = self.risk.or(last.risk);

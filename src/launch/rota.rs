@@ -11,9 +11,9 @@ const SHORTEST_TURN: Duration = Duration::from_secs(1);
 const LONGEST_FIRST_TURN: Duration = Duration::from_secs(10);
 const LONGEST_TURN: Duration = Duration::from_secs(600);
 /// The first turns take about this part of the time.
-const FIRST_TURNS: u32 = 5;
+const FIRST_TURNS: u32 = 3;
 /// A later turn is at least so many times as long as the harness took to start.
-const STARTS_IN_A_TURN: u32 = 8;
+const STARTS_IN_A_TURN: u32 = 3;
 
 /// A harness, as far as its claim on time goes.
 #[derive(Clone, Default)]
