@@ -111,8 +111,6 @@ pub enum Mechanism {
     SoftFailure,
     /// Edits that seek limits take turns with havoc
     Tactics,
-    /// A fast seed is worth more
-    Brevity,
     /// Gauges measure how near the likeliest sites come to their bounds; the next three need them
     Headroom,
     /// The closest input to each bound is kept, and mutated

@@ -3,14 +3,12 @@
 //! The chance that one more mutant finds something falls about as the time already spent, so time
 //! in proportion to worth makes the most of it. A new seed has had none, and so comes first.
 
-use super::{Mechanism, SeedId, World};
+use super::{SeedId, World};
 use ordered_float::OrderedFloat;
-use std::{collections::BinaryHeap, time::Duration};
+use std::collections::BinaryHeap;
 
 /// Every seed counts as having had so many seconds already.
 pub(super) const HEAD_START: f32 = 0.005;
-/// No seed counts as faster than this.
-const SHORTEST_RUN: Duration = Duration::from_micros(10);
 
 /// Each method gets the seeds' present `worth`. One that is worth nothing is never drawn.
 #[derive(Debug, Default)]
@@ -45,12 +43,9 @@ impl Draw {
     }
 }
 
-/// How much more time on it is likely to find.
+/// How much more time on it is likely to find. Speed does not count: a fast seed is often one that
+/// the program refuses early.
 fn promise(id: SeedId, world: &World) -> f32 {
     let seed = &world.corpus[id];
-    let pace = match world.config.has(Mechanism::Brevity) {
-        true => SHORTEST_RUN.div_duration_f32(seed.run_time.max(SHORTEST_RUN)),
-        false => 1.0,
-    };
-    (pace * (1.0 + seed.finds as f32)).sqrt() / (seed.spent.as_secs_f32() + HEAD_START)
+    (1.0 + seed.finds as f32).sqrt() / (seed.spent.as_secs_f32() + HEAD_START)
 }

@@ -137,14 +137,14 @@ fn a_new_seed_through_a_target_is_used_in_the_same_round() {
 }
 
 #[test]
-fn the_control_treats_seeds_alike_but_for_their_speed() {
+fn the_control_gives_seeds_equal_time_whatever_their_speed() {
     let mut simulation = Simulation::empty(under(Policy::Newest), &[], 1);
     for (site, step) in [(0, 1), (39, 1), (1, 4)] {
         simulation.seed(&[site], step * MILLISECOND);
     }
-    simulation.run_for(20 * SECOND);
+    simulation.run_for(21 * SECOND);
     let seconds = [0, 1, 2].map(|seed| simulation.seconds(seed, Work::Exploring).round());
-    assert_eq!(seconds, [8.0, 8.0, 4.0]);
+    assert_eq!(seconds, [7.0; 3]);
 }
 
 #[test]
