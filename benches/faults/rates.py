@@ -92,7 +92,7 @@ class _Scorer:
     def by_sites(self, worth: Array) -> Array:
         """As the plugin does it: a site's worth is shared by the seeds that run it."""
         chosen = self.log.through[worth > 0]
-        return (worth[worth > 0] / chosen.sum(axis=1)) @ chosen * self.pace
+        return (worth[worth > 0] / chosen.sum(axis=1)) @ chosen
 
     def sites_of(self, faults: Sequence[Fault]) -> Array:
         lines = {line for fault in faults for line in fault.lines}
