@@ -1,6 +1,7 @@
 """Each kind of trial for seconds, with the real fuzzers, on the subject in gates/."""
 
 import json
+import os
 import shutil
 import uuid
 from pathlib import Path
@@ -103,7 +104,9 @@ def test_two_builds_are_compared(bench, tmp_path):
     assert trials_in(tmp_path)["other"].commit == "abc1234"
 
 
-PEERS = ("afl", "ossfuzz", "cmplog", "sand", "libfuzzer", "libafl", "honggfuzz")
+# LibAFL takes minutes to build, and a newer Rust than ours: TEST_PEERS=libafl adds it.
+PEERS = ("afl", "ossfuzz", "cmplog", "sand", "libfuzzer", "honggfuzz")
+PEERS += tuple(os.environ.get("TEST_PEERS", "").split())
 
 
 def arms(*names):
