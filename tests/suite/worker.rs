@@ -139,15 +139,23 @@ fn a_worker_that_dies_or_stalls_is_replaced_and_none_outlives_a_killed_campaign(
     is_replaced(&mut fuzzer, &|old| old.iter().for_each(|&id| _ = kill_process(id, Signal::KILL)));
     is_replaced(&mut fuzzer, &|_| _ = workspace.write("stall", ""));
 
-    let keeper = workers(&workspace)[0].as_raw_nonzero();
-    let variables = fs::read(format!("/proc/{keeper}/environ")).unwrap();
-    let variables = String::from_utf8_lossy(&variables);
-    let folder = variables.split('\0').find_map(|each| each.strip_prefix("__BAYZZER_FOLDER="));
-    assert!(Path::new(folder.unwrap()).exists());
+    // Between two workers there is none.
+    let folder_of = |worker: &Pid| {
+        let variables = fs::read(format!("/proc/{}/environ", worker.as_raw_nonzero())).ok()?;
+        let variables = String::from_utf8_lossy(&variables);
+        let folder = variables.split('\0').find_map(|each| each.strip_prefix("__BAYZZER_FOLDER="));
+        Some(Path::new(folder?).to_owned()).filter(|folder| folder.exists())
+    };
+    let mut folder = None;
+    fuzzer.wait_for(|status| {
+        assert_used(status);
+        folder = workers(&workspace).iter().find_map(folder_of);
+        folder.is_some()
+    });
     fuzzer.signal(Signal::KILL);
     let is_gone = |_| {
         sleep(Duration::from_millis(50));
-        workers(&workspace).is_empty() && !Path::new(folder.unwrap()).exists()
+        workers(&workspace).is_empty() && !folder.as_ref().unwrap().exists()
     };
     assert!((0..200).any(is_gone));
 }
