@@ -17,6 +17,8 @@ enum {
   REACH = 1 << 20,        // for an end that is further away, ASan is asked
   WORTH_REMEMBERING = 16, // in strides
   REMEMBERED = 8,
+  PAGE = 4096,
+  FOREIGN_PAGES = 64,
 };
 
 uintptr_t __bayzzer_shadow_offset;
@@ -25,6 +27,9 @@ static uintptr_t memory_end;
 // Loops come back to a few large objects, which are slow to measure.
 static struct bayzzer_object remembered[REMEMBERED];
 static unsigned next_remembered;
+// It is slower still to learn that ASan has no object there, as in the C
+// library's tables.
+static uintptr_t foreign_pages[FOREIGN_PAGES];
 
 bool __bayzzer_find_shadow(void) {
   size_t scale = 0, offset = 0;
@@ -120,7 +125,9 @@ static bool ask_asan(uintptr_t address, struct bayzzer_object *object) {
 
 bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
                            uint64_t *work) {
-  if (!has_shadow_around(address) || is_poisoned(address))
+  uintptr_t *foreign = &foreign_pages[address / PAGE % FOREIGN_PAGES];
+  if (!has_shadow_around(address) || is_poisoned(address) ||
+      *foreign == address / PAGE)
     return false;
   for (size_t index = 0; index < REMEMBERED; ++index) {
     if (address < remembered[index].start || address >= remembered[index].end)
@@ -137,14 +144,15 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
   *work += strides / WORTH_REMEMBERING;
   if (!start && ask_asan(address, object))
     return true;
-  if (!end)
-    return false;
   const enum bayzzer_region region =
-      region_by((end + GRANULE - 1) / GRANULE * GRANULE);
+      end ? region_by((end + GRANULE - 1) / GRANULE * GRANULE) : BAYZZER_HEAP;
   const bool has_start = start && region_by(start - 1) == region;
   // Memory that ASan does not manage may lie before one of its objects.
-  if (!has_start && (region == BAYZZER_HEAP || region == BAYZZER_STACK))
+  if (!has_start && (region == BAYZZER_HEAP || region == BAYZZER_STACK)) {
+    if (!start)
+      *foreign = address / PAGE;
     return false;
+  }
   *object = (struct bayzzer_object){start ? start : address - REACH, end,
                                     has_start, region};
   if (strides >= WORTH_REMEMBERING)

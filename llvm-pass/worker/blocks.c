@@ -73,6 +73,9 @@ static void on_allocation(const volatile void *block, size_t size) {
     resize(2 * (blocks->mask + 1));
   blocks->places[place_of((uintptr_t)block)] = blocks->count + 1;
   blocks->all[blocks->count++] = (uintptr_t)block;
+  // ASan holds no lock here, and a tick may never find a loop of allocations
+  // outside it.
+  __bayzzer_cut_if_overdue();
 }
 
 // Later entries move up, so that no search stops short of them.

@@ -185,6 +185,14 @@ void __bayzzer_leave_signal(const void *context, bool is_stack_exhaustion) {
   go_back(stack_of(context));
 }
 
+void __bayzzer_cut_if_overdue(void) {
+  if (!__bayzzer_is_running || !current->is_overdue ||
+      __bayzzer_now() < current->deadline || !is_in_run())
+    return;
+  stop_clock(BAYZZER_CUT, 0);
+  go_back((uintptr_t)__builtin_frame_address(0));
+}
+
 static void on_tick(int number, siginfo_t *info, void *context) {
   (void)number, (void)info;
   runner->next_tick = 0;

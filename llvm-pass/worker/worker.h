@@ -105,6 +105,8 @@ void __bayzzer_report_run(struct bayzzer_run run);
 
 // runs.c
 extern volatile bool __bayzzer_is_running;
+// Returns only if the run has time left.
+void __bayzzer_cut_if_overdue(void);
 
 #pragma GCC visibility pop
 

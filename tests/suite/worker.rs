@@ -103,6 +103,15 @@ fn a_wild_write_into_the_batch_does_no_harm() {
 }
 
 #[test]
+fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
+    let workspace = misbehaving("ALLOCATING");
+    let runs = || fs::read_to_string(workspace.path("endless")).unwrap_or_default();
+    workspace.fuzz_until("-t 2000 -- ./target", |_| runs().lines().count() > 100);
+    let runs = runs();
+    assert!(runs.lines().count() > 4 * HashSet::<&str>::from_iter(runs.lines()).len(), "{runs}");
+}
+
+#[test]
 fn a_worker_that_afl_keeps_disagreeing_with_is_given_up_and_status_says_why() {
     let workspace = misbehaving("LYING");
     let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-t 2000 -- ./target"));
