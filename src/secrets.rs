@@ -74,6 +74,12 @@ impl Secrets {
         Some(&self.longest_at(&bytes[found.start()..]).0.name)
     }
 
+    /// Why the file, which has that content, may not be handed on.
+    pub fn refusal(&self, file: &Path, content: &[u8]) -> Option<String> {
+        let (file, name) = (file.display(), self.found_in(content)?.display());
+        Some(format!("{file} was not copied, as it holds the value of {name}."))
+    }
+
     /// The variables whose whole values are in the word.
     pub fn whole_in<'a>(&'a self, word: &'a OsStr) -> impl Iterator<Item = (&'a OsStr, &'a OsStr)> {
         let is_in = |secret: &&Secret| {

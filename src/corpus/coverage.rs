@@ -15,6 +15,13 @@ use std::{collections::BTreeMap, fmt::Write, path::PathBuf};
 pub struct LineCoverage(pub BTreeMap<String, BTreeMap<u32, bool>>);
 
 impl LineCoverage {
+    /// Each file, with how many of its lines are covered, and of how many.
+    pub fn counts(&self) -> impl Iterator<Item = (&str, usize, usize)> {
+        let covered =
+            |lines: &BTreeMap<_, bool>| lines.values().filter(|&&has_run| has_run).count();
+        self.0.iter().map(move |(file, lines)| (&**file, covered(lines), lines.len()))
+    }
+
     pub fn add(&mut self, view: &CampaignView) -> Result<()> {
         let (mut tracer, mut inputs) = (Tracer::of(view)?, queue_of(view));
         let kept = view.instances.iter().map(|instance| instance.folder.path().join("kept"));
@@ -44,7 +51,7 @@ impl LineCoverage {
     /// `genhtml` refuses a file that it cannot read, so such files are left out.
     pub fn as_lcov(&self, checkout: &Checkout) -> String {
         let mut text = String::new();
-        for (file, lines) in &self.0 {
+        for (file, covered, count) in self.counts() {
             let path =
                 checkout.locate(file).and_then(|path| path.into_os_string().into_string().ok());
             let Some(path) = path.filter(|path| !path.contains(['\n', '\r'])) else {
@@ -54,11 +61,10 @@ impl LineCoverage {
                 continue;
             };
             let _ = writeln!(text, "TN:\nSF:{path}");
-            for (line, &has_run) in lines {
+            for (line, &has_run) in &self.0[file] {
                 let _ = writeln!(text, "DA:{line},{}", u8::from(has_run));
             }
-            let covered = lines.values().filter(|&&has_run| has_run).count();
-            let _ = writeln!(text, "LF:{}\nLH:{covered}\nend_of_record", lines.len());
+            let _ = writeln!(text, "LF:{count}\nLH:{covered}\nend_of_record");
         }
         text
     }

@@ -1,6 +1,9 @@
 //! Keeps in a folder a small set of inputs that takes every edge that a campaign's queue does.
 
-use super::tracer::{Tracer, queue_of};
+use super::{
+    cover::{Cover, edges_of},
+    tracer::{Tracer, queue_of},
+};
 use crate::{
     campaign::CampaignView,
     error::{IoContext, Result, notify, printable},
@@ -8,17 +11,21 @@ use crate::{
     steer::{Ending, Outcome, Watch},
     triage::{Examiner, Verdict, copy_name},
 };
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 use std::{
+    cmp::Reverse,
     fmt, fs,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 use xxhash_rust::xxh64::xxh64;
 
 /// A file of ours gives way only to one that is shorter than this part of it, so that a committed
 /// folder changes little.
 const LOYALTY: f64 = 0.75;
+/// For one harness's new inputs. The longest are trimmed first.
+const TIME_TO_TRIM: Duration = Duration::from_secs(10);
 
 /// Keeps `DIR/NAME` for each harness.
 pub struct Keeper {
@@ -64,25 +71,31 @@ impl Keeper {
         let (mut tracer, folder) = (Tracer::of(view)?, self.folder.join(&view.name));
         let mut all = self.candidates(view, &folder, &tracer)?;
         let examiner = Examiner::new(tracer.program.runner.clone());
-        let mut chosen = choose(&mut all, &mut tracer, None)?;
+        let mut cover = choose(&mut all, &mut tracer, None)?;
+        let mut chosen = contents_of(&cover, &all, &tracer)?;
+        let deadline = Instant::now() + TIME_TO_TRIM;
+        for (number, content) in &mut chosen {
+            let may_trim = all[*number].source == Source::Queue && tracer.has_worker;
+            if may_trim && Instant::now() < deadline {
+                tracer.has_worker = cover.trim(*number, content, &mut tracer).is_ok();
+            }
+        }
         // A replay sees faults that the worker does not. Those are rare, so all are first tried at once.
-        let contents = chosen.iter().map(|&number| tracer.read(&all[number].path));
-        if !are_sound(&examiner, &contents.collect::<Result<Vec<_>>>()?)? {
-            chosen = choose(&mut all, &mut tracer, Some(&examiner))?;
+        if !are_sound(&examiner, chosen.iter().map(|(_, content)| &content[..]))? {
+            chosen = contents_of(&choose(&mut all, &mut tracer, Some(&examiner))?, &all, &tracer)?;
         }
         fs::create_dir_all(&folder).cannot("create", &folder)?;
         let (mut added, mut removed) = (0, 0);
-        for new in chosen.iter().map(|&number| &all[number]).filter(|it| it.source == Source::Queue)
+        for (_, content) in chosen.iter().filter(|(number, _)| all[*number].source == Source::Queue)
         {
-            let content = tracer.read(&new.path)?;
-            let path = folder.join(copy_name(&content, &examiner.runner.record));
+            let path = folder.join(copy_name(content, &examiner.runner.record));
             // A file of the user's may have that name.
             if !path.exists() {
-                files::replace(&path, &content).cannot("write", &path)?;
+                files::replace(&path, content).cannot("write", &path)?;
                 added += 1;
             }
         }
-        let chosen = FxHashSet::from_iter(chosen);
+        let chosen = FxHashSet::from_iter(chosen.into_iter().map(|(number, _)| number));
         for (number, old) in all.iter().enumerate() {
             if old.source == Source::Ours && !old.is_faulty && !chosen.contains(&number) {
                 fs::remove_file(&old.path).cannot("remove", &old.path)?;
@@ -123,11 +136,8 @@ impl Keeper {
                 (false, true) if !self.unwanted.contains(&hash) => Source::Queue,
                 _ => continue,
             };
-            if let Some(name) = runner.secrets.found_in(&content).filter(|_| !is_present) {
-                let (path, name) = (path.display(), name.display());
-                notify(printable(&format!(
-                    "{path} was not copied, as it holds the value of {name}"
-                )));
+            if let Some(refusal) = runner.secrets.refusal(&path, &content).filter(|_| !is_present) {
+                notify(printable(&refusal));
                 continue;
             }
             all.push(Candidate { path, source, length: content.len(), is_faulty: false });
@@ -147,47 +157,45 @@ fn choose(
     all: &mut [Candidate],
     tracer: &mut Tracer,
     examiner: Option<&Examiner>,
-) -> Result<Vec<usize>> {
+) -> Result<Cover> {
     let paths = Vec::from_iter(all.iter().map(|each| each.path.clone()));
     let (paths, had_worker) =
         (Vec::from_iter(paths.iter().map(PathBuf::as_path)), tracer.has_worker);
-    let (mut chosen, mut takers) = (Vec::new(), FxHashMap::<usize, u32>::default());
+    let mut cover = Cover::default();
     // The first run may set the program up.
     tracer.run(&paths[..paths.len().min(1)], &Watch::Features, |_, _| {})?;
     tracer.run(&paths, &Watch::Features, |first, outcome: &Outcome| {
         for (number, run) in (first..).zip(&outcome.runs) {
-            let edges = outcome.features_of(run).iter().map(|feature| feature.edge());
-            let blocks = outcome.readings.coverage.blocks.iter().map(|block| block.index());
-            let edges = Vec::from_iter(edges.chain(blocks));
-            let is_new = edges.iter().any(|edge| !takers.contains_key(edge));
+            let edges = edges_of(run, outcome);
+            let is_new = cover.lacks_any(&edges);
             let fails_alone = |examiner| {
-                !fs::read(paths[number]).is_ok_and(|it| are_sound(examiner, &[it]).unwrap_or(false))
+                !fs::read(paths[number])
+                    .is_ok_and(|it| are_sound(examiner, [&it[..]]).unwrap_or(false))
             };
             all[number].is_faulty |=
                 run.ending != Ending::Finished || (is_new && examiner.is_some_and(fails_alone));
             if is_new && !all[number].is_faulty {
-                edges.iter().for_each(|&edge| *takers.entry(edge).or_default() += 1);
-                chosen.push((number, edges));
+                cover.add(number, edges);
             }
         }
     })?;
     if had_worker != tracer.has_worker {
-        // Without it, blocks stand for edges.
         return choose(all, tracer, examiner);
     }
-    let is_needed = |(number, edges): &(usize, Vec<usize>)| {
-        let is_needed =
-            all[*number].source == Source::User || edges.iter().any(|edge| takers[edge] == 1);
-        edges.iter().filter(|_| !is_needed).for_each(|&edge| *takers.entry(edge).or_default() -= 1);
-        is_needed
-    };
-    Ok(chosen.into_iter().rev().filter(is_needed).map(|(number, _)| number).collect())
+    cover.prune(|number| all[number].source == Source::User);
+    Ok(cover)
+}
+
+/// Each with its number, and the longest first.
+fn contents_of(cover: &Cover, all: &[Candidate], tracer: &Tracer) -> Result<Vec<(usize, Vec<u8>)>> {
+    let mut numbers = Vec::from_iter(cover.numbers());
+    numbers.sort_by_key(|&number| Reverse(all[number].length));
+    numbers.into_iter().map(|number| Ok((number, tracer.read(&all[number].path)?))).collect()
 }
 
 /// It fails if that cannot be told.
-fn are_sound(examiner: &Examiner, inputs: &[Vec<u8>]) -> Result<bool> {
-    let (inputs, limit) =
-        (Vec::from_iter(inputs.iter().map(Vec::as_slice)), examiner.hang_limit(&|| false));
+fn are_sound<'a>(examiner: &Examiner, inputs: impl IntoIterator<Item = &'a [u8]>) -> Result<bool> {
+    let (inputs, limit) = (Vec::from_iter(inputs), examiner.hang_limit(&|| false));
     let verdicts = examiner.search(&inputs, false, limit, &|| false);
     verdicts
         .into_iter()

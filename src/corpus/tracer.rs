@@ -5,7 +5,7 @@ use crate::{
     error::{IoContext, Result},
     execute::Standalone,
     files,
-    program::{Binary, Executable},
+    program::Binary,
     replay::StoredRun,
     steer::{Batch, Origin, Outcome, Watch},
     store::{AflFolder, Saved},
@@ -13,7 +13,6 @@ use crate::{
 };
 use std::{
     collections::VecDeque,
-    ffi::OsStr,
     path::{Path, PathBuf},
 };
 
@@ -37,10 +36,8 @@ impl Tracer {
     pub fn of(view: &CampaignView) -> Result<Self> {
         let leader = &view.instances[0];
         let StoredRun { record, mut opened, .. } = StoredRun::of(&leader.folder, &leader.progress);
-        let library_path = record.environment.get(OsStr::new("LD_LIBRARY_PATH")).cloned();
         opened.retain(|library| library.exists());
-        let binary =
-            Binary::read(&Executable { path: record.program.clone(), library_path }, &opened)?;
+        let binary = Binary::read(&record.executable(), &opened)?;
         let mut record = record;
         record.set_driver(binary.has_driver());
         let lengths = Lengths { least: 1, greatest: record.longest_input.clamp(1, LARGEST_INPUT) };

@@ -2,14 +2,15 @@
 
 use super::{Probes, Worker};
 use crate::{
-    error::{Error, IoContext, Result},
+    error::{Error, Result},
     layout,
     program::{Binary, link},
     replay::{RunRecord, Runner},
     shared::ProbeMap,
     steer::{Agreement, Batch, Ending, Outcome, Run},
+    toolchain::Signs,
 };
-use std::{ffi::OsStr, fs, path::Path, process::Command, sync::Arc, time::Instant};
+use std::{ffi::OsStr, path::Path, process::Command, sync::Arc, time::Instant};
 
 pub(crate) struct Standalone {
     pub probes: Probes,
@@ -23,9 +24,7 @@ impl Standalone {
     pub fn new(record: RunRecord, binary: &Binary) -> Result<Self> {
         let program = Arc::new(link(binary)?.program);
         let runner = Runner::new(record, Some(Arc::clone(&program)));
-        let bytes = fs::read(&binary.path).cannot("read", &binary.path)?;
-        let sign = regex::bytes::Regex::new("##SIG_AFL_DEFER_FORKSR[V]##");
-        let is_deferred = sign.is_ok_and(|sign| sign.is_match(&bytes));
+        let is_deferred = Signs::of(&binary.path)?.is_deferred;
         let opened = Vec::from_iter(binary.opened.iter().map(|library| library.as_os_str()));
         let runner = runner.changed(|mut record| {
             let opened = Some(opened.join(OsStr::new("\n"))).filter(|list| !list.is_empty());

@@ -4,11 +4,10 @@ use crate::{
     error::{Error, Result, notify, printable},
     files,
     program::is_instrumented,
+    toolchain::Signs,
 };
-use regex::bytes::Regex;
 use std::{
     collections::HashSet,
-    fs,
     path::{Path, PathBuf},
 };
 
@@ -22,16 +21,13 @@ pub struct Harness {
 /// By name. One that is broken, or was built without Bayzzer, is among them, so that it is not
 /// missed in silence. If there are `arguments` to give, every program of ours is a harness.
 pub fn harnesses_in(folder: &Path, has_arguments: bool) -> Result<Vec<Harness>> {
-    // OSS-Fuzz takes a program that holds the first name for a fuzz target, so ours does not.
-    let [driver, persistent] = ["LLVMFuzzerRun[D]river", "##SIG_AFL_PERSISTEN[T]##"]
-        .map(|sign| Regex::new(sign).expect("the patterns are constants"));
     let mut paths = files::entries(folder)?;
     paths.sort_by_key(|path| path.is_symlink());
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for path in paths.into_iter().filter(|path| is_program(path)) {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (bytes, is_ours) = (fs::read(&path).unwrap_or_default(), is_instrumented(&path));
-        if driver.is_match(&bytes) || (is_ours && (has_arguments || persistent.is_match(&bytes))) {
+        let (signs, is_ours) = (Signs::of(&path).unwrap_or_default(), is_instrumented(&path));
+        if signs.has_driver || (is_ours && (has_arguments || signs.is_persistent)) {
             found.extend(seen.insert(path.canonicalize().ok()).then_some(Harness { name, path }));
         } else if is_ours {
             notify(printable(&format!("{name} is no harness, and is passed over")));

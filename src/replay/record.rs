@@ -1,6 +1,7 @@
 //! All that a user can tell AFL++ about how the program runs.
 
 use crate::{
+    program::Executable,
     sealed::any_path,
     secrets::Secrets,
     store::Invocation,
@@ -58,6 +59,11 @@ pub(crate) struct RunRecord {
 }
 
 impl RunRecord {
+    pub fn executable(&self) -> Executable {
+        let library_path = self.environment.get(OsStr::new("LD_LIBRARY_PATH")).cloned();
+        Executable { path: self.program.clone(), library_path }
+    }
+
     /// `program` takes the place of the one that `command` names.
     pub fn of(command: &AflCommand, folder: PathBuf, program: PathBuf, has_driver: bool) -> Self {
         let file = command.option(b'f').map(PathBuf::from);

@@ -4,7 +4,7 @@ use super::status::duration;
 use crate::{
     campaign::{Absence, CampaignView, Outlook},
     error::printable,
-    store::{Category, FaultList},
+    store::{Category, FaultList, InstanceFolder},
 };
 use indicatif::HumanCount;
 use serde::Serialize;
@@ -36,14 +36,6 @@ impl HarnessRow {
     pub(super) fn of(view: &CampaignView, clock: Option<f64>) -> Self {
         let outlook = Outlook::of(view.instances.iter().map(|instance| &instance.folder));
         let part = clock.map_or(1.0, |clock| (outlook.age / clock.max(1.0)).min(1.0));
-        let mut faults = HashSet::new();
-        for instance in &view.instances {
-            let triggers = instance.triggers.iter().filter(|trigger| trigger.replay.counts());
-            faults
-                .extend(triggers.map(|it| (Category::Crash, Some(it.file.clone()), Some(it.line))));
-            let others = FaultList::of(&instance.folder).faults.into_iter();
-            faults.extend(others.map(|fault| (fault.category, fault.file, fault.line)));
-        }
         let progress = || view.instances.iter().map(|instance| &instance.progress);
         Self {
             name: view.name.clone(),
@@ -52,7 +44,7 @@ impl HarnessRow {
             executions: progress().map(|progress| progress.counters.executions).sum(),
             sites: view.sites.len(),
             reached: view.sites.iter().filter(|site| site.reached).count(),
-            faults: faults.len(),
+            faults: fault_count(view.instances.iter().map(|instance| &instance.folder)),
             idle_seconds: outlook.idle_seconds(),
             chance_in_an_hour: outlook.chance_within(HOUR * part),
             problem: None,
@@ -86,6 +78,19 @@ impl HarnessRow {
             if self.problem.is_some() { "failed".into() } else { percent(self.chance_in_an_hour) },
         ]
     }
+}
+
+/// One for each category and line.
+pub(super) fn fault_count<'a>(instances: impl IntoIterator<Item = &'a InstanceFolder>) -> usize {
+    let mut faults = HashSet::new();
+    for folder in instances {
+        let triggers = folder.triggers().unwrap_or_default().into_iter();
+        let triggers = triggers.filter(|trigger| trigger.replay.counts());
+        faults.extend(triggers.map(|it| (Category::Crash, Some(it.file), Some(it.line))));
+        let others = FaultList::of(folder).faults.into_iter();
+        faults.extend(others.map(|fault| (fault.category, fault.file, fault.line)));
+    }
+    faults.len()
 }
 
 /// No forecast is certain.

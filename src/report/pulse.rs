@@ -1,14 +1,9 @@
 //! Follows a running campaign by its small files: for a log's few lines, and to notice idleness.
 
-use super::{faults::counted, status::duration};
-use crate::{
-    campaign::Campaigns,
-    error::notify,
-    store::{FaultList, InstanceFolder},
-};
+use super::{faults::counted, harnesses::fault_count, status::duration};
+use crate::{campaign::Campaigns, error::notify, store::FaultList};
 use indicatif::HumanCount;
 use std::{
-    collections::HashSet,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -89,17 +84,4 @@ impl Pulse {
             ));
         }
     }
-}
-
-fn fault_count(instances: &[InstanceFolder]) -> usize {
-    let mut lines = HashSet::new();
-    for folder in instances {
-        let triggers = folder.triggers().unwrap_or_default().into_iter();
-        lines.extend(
-            triggers.filter(|it| it.replay.counts()).map(|it| (Some(it.file), Some(it.line))),
-        );
-        lines
-            .extend(FaultList::of(folder).faults.into_iter().map(|fault| (fault.file, fault.line)));
-    }
-    lines.len()
 }

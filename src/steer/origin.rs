@@ -62,13 +62,11 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn of(work: Work, parent: Option<SeedId>) -> Self {
-        Self { work: Some(work), parent, ..Self::default() }
-    }
-}
-
-impl Origin {
     /// For an entry that AFL++ has found by itself.
     pub const FOUND_BY_AFL: Self =
         Self { work: Some(Work::Borrowing), parent: None, tactic: None, task: None };
+
+    pub fn of(work: Work, parent: Option<SeedId>) -> Self {
+        Self { work: Some(work), parent, ..Self::default() }
+    }
 }

@@ -1,6 +1,10 @@
 //! Reads enough of a compiler's command line to tell what it will do.
 
-use std::{ffi::OsString, fs, path::Path};
+use std::{
+    ffi::{OsStr, OsString},
+    fs,
+    path::Path,
+};
 
 /// Response files may name others, or themselves.
 const MAX_RESPONSE_DEPTH: usize = 8;
@@ -35,7 +39,7 @@ impl Arguments {
     pub fn read(given: &[OsString]) -> Self {
         let mut arguments = Self::default();
         let mut language = String::from("none");
-        let mut words = given.iter().flat_map(expanded);
+        let mut words = given.iter().flat_map(|word| expanded(word, Path::new("")));
         while let Some(word) = words.next() {
             if TAKE_VALUE.contains(&word.as_str()) {
                 let value = words.next().unwrap_or_default();
@@ -129,23 +133,24 @@ fn classify(path: &str, language: &str) -> Input {
     }
 }
 
-/// The word, or those of the response file that it names.
-pub(super) fn expanded(word: &OsString) -> Vec<String> {
+/// The word, or those of the response file that it names. One that cannot be read stays as it is,
+/// for clang to complain about.
+pub(crate) fn expanded(word: impl AsRef<OsStr>, folder: &Path) -> Vec<String> {
     let mut words = Vec::new();
-    expand(word.to_string_lossy().into_owned(), 0, &mut words);
+    expand(word.as_ref().to_string_lossy().into_owned(), folder, 0, &mut words);
     words
 }
 
-/// A response file that cannot be read stays as it is, for clang to complain about.
-fn expand(word: String, depth: usize, words: &mut Vec<String>) {
+fn expand(word: String, folder: &Path, depth: usize, words: &mut Vec<String>) {
     let inner = word
         .strip_prefix('@')
+        .map(|name| folder.join(name))
         // Reading a pipe would leave nothing for clang.
-        .filter(|path| depth < MAX_RESPONSE_DEPTH && Path::new(path).is_file())
+        .filter(|path| depth < MAX_RESPONSE_DEPTH && path.is_file())
         .and_then(|path| fs::read(path).ok())
         .and_then(|bytes| shlex::split(&crate::files::text(&bytes).replace('\r', " ")));
     match inner {
-        Some(inner) => inner.into_iter().for_each(|word| expand(word, depth + 1, words)),
+        Some(inner) => inner.into_iter().for_each(|word| expand(word, folder, depth + 1, words)),
         None => words.push(word),
     }
 }

@@ -11,10 +11,12 @@ mod installation;
 mod language;
 mod process;
 pub mod sanitizer;
+mod signs;
 mod support;
 mod undefined;
 
 pub(crate) use afl_command::{AflCommand, LARGEST_INPUT, Lengths};
+pub(crate) use arguments::expanded;
 pub(crate) use clang::clang_major;
 pub(crate) use companions::{Companions, beside};
 pub use compiler::run_compiler;
@@ -22,3 +24,4 @@ pub(crate) use installation::{Installation, cache_folder};
 pub use language::Language;
 pub use process::find_program;
 pub(crate) use process::{helper, wait_unless};
+pub(crate) use signs::Signs;

@@ -2,7 +2,7 @@
 //! `afl-cc` drops some spellings of that, warns of others, and breaks the command line on one.
 
 use super::arguments::expanded;
-use std::ffi::OsString;
+use std::{ffi::OsString, path::Path};
 
 const FORBIDDING: [&str; 3] = ["--no-undefined", "-no-undefined", "-zdefs"];
 
@@ -10,7 +10,7 @@ const FORBIDDING: [&str; 3] = ["--no-undefined", "-no-undefined", "-zdefs"];
 pub(super) fn allowing_undefined(given: &[OsString]) -> Vec<OsString> {
     let mut words = Vec::new();
     for word in given {
-        let inner: Vec<_> = expanded(word).into_iter().map(OsString::from).collect();
+        let inner: Vec<_> = expanded(word, Path::new("")).into_iter().map(OsString::from).collect();
         if word.as_encoded_bytes().starts_with(b"@") && without_forbidding(&inner) != inner {
             words.extend(inner);
         } else {

@@ -6,11 +6,11 @@ use crate::{
     error::Result,
     execute::Standalone,
     layout,
-    program::{Binary, Executable},
+    program::Binary,
     steer::{Batch, Ending, Origin},
     toolchain::{LARGEST_INPUT, Lengths},
 };
-use std::{collections::BTreeMap, ffi::OsStr};
+use std::collections::BTreeMap;
 
 const IN_A_BATCH: usize = 64;
 
@@ -22,8 +22,7 @@ pub(super) fn sets(
     give_up: impl Fn() -> bool,
 ) -> Result<Vec<Vec<usize>>> {
     let mut record = (*source.examiner.runner.record).clone();
-    let library_path = record.environment.get(OsStr::new("LD_LIBRARY_PATH")).cloned();
-    let binary = Binary::read(&Executable { path: record.program.clone(), library_path }, &[])?;
+    let binary = Binary::read(&record.executable(), &[])?;
     let fits =
         |&&at: &&usize| (record.shortest_input.max(1)..=LARGEST_INPUT).contains(&inputs[at].length);
     let numbers =

@@ -19,9 +19,8 @@ pub(super) fn save(
     folder: &Path,
 ) -> Result<std::result::Result<PathBuf, String>> {
     let (content, runner) = (input.content()?, &input.source.examiner.runner);
-    if let Some(name) = runner.secrets.found_in(&content) {
-        let (path, name) = (input.path.display(), name.display());
-        return Ok(Err(format!("{path} was not copied, as it holds the value of {name}.")));
+    if let Some(refusal) = runner.secrets.refusal(&input.path, &content) {
+        return Ok(Err(refusal));
     }
     let path = folder.join(format!("{label}{}", copy_name(&content, &runner.record).display()));
     fs::create_dir_all(folder).cannot("create", folder)?;

@@ -166,12 +166,3 @@ pub(super) fn is_newer(input: &Path, program: &Path) -> bool {
     let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
     written(input) >= written(program)
 }
-
-/// For any program, stripped or not.
-pub(super) fn has_driver(program: &Path) -> Result<bool> {
-    // OSS-Fuzz takes a program that holds the first name for a fuzz target, so ours does not.
-    let signs =
-        regex::bytes::Regex::new("LLVMFuzzerRun[D]river|run the target function on individual");
-    let bytes = std::fs::read(program).cannot("read", program)?;
-    Ok(signs.expect("the pattern is a constant").is_match(&bytes))
-}

@@ -2,16 +2,17 @@
 
 use super::{
     BinaryState, Inputs,
-    inputs::{Input, Origin, Source, has_driver, is_newer},
+    inputs::{Input, Origin, Source, is_newer},
 };
 use crate::{
     campaign::CampaignView,
     error::Result,
     files,
-    program::{Binary, Executable, Program, link},
+    program::{Binary, Program, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, Saved, Trigger},
     toolchain::AflCommand,
+    toolchain::Signs,
 };
 use std::{
     cell::LazyCell,
@@ -87,7 +88,7 @@ impl Inputs {
         let Some(command) = AflCommand::of_instance(folder) else { return Arc::clone(leader) };
         let found = which::which_in(&command.target[0], std::env::var_os("PATH"), &usual.folder);
         let Ok(program) = found else { return Arc::clone(leader) };
-        let has_driver = has_driver(&program).unwrap_or(false);
+        let has_driver = Signs::of(&program).is_ok_and(|signs| signs.has_driver);
         let mut record = RunRecord::of(&command, usual.folder.clone(), program, has_driver);
         record.environment.extend(usual.environment.clone());
         let is_same = record.program == usual.program;
@@ -103,8 +104,7 @@ impl Inputs {
         is_leader: bool,
     ) -> Arc<Source> {
         let mut record = stored.record.clone();
-        let library_path = record.environment.get(OsStr::new("LD_LIBRARY_PATH")).cloned();
-        let executable = Executable { path: record.program.clone(), library_path };
+        let executable = record.executable();
         let opened: Vec<_> = stored.opened.iter().filter(|each| each.exists()).cloned().collect();
         let binary = binaries
             .entry((record.program.clone(), opened.clone()))

@@ -2,7 +2,7 @@
 
 use super::{
     BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
-    inputs::{Input, Origin, Source, has_driver, is_newer},
+    inputs::{Input, Origin, Source, is_newer},
 };
 use crate::{
     error::{Error, IoContext, Result},
@@ -10,6 +10,7 @@ use crate::{
     program::{Binary, Executable, Program, is_instrumented, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, InstanceFolder, Saved},
+    toolchain::Signs,
     toolchain::{AflCommand, Companions, find_program},
 };
 use std::{
@@ -229,7 +230,7 @@ impl Named {
         Ok(Self {
             has_driver: match &binary {
                 Some(binary) => binary.has_driver(),
-                None => has_driver(&executable.path)?,
+                None => Signs::of(&executable.path)?.has_driver,
             },
             companions: Companions::of(&executable.path)?,
             program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),

@@ -215,6 +215,20 @@ fn the_corpus_keeps_all_edges_and_the_users_files_and_gains_no_crash() {
 }
 
 #[test]
+fn a_kept_input_loses_the_bytes_that_its_edges_do_not_need() {
+    let body = "if (size > 40 && data[0] == 'L') peek(data + 1, 2);";
+    let workspace = project(&[("long", body)]);
+    workspace.write("seeds/long/seed", format!("LP{}", "padding ".repeat(500)));
+    fuzz(&workspace, "-V 1 -i seeds").env("AFL_DISABLE_TRIM", "1").succeeds();
+    let kept = workspace.command("bayzzer corpus out -o corpus --json").json();
+    assert!(kept[0]["bytes"].as_u64() < Some(400), "{kept}");
+    let contents = names_in(&workspace, "corpus/long")
+        .into_iter()
+        .map(|name| fs::read(workspace.path(format!("corpus/long/{name}"))).unwrap());
+    assert!(Vec::from_iter(contents).iter().any(|it| it.starts_with(b"LP") && it.len() > 40));
+}
+
+#[test]
 fn coverage_needs_no_other_build_and_genhtml_reads_it() {
     let workspace =
         project(&[("one", "peek(data, size);"), ("two", "if (size < 2) store(data, size);")]);

@@ -51,11 +51,8 @@ impl Options {
         if let Some(file) = &self.lcov {
             files::write_whole(file, coverage.as_lcov(&checkout).as_bytes())?;
         }
-        let files = Vec::from_iter(coverage.0.iter().map(|(file, lines)| Row {
-            file: checkout.relative(file),
-            covered: lines.values().filter(|&&has_run| has_run).count(),
-            lines: lines.len(),
-        }));
+        let row = |(file, covered, lines)| Row { file: checkout.relative(file), covered, lines };
+        let files = Vec::from_iter(coverage.counts().map(row));
         let sum = |count: fn(&Row) -> usize| files.iter().map(count).sum();
         self.output.print(&Summary {
             covered: sum(|it| it.covered),

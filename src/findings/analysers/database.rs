@@ -6,6 +6,7 @@ use crate::{
     error::{Error, IoContext, Result, notify, printable},
     files,
     findings::read::{UNITS, has_extension},
+    toolchain::expanded,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -97,13 +98,6 @@ fn unit(file: PathBuf, directory: PathBuf, arguments: Vec<String>) -> Unit {
     }
     drop(arguments);
     Unit { file, directory, includes, options }
-}
-
-/// The arguments in a response file, or else the argument itself.
-fn expanded(argument: String, directory: &Path) -> Vec<String> {
-    let text = argument.strip_prefix('@').and_then(|name| fs::read(directory.join(name)).ok());
-    text.and_then(|text| shlex::split(&files::text(&text).replace('\r', " ")))
-        .unwrap_or(vec![argument])
 }
 
 /// Writes a database in which each unit is compiled with `options`.

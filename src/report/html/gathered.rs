@@ -9,7 +9,7 @@ use crate::{
     triage::{Checkout, Crashes},
 };
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     path::Path,
 };
 
@@ -51,7 +51,7 @@ impl Gathered {
         }
         if !view.ranking.converged {
             self.notes
-                .push("The last inference did not converge, so the ranking is approximate.".into());
+                .push("The ranking is approximate, as its last calculation did not settle.".into());
         }
         self.notes.extend(view.instances.iter().filter_map(|each| each.progress.problem.clone()));
     }
@@ -92,8 +92,8 @@ impl Gathered {
             *file = shorten(file);
         }
         self.figures.seconds = self.clock.unwrap_or(self.figures.seconds);
-        let lines = || self.coverage.0.values().flat_map(BTreeMap::values);
-        self.figures.lines = [lines().filter(|&&has_run| has_run).count(), lines().count()];
+        let add = |sums: [usize; 2], (_, covered, lines)| [sums[0] + covered, sums[1] + lines];
+        self.figures.lines = self.coverage.counts().fold([0; 2], add);
         Page {
             out: out.display().to_string(),
             figures: self.figures,

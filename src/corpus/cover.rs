@@ -1,0 +1,85 @@
+//! A set of inputs, and the edges that each takes.
+
+use super::tracer::Tracer;
+use crate::{
+    error::Result,
+    mutate::Cutter,
+    steer::{Ending, Origin, Outcome, Run, Watch},
+};
+use rustc_hash::FxHashMap;
+
+/// Cutting an input ends after so many cuts that lost an edge.
+const FAILURES: u32 = 32;
+
+#[derive(Default)]
+pub(super) struct Cover {
+    /// Each input's number, with its edges in order.
+    members: Vec<(usize, Vec<usize>)>,
+    /// By edge.
+    takers: FxHashMap<usize, u32>,
+}
+
+/// Without a worker, blocks stand for edges.
+pub(super) fn edges_of(run: &Run, outcome: &Outcome) -> Vec<usize> {
+    let edges = outcome.features_of(run).iter().map(|feature| feature.edge());
+    edges.chain(outcome.readings.coverage.blocks.iter().map(|block| block.index())).collect()
+}
+
+impl Cover {
+    pub fn numbers(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.members.iter().map(|&(number, _)| number)
+    }
+
+    pub fn lacks_any(&self, edges: &[usize]) -> bool {
+        edges.iter().any(|edge| self.takers.get(edge).is_none_or(|&count| count == 0))
+    }
+
+    pub fn add(&mut self, number: usize, edges: Vec<usize>) {
+        edges.iter().for_each(|&edge| *self.takers.entry(edge).or_default() += 1);
+        self.members.push((number, edges));
+    }
+
+    /// Drops those that the others make needless, the last to be added first.
+    pub fn prune(&mut self, must_stay: impl Fn(usize) -> bool) {
+        for number in Vec::from_iter(self.numbers().rev()) {
+            let edges = self.remove(number);
+            if must_stay(number) || self.lacks_any(&edges) {
+                self.add(number, edges);
+            }
+        }
+    }
+
+    /// Cuts from that member all that is needed only for edges which others take too.
+    pub fn trim(
+        &mut self,
+        number: usize,
+        content: &mut Vec<u8>,
+        tracer: &mut Tracer,
+    ) -> Result<()> {
+        let mut edges = self.remove(number);
+        let own = Vec::from_iter(edges.iter().copied().filter(|&edge| self.lacks_any(&[edge])));
+        let least = tracer.program.runner.record.shortest_input;
+        let (mut cutter, mut cut) = (Cutter::new(content, None, least, FAILURES), Vec::new());
+        while cutter.write(&mut cut) {
+            let mut batch = tracer.batch(Watch::Features);
+            batch.push(&cut, Origin::default());
+            let outcome = tracer.program.run(&batch)?;
+            let taken = edges_of(&outcome.runs[0], outcome);
+            let is_as_good = outcome.runs[0].ending == Ending::Finished
+                && own.iter().all(|edge| taken.binary_search(edge).is_ok());
+            cutter.observe(is_as_good);
+            if is_as_good {
+                (edges, *content) = (taken, cut.clone());
+            }
+        }
+        self.add(number, edges);
+        Ok(())
+    }
+
+    fn remove(&mut self, number: usize) -> Vec<usize> {
+        let member = self.members.extract_if(.., |(each, _)| *each == number).next();
+        let edges = member.map(|(_, edges)| edges).unwrap_or_default();
+        edges.iter().for_each(|&edge| *self.takers.entry(edge).or_default() -= 1);
+        edges
+    }
+}
