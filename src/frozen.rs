@@ -155,7 +155,7 @@ impl Bench {
             for _ in (0..count.min(MOST_MUTANTS)).take_while(|_| is_due) {
                 let donor = &seeds[random.usize(..seeds.len())].content;
                 let literals = &self.literals;
-                let materials = Materials { donor, words, literals };
+                let materials = Materials { donor, novelty: None, words, literals };
                 mutant.clone_from(&seed.content);
                 edit(tactic, &mut mutant, &materials, &mut spare, random);
                 if !batch.is_full() {

@@ -1,7 +1,10 @@
 //! Edits that take a count, a depth or a number to its limits and leave the rest of an input whole.
 //! Each works near `at`, which must be within the input, and leaves at least one byte.
 
-use super::tokens::{brackets, find, is_word, piece, run_at, token_at, up_to_power};
+use super::{
+    Materials,
+    tokens::{brackets, find, is_word, piece, run_at, token_at, up_to_power},
+};
 use fastrand::Rng;
 use std::{io::Write, ops::Range};
 
@@ -27,27 +30,17 @@ fn repeat(piece: &[u8], count: usize, into: &mut Vec<u8>) {
     }
 }
 
-/// How many copies to make, if there is room.
-pub fn copies(random: &mut Rng) -> usize {
-    up_to_power(MOST_DOUBLINGS, random)
-}
-
-fn fitting(copies: usize, length: usize) -> usize {
-    copies.min(MOST_GROWTH / length).max(1)
+/// How many copies to make of a piece of that length.
+fn copies(length: usize, random: &mut Rng) -> usize {
+    up_to_power(MOST_DOUBLINGS, random).min(MOST_GROWTH / length).max(1)
 }
 
 /// Repeats a piece. Sometimes each copy of its word gets a number, to make it a new name.
-pub fn stretch(
-    input: &mut Vec<u8>,
-    at: usize,
-    copies: usize,
-    spare: &mut Vec<u8>,
-    random: &mut Rng,
-) {
+pub fn stretch(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut Rng) {
     let span = if random.u8(..4) == 0 { at..at + 1 } else { piece(input, at, random) };
     let copied = &input[span.clone()];
     let word = find(copied, random.usize(..copied.len()), is_word).filter(|_| random.u8(..3) == 0);
-    let count = fitting(copies, copied.len());
+    let count = copies(copied.len(), random);
     if let Some(word) = word {
         let (head, tail) = copied.split_at(token_at(copied, word).end);
         spare.clear();
@@ -64,9 +57,9 @@ pub fn stretch(
 }
 
 /// Repeats an opening bracket with the tokens beside it, and the closing one as often.
-pub fn nest(input: &mut Vec<u8>, at: usize, copies: usize, spare: &mut Vec<u8>, random: &mut Rng) {
+pub fn nest(input: &mut Vec<u8>, at: usize, spare: &mut Vec<u8>, random: &mut Rng) {
     let Some((open, close)) = brackets(input, at) else {
-        return stretch(input, at, copies, spare, random);
+        return stretch(input, at, spare, random);
     };
     let mut opening = open..open + 1;
     for _ in 0..random.u8(..3) {
@@ -75,7 +68,7 @@ pub fn nest(input: &mut Vec<u8>, at: usize, copies: usize, spare: &mut Vec<u8>, 
     for _ in 1..up_to_power(3, random) {
         opening.end = token_at(input, opening.end).end.min(close);
     }
-    let count = fitting(copies, opening.len() + 1);
+    let count = copies(opening.len() + 1, random);
     repeat(&input[close..=close], count, spare);
     replace(input, close..close, spare);
     repeat(&input[opening.clone()], count, spare);
@@ -149,4 +142,27 @@ pub fn graft(input: &mut Vec<u8>, at: usize, donor: &[u8], random: &mut Rng) {
         span.end = span.start;
     }
     replace(input, span, &donor[given]);
+}
+
+/// Brings in what made the donor new, so that two discoveries meet in one input. It goes to the
+/// same offset, as suits binary data, or with its tokens to where the same byte comes before it.
+pub fn blend(input: &mut Vec<u8>, at: usize, materials: &Materials, random: &mut Rng) {
+    let (donor, last) = (materials.donor, materials.donor.len() - 1);
+    let new = materials.novelty.clone().unwrap_or_else(|| random.usize(..=last)..donor.len());
+    let start = new.start.min(last);
+    let end = new.end.min(start + 4 * up_to_power(4, random)).clamp(start + 1, donor.len());
+    if end <= input.len() && random.bool() {
+        return input[start..end].copy_from_slice(&donor[start..end]);
+    }
+    let mut span = token_at(donor, start).start..token_at(donor, end - 1).end;
+    for _ in 0..random.u8(..3) {
+        span.start = token_at(donor, span.start.saturating_sub(1)).start;
+    }
+    for _ in 0..random.u8(..3) {
+        span.end = token_at(donor, span.end.min(last)).end;
+    }
+    let before = donor[span.start.saturating_sub(1)];
+    let at = find(input, at, |byte| byte == before).map_or(at, |at| at + 1);
+    let overwritten = if random.bool() { span.len().min(input.len() - at) } else { 0 };
+    replace(input, at..at + overwritten, &donor[span]);
 }

@@ -7,6 +7,8 @@ use std::{fmt, ops::Range};
 
 /// Havoc makes up to 2 to the this many changes.
 const MOST_STACKING: u32 = 5;
+/// An edit is made again only on a shorter input.
+const LONGEST_REPEATED: usize = 8 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,13 +24,14 @@ pub enum Tactic {
     Graft,
     Keyword,
     Literal,
+    Blend,
 }
 
 use Tactic::*;
 
 impl Tactic {
-    pub const ALL: [Self; 9] =
-        [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft, Keyword, Literal];
+    pub const ALL: [Self; 10] =
+        [Havoc, Window, Stretch, Nest, Renumber, Cut, Graft, Keyword, Literal, Blend];
 }
 
 impl fmt::Display for Tactic {
@@ -45,8 +48,22 @@ pub fn edit(
     spare: &mut Vec<u8>,
     random: &mut Rng,
 ) {
+    edit_once(tactic, input, materials, spare, random);
+    // Those choose their own amounts.
+    let repeats = !matches!(tactic, Havoc | Stretch | Nest);
+    while repeats && input.len() < LONGEST_REPEATED && random.bool() {
+        edit_once(tactic, input, materials, spare, random);
+    }
+}
+
+fn edit_once(
+    tactic: Tactic,
+    input: &mut Vec<u8>,
+    materials: &Materials,
+    spare: &mut Vec<u8>,
+    random: &mut Rng,
+) {
     let at = random.usize(..input.len());
-    let mut copies = || edits::copies(random);
     match tactic {
         Havoc => {
             for _ in 0..2 << random.u32(..MOST_STACKING.min(2 + input.len().ilog2() / 2)) {
@@ -61,8 +78,8 @@ pub fn edit(
                 havoc::change(input, near, materials, spare, random);
             }
         }
-        Stretch => edits::stretch(input, at, copies(), spare, random),
-        Nest => edits::nest(input, at, copies(), spare, random),
+        Stretch => edits::stretch(input, at, spare, random),
+        Nest => edits::nest(input, at, spare, random),
         Renumber => edits::renumber(input, at, spare, random),
         Cut => edits::cut(input, at, random),
         Graft if random.u8(..4) > 0 => edits::graft(input, at, materials.donor, random),
@@ -70,6 +87,7 @@ pub fn edit(
             spare.clone_from(input);
             edits::graft(input, at, spare, random);
         }
+        Blend => edits::blend(input, at, materials, random),
         Literal => materials.literals.write(input, at, random),
         Keyword => {
             let Some(word) = random.choice(materials.words) else { return };
@@ -100,14 +118,14 @@ pub fn edit_field(
             let at = random.usize(..field.len());
             havoc::alter(&mut field[at..], random);
         }
-        6..8 => edit(Renumber, field, materials, spare, random),
+        6..8 => edit_once(Renumber, field, materials, spare, random),
         8..11 => {
             let at = random.usize(..=field.len());
             havoc::insert(field, at, spare, random);
         }
         other => {
             let tactic = [Stretch, Stretch, Nest, Cut, Graft, Keyword][other - 11];
-            edit(tactic, field, materials, spare, random);
+            edit_once(tactic, field, materials, spare, random);
         }
     }
     field.truncate(most);
@@ -126,6 +144,21 @@ mod tests {
     use crate::mutate::Literals;
     use proptest::prelude::*;
 
+    #[test]
+    fn a_blend_brings_what_is_new_in_the_donor_to_the_same_place_or_one_like_it() {
+        let (literals, mut random) = (&Literals::default(), Rng::with_seed(1));
+        let materials =
+            Materials { donor: b"a=1;b=new;c=3", novelty: Some(6..9), words: &[], literals };
+        let mutants = [(); 300].map(|()| {
+            let mut mutant = b"x=100;y=200;z=300".to_vec();
+            edit(Blend, &mut mutant, &materials, &mut Vec::new(), &mut random);
+            String::from_utf8(mutant).unwrap()
+        });
+        for wanted in ["x=100;new00;z=300", "x=100;y=200;z=new"] {
+            assert!(mutants.iter().any(|mutant| mutant == wanted), "{wanted}");
+        }
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
@@ -136,7 +169,7 @@ mod tests {
         ) {
             let (mut random, words) = (Rng::with_seed(seed), [b"word"[..].into()]);
             let literals = &Literals::from_iter(["ab", "b1", "a"].map(Vec::from));
-            let materials = Materials { donor: b"x = (1, 2)", words: &words, literals };
+            let materials = Materials { donor: b"x = (1, 2)", novelty: (seed % 3 > 0).then(|| seed as usize % 11..10), words: &words, literals };
             for tactic in [Tactic::ALL; 8].concat() {
                 let mut mutant = input.clone();
                 edit(tactic, &mut mutant, &materials, &mut Vec::new(), &mut random);
@@ -147,7 +180,7 @@ mod tests {
         #[test]
         fn a_field_stays_within_its_room(field: Vec<u8>, most in 0..120usize, seed: u64) {
             let mut random = Rng::with_seed(seed);
-            let materials = Materials { donor: b"x", words: &[], literals: &Literals::default() };
+            let materials = Materials { donor: b"x", novelty: None, words: &[], literals: &Literals::default() };
             let mutants = [(); 16].map(|()| {
                 let mut mutant = field.clone();
                 edit_field(&mut mutant, most, &materials, &mut Vec::new(), &mut random);

@@ -11,7 +11,7 @@ use crate::{
         Batch, Claim, Ending, Engine, Find, Origin, Outcome, Role, Run, Survivor, Verdict,
         task::Borrow,
     },
-    store::AflFolder,
+    store::{AflFolder, is_given},
 };
 use std::{
     env,
@@ -189,6 +189,7 @@ impl Steering {
             self.turns.credit_afl(Find::Edge);
         }
         let seed = self.engine.adopt(bytes, Role::Queued, origin);
+        self.engine.world.corpus[seed].is_given = is_given(file);
         self.journal.recorder.files.note_entry(seed, file);
     }
 

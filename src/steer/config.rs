@@ -101,6 +101,8 @@ impl fmt::Display for Stage {
 pub enum Mechanism {
     /// Turns go to new and little-used seeds, and not by the paper's stages
     FreshSeeds,
+    /// The given seeds get more time and bloated ones less, and pieces come from related seeds
+    Families,
     /// Time goes to the tasks that have found most lately
     Yields,
     /// A run that is much slower than its seed's is cut

@@ -2,12 +2,16 @@
 
 use super::{Origin, SeedId};
 use crate::mutate::{Frames, difference};
-use rustc_hash::FxHashSet;
+use fastrand::Rng;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{
     ops::{Index, IndexMut, Range},
     rc::Rc,
     time::Duration,
 };
+
+/// A family lends pieces to its own only once it has about so many members.
+const SMALL_FAMILY: usize = 4;
 
 /// Why a seed is kept.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,14 +32,16 @@ pub struct Seed {
     pub bytes: Rc<[u8]>,
     pub role: Role,
     pub origin: Origin,
+    /// Its first ancestor, or itself. Those with one founder are a family.
+    pub founder: SeedId,
+    /// It is one of the user's own seeds.
+    pub is_given: bool,
     /// The bytes in which it differs from its parent, and which so made it new.
     pub novelty: Option<Range<usize>>,
     pub frames: Frames,
     pub run_time: Duration,
     /// By its mutants, under any task.
     pub spent: Duration,
-    /// Its mutants that took a new edge or triggered a new site.
-    pub finds: u32,
     /// For the known faults that its mutants bring back.
     pub crash_points: f32,
     /// Its mutants since the round began.
@@ -55,28 +61,32 @@ pub struct Corpus {
     seeds: Vec<Seed>,
     /// Those that every task may use.
     common: Vec<SeedId>,
+    /// These two are of those.
+    given: Vec<SeedId>,
+    families: FxHashMap<SeedId, Vec<SeedId>>,
 }
 
 impl Corpus {
     /// `bytes` must not be empty.
     pub fn add(&mut self, bytes: &[u8], role: Role, origin: Origin, run_time: Duration) -> SeedId {
-        let (novelty, frames, spent, finds, crash_points, mutants, awaits_survey) =
+        let (novelty, frames, spent, is_given, crash_points, mutants, awaits_survey) =
             Default::default();
+        let id = SeedId(self.seeds.len() as u32);
         let seed = Seed {
             bytes: [].into(),
             role,
             origin,
+            founder: origin.parent.map_or(id, |parent| self[parent].founder),
+            is_given,
             novelty,
             frames,
             run_time,
             spent,
-            finds,
             crash_points,
             mutants,
             awaits_survey,
         };
         self.seeds.push(seed);
-        let id = SeedId(self.seeds.len() as u32 - 1);
         self.replace(id, bytes);
         id
     }
@@ -124,6 +134,23 @@ impl Corpus {
 
     pub(super) fn make_common(&mut self, id: SeedId) {
         self.common.push(id);
+        self.given.extend(self[id].is_given.then_some(id));
+        self.families.entry(self[id].founder).or_default().push(id);
+    }
+
+    pub(super) fn given_count(&self) -> usize {
+        self.given.len()
+    }
+
+    /// A seed whose pieces are likely to fit that one: mostly a given one, whose pieces are valid,
+    /// or one of its family, which has its layout.
+    pub(super) fn donor_for(&self, seed: &Seed, random: &mut Rng) -> Option<SeedId> {
+        let given = random.choice(&self.given).filter(|_| random.u8(..3) == 0);
+        let kin = self
+            .families
+            .get(&seed.founder)
+            .and_then(|family| family.get(random.usize(..family.len() * 4 / 3 + SMALL_FAMILY)));
+        given.or(kin).or_else(|| random.choice(&self.common)).copied()
     }
 }
 

@@ -63,7 +63,8 @@ impl Editor {
 
     /// What a harness's `LLVMFuzzerMutate` does.
     pub fn edit_field(&mut self, field: &mut Vec<u8>, most: usize, corpus: &Corpus) {
-        let materials = materials((&self.words, &self.literals), corpus, &mut self.random);
+        let donor = self.random.choice(corpus.common()).map(|&id| &corpus[id]);
+        let materials = materials(donor, &self.words, &self.literals);
         edit_field(field, most, &materials, &mut self.spare, &mut self.random);
     }
 
@@ -89,7 +90,11 @@ impl Editor {
     pub(super) fn mutate(&mut self, seed: &Seed, corpus: &Corpus, mutant: &mut Vec<u8>) -> Tactic {
         let drawn = self.random.f64() * self.odds[TACTICS - 1];
         let tactic = Tactic::ALL[self.odds.iter().position(|&sum| drawn < sum).unwrap_or(0)];
-        let materials = materials((&self.words, &self.literals), corpus, &mut self.random);
+        let donor = match self.config.has(Mechanism::Families) {
+            true => corpus.donor_for(seed, &mut self.random),
+            false => self.random.choice(corpus.common()).copied(),
+        };
+        let materials = materials(donor.map(|id| &corpus[id]), &self.words, &self.literals);
         mutant.clear();
         mutant.extend(&*seed.bytes);
         edit(tactic, mutant, &materials, &mut self.spare, &mut self.random);
@@ -121,13 +126,10 @@ impl Editor {
 }
 
 fn materials<'a>(
-    (words, literals): (&'a [Rc<[u8]>], &'a Literals),
-    corpus: &'a Corpus,
-    random: &mut Rng,
+    donor: Option<&'a Seed>,
+    words: &'a [Rc<[u8]>],
+    literals: &'a Literals,
 ) -> Materials<'a> {
-    Materials {
-        donor: random.choice(corpus.common()).map_or(&[0], |&id| &corpus[id].bytes),
-        words,
-        literals,
-    }
+    let novelty = donor.and_then(|donor| donor.novelty.clone());
+    Materials { donor: donor.map_or(&[0], |donor| &donor.bytes), novelty, words, literals }
 }

@@ -225,9 +225,6 @@ impl Engine {
         self.shares.credit(task, find);
         self.finds.push(find);
         origin.tactic.inspect(|&tactic| self.world.editor.credit(tactic, find));
-        if let Some(parent) = origin.parent.filter(|_| find != Find::Entry) {
-            self.world.corpus[parent].finds += 1;
-        }
     }
 
     fn spend(&mut self, account: usize, time: Duration) {

@@ -24,6 +24,13 @@ pub(crate) enum Saved {
     Entry,
 }
 
+/// Whether a queue's entry is a seed of the user's. A resuming AFL++ may put `orig:` before any
+/// entry's former name.
+pub(crate) fn is_given(entry: &Path) -> bool {
+    let name = name(entry);
+    name.contains(",orig:") && !name.contains(",src:") && !name.contains(",op:")
+}
+
 impl Saved {
     pub fn folder_name(self) -> &'static str {
         match self {

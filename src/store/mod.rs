@@ -11,7 +11,7 @@ mod roster;
 mod site_work;
 mod unrepeated;
 
-pub(crate) use afl_folder::{AflFolder, Saved};
+pub(crate) use afl_folder::{AflFolder, Saved, is_given};
 pub use evidence::{EvidenceFile, Ledger, Record};
 pub use faults::Category;
 pub(crate) use faults::{FaultList, FaultRecord};

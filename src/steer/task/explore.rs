@@ -1,7 +1,10 @@
-//! Mutates the newest and least used seeds, whatever they reach.
+//! Mutates the given seeds, and the newest and least used ones, whatever they reach.
 
 use super::{News, Task, if_busy};
-use crate::steer::{Batch, Work, World, Worth, draw::Draw};
+use crate::steer::{
+    Batch, Work, World, Worth,
+    draw::{Draw, standing},
+};
 
 #[derive(Default)]
 pub struct Explore {
@@ -14,14 +17,14 @@ impl Task for Explore {
     }
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {
-        if let Some(seed) = self.draw.next(world, |_| 1.0) {
+        if let Some(seed) = self.draw.next(world, |id| standing(id, world)) {
             world.mutate(seed, Work::Exploring, batch);
         }
     }
 
     fn hear(&mut self, world: &mut World, news: &News) {
         if let News::Ready { seed, .. } = *news {
-            self.draw.add(seed, world, |_| 1.0);
+            self.draw.add(seed, world, |id| standing(id, world));
         }
     }
 }

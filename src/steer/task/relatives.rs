@@ -12,7 +12,7 @@ pub(super) struct Relatives {
 
 impl Task for Relatives {
     fn worth(&self, _: &World) -> Worth {
-        if_busy(!self.draw.is_empty() || !self.untimed.is_empty(), Worth::ByYield(0.5))
+        if_busy(!self.draw.is_empty() || !self.untimed.is_empty(), Worth::ByYield(1.5))
     }
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {

@@ -69,7 +69,7 @@ impl Task for Close {
         match self.is_aiming {
             _ if self.chases.is_empty() => Worth::Idle,
             true => Worth::Fixed(16.0),
-            false => Worth::ByYield(1.0),
+            false => Worth::ByYield(3.0),
         }
     }
 
