@@ -169,7 +169,7 @@ mod tests {
         ) {
             let (mut random, words) = (Rng::with_seed(seed), [b"word"[..].into()]);
             let literals = &Literals::from_iter(["ab", "b1", "a"].map(Vec::from));
-            let materials = Materials { donor: b"x = (1, 2)", novelty: (seed % 3 > 0).then(|| seed as usize % 11..10), words: &words, literals };
+            let materials = Materials { donor: b"x = (1, 2)", novelty: (seed % 3 > 0).then_some(seed as usize % 11..10), words: &words, literals };
             for tactic in [Tactic::ALL; 8].concat() {
                 let mut mutant = input.clone();
                 edit(tactic, &mut mutant, &materials, &mut Vec::new(), &mut random);

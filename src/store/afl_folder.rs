@@ -151,3 +151,21 @@ impl AflFolder<'_> {
 fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_find_does_not_become_a_given_seed_by_resuming() {
+        for (name, wanted) in [
+            ("id:000000,time:0,execs:0,orig:a.png", true),
+            ("id:000007,src:000000,time:31,execs:90,op:havoc,rep:2,+cov", false),
+            ("id:000006,time:0,execs:0,orig:id:000007,src:000000,time:31,execs:90", false),
+            ("id:000009,time:0,execs:0,orig:id:000012,time:5,op:bayzzer,+cov", false),
+            ("id:000010,sync:other,src:000003", false),
+        ] {
+            assert_eq!(is_given(&Path::new("out/queue").join(name)), wanted, "{name}");
+        }
+    }
+}

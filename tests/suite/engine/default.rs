@@ -160,3 +160,18 @@ fn findings_that_bring_nothing_fall_to_a_quarter_of_the_time() {
     let shares = [10, 60, 200].map(&mut share_in);
     assert!(shares[0] > 0.5 && (0.24..0.26).contains(&shares[2]), "{shares:?}");
 }
+
+#[test]
+fn a_given_seed_has_the_time_of_many_others_and_a_large_given_corpus_starves_none() {
+    let ratio = |given: usize| {
+        let mut simulation = Simulation::empty(under(Policy::Newest), &[], 1);
+        for number in 0..=given {
+            let seed = simulation.seed(&[0], MILLISECOND / 10);
+            simulation.engine.world.corpus[seed].is_given = number > 0;
+        }
+        simulation.run_for(60 * SECOND);
+        simulation.seconds(1, Work::Exploring) / simulation.seconds(0, Work::Exploring)
+    };
+    let (few, many) = (ratio(2), ratio(960));
+    assert!((100.0..140.0).contains(&few) && (1.2..1.8).contains(&many), "{few} {many}");
+}
