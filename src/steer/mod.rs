@@ -33,8 +33,7 @@ mod yields;
 
 pub(crate) use batch::Readings;
 pub use batch::{Batch, Ending, Outcome, Run, Watch};
-pub(crate) use config::Mechanism;
-pub use config::{Config, Mechanisms, NegativeFeedback, Stage, StageLengths};
+pub use config::{Config, Mechanism, Mechanisms, NegativeFeedback, Stage, StageLengths};
 pub(crate) use corpus::Seed;
 pub use corpus::{Corpus, Role};
 pub(crate) use editor::Editor;

@@ -39,8 +39,9 @@ fn share(
         [counts[usize::from(chosen)], counts.iter().sum()].map(|count| count as f64)
     };
     // With inputs of one length and fixed shares, a share of the runs is a share of the time.
+    // Some tactics leave too little of a seed for the program to tell its mutants by.
     let mut command = workspace.afl_fuzz("-t 2000 -g 512 -G 512 -- ./target");
-    command.env("TALLY", "tally").env("BAYZZER_WITHOUT", "yields,headroom,reaching");
+    command.env("TALLY", "tally").env("BAYZZER_WITHOUT", "yields,headroom,reaching,tactics");
     let mut fuzzer = workspace.start(command.envs(settings.iter().copied()));
     let is_newest = |status: &Value| status["policy"] == "newest";
     let begun = fuzzer.wait_for(|status| {

@@ -55,8 +55,11 @@ fn a_crash_is_handed_over_until_afl_has_had_it_too() {
 
 #[test]
 fn seeds_are_shrunk_before_they_are_handed_over() {
+    // That keeps seeds short too.
+    let mechanisms = Mechanisms::default().without(Mechanism::Families);
     let bytes = |shrinks| {
-        let mut simulation = Simulation::empty(Config { shrinks, ..Config::default() }, &[], 1);
+        let mut simulation =
+            Simulation::empty(Config { shrinks, mechanisms, ..Config::default() }, &[], 1);
         simulation.seed(&[0], MILLISECOND);
         simulation.behaviour = parser;
         simulation.run_for(30 * SECOND);
