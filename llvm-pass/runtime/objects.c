@@ -145,10 +145,12 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
   if (!start && ask_asan(address, object))
     return true;
   const enum bayzzer_region region =
-      end ? region_by((end + GRANULE - 1) / GRANULE * GRANULE) : BAYZZER_HEAP;
+      end ? region_by((end + GRANULE - 1) / GRANULE * GRANULE)
+          : BAYZZER_OTHER_REGION;
   const bool has_start = start && region_by(start - 1) == region;
   // Memory that ASan does not manage may lie before one of its objects.
-  if (!has_start && (region == BAYZZER_HEAP || region == BAYZZER_STACK)) {
+  if (!end ||
+      (!has_start && (region == BAYZZER_HEAP || region == BAYZZER_STACK))) {
     if (!start)
       *foreign = address / PAGE;
     return false;

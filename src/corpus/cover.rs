@@ -2,19 +2,19 @@
 
 use super::tracer::Tracer;
 use crate::{
-    error::Result,
     mutate::Cutter,
-    steer::{Ending, Origin, Outcome, Run, Watch},
+    steer::{Ending, Outcome, Run},
 };
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// Cutting an input ends after so many cuts that lost an edge.
 const FAILURES: u32 = 32;
 
 #[derive(Default)]
 pub(super) struct Cover {
-    /// Each input's number, with its edges in order.
-    members: Vec<(usize, Vec<usize>)>,
+    /// By the input's number. Each has its edges in order.
+    members: BTreeMap<usize, Vec<usize>>,
     /// By edge.
     takers: FxHashMap<usize, u32>,
 }
@@ -27,7 +27,7 @@ pub(super) fn edges_of(run: &Run, outcome: &Outcome) -> Vec<usize> {
 
 impl Cover {
     pub fn numbers(&self) -> impl DoubleEndedIterator<Item = usize> {
-        self.members.iter().map(|&(number, _)| number)
+        self.members.keys().copied()
     }
 
     pub fn lacks_any(&self, edges: &[usize]) -> bool {
@@ -36,10 +36,10 @@ impl Cover {
 
     pub fn add(&mut self, number: usize, edges: Vec<usize>) {
         edges.iter().for_each(|&edge| *self.takers.entry(edge).or_default() += 1);
-        self.members.push((number, edges));
+        self.members.insert(number, edges);
     }
 
-    /// Drops those that the others make needless, the last to be added first.
+    /// Drops those that the others make needless, the highest number first.
     pub fn prune(&mut self, must_stay: impl Fn(usize) -> bool) {
         for number in Vec::from_iter(self.numbers().rev()) {
             let edges = self.remove(number);
@@ -49,36 +49,38 @@ impl Cover {
         }
     }
 
-    /// Cuts from that member all that is needed only for edges which others take too.
+    /// Cuts from that member all that is needed only for edges which others take too, if what is
+    /// left `is_sound`.
     pub fn trim(
         &mut self,
         number: usize,
         content: &mut Vec<u8>,
         tracer: &mut Tracer,
-    ) -> Result<()> {
-        let mut edges = self.remove(number);
+        is_sound: impl FnOnce(&[u8]) -> bool,
+    ) {
+        let (mut edges, mut best) = (self.remove(number), None);
         let own = Vec::from_iter(edges.iter().copied().filter(|&edge| self.lacks_any(&[edge])));
         let least = tracer.program.runner.record.shortest_input;
         let (mut cutter, mut cut) = (Cutter::new(content, None, least, FAILURES), Vec::new());
-        while cutter.write(&mut cut) {
-            let mut batch = tracer.batch(Watch::Features);
-            batch.push(&cut, Origin::default());
-            let outcome = tracer.program.run(&batch)?;
+        while cutter.write(&mut cut)
+            && let Some(outcome) = tracer.run_in_worker(&cut)
+        {
             let taken = edges_of(&outcome.runs[0], outcome);
             let is_as_good = outcome.runs[0].ending == Ending::Finished
                 && own.iter().all(|edge| taken.binary_search(edge).is_ok());
             cutter.observe(is_as_good);
             if is_as_good {
-                (edges, *content) = (taken, cut.clone());
+                best = Some((taken, cut.clone()));
             }
         }
+        if let Some(best) = best.filter(|(_, cut)| is_sound(cut)) {
+            (edges, *content) = best;
+        }
         self.add(number, edges);
-        Ok(())
     }
 
     fn remove(&mut self, number: usize) -> Vec<usize> {
-        let member = self.members.extract_if(.., |(each, _)| *each == number).next();
-        let edges = member.map(|(_, edges)| edges).unwrap_or_default();
+        let edges = self.members.remove(&number).unwrap_or_default();
         edges.iter().for_each(|&edge| *self.takers.entry(edge).or_default() -= 1);
         edges
     }

@@ -71,18 +71,12 @@ impl Keeper {
         let (mut tracer, folder) = (Tracer::of(view)?, self.folder.join(&view.name));
         let mut all = self.candidates(view, &folder, &tracer)?;
         let examiner = Examiner::new(tracer.program.runner.clone());
-        let mut cover = choose(&mut all, &mut tracer, None)?;
-        let mut chosen = contents_of(&cover, &all, &tracer)?;
-        let deadline = Instant::now() + TIME_TO_TRIM;
-        for (number, content) in &mut chosen {
-            let may_trim = all[*number].source == Source::Queue && tracer.has_worker;
-            if may_trim && Instant::now() < deadline {
-                tracer.has_worker = cover.trim(*number, content, &mut tracer).is_ok();
-            }
-        }
+        let cover = choose(&mut all, &mut tracer, None)?;
+        let mut chosen = trimmed(cover, &all, &mut tracer, None)?;
         // A replay sees faults that the worker does not. Those are rare, so all are first tried at once.
         if !are_sound(&examiner, chosen.iter().map(|(_, content)| &content[..]))? {
-            chosen = contents_of(&choose(&mut all, &mut tracer, Some(&examiner))?, &all, &tracer)?;
+            let cover = choose(&mut all, &mut tracer, Some(&examiner))?;
+            chosen = trimmed(cover, &all, &mut tracer, Some(&examiner))?;
         }
         fs::create_dir_all(&folder).cannot("create", &folder)?;
         let (mut added, mut removed) = (0, 0);
@@ -168,12 +162,9 @@ fn choose(
         for (number, run) in (first..).zip(&outcome.runs) {
             let edges = edges_of(run, outcome);
             let is_new = cover.lacks_any(&edges);
-            let fails_alone = |examiner| {
-                !fs::read(paths[number])
-                    .is_ok_and(|it| are_sound(examiner, [&it[..]]).unwrap_or(false))
-            };
+            let fails_alone = || !fs::read(paths[number]).is_ok_and(|it| passes(examiner, &it));
             all[number].is_faulty |=
-                run.ending != Ending::Finished || (is_new && examiner.is_some_and(fails_alone));
+                run.ending != Ending::Finished || (is_new && examiner.is_some() && fails_alone());
             if is_new && !all[number].is_faulty {
                 cover.add(number, edges);
             }
@@ -186,11 +177,27 @@ fn choose(
     Ok(cover)
 }
 
-/// Each with its number, and the longest first.
-fn contents_of(cover: &Cover, all: &[Candidate], tracer: &Tracer) -> Result<Vec<(usize, Vec<u8>)>> {
-    let mut numbers = Vec::from_iter(cover.numbers());
+/// The contents, each with its number. With an examiner, a cut that fails its replay is undone.
+fn trimmed(
+    mut cover: Cover,
+    all: &[Candidate],
+    tracer: &mut Tracer,
+    examiner: Option<&Examiner>,
+) -> Result<Vec<(usize, Vec<u8>)>> {
+    let (mut numbers, deadline) = (Vec::from_iter(cover.numbers()), Instant::now() + TIME_TO_TRIM);
     numbers.sort_by_key(|&number| Reverse(all[number].length));
-    numbers.into_iter().map(|number| Ok((number, tracer.read(&all[number].path)?))).collect()
+    let content_of = |number: usize| {
+        let mut content = tracer.read(&all[number].path)?;
+        if all[number].source == Source::Queue && Instant::now() < deadline {
+            cover.trim(number, &mut content, tracer, |cut| passes(examiner, cut));
+        }
+        Ok((number, content))
+    };
+    numbers.into_iter().map(content_of).collect()
+}
+
+fn passes(examiner: Option<&Examiner>, input: &[u8]) -> bool {
+    examiner.is_none_or(|examiner| are_sound(examiner, [input]).unwrap_or(false))
 }
 
 /// It fails if that cannot be told.

@@ -82,6 +82,15 @@ impl Tracer {
         Ok(())
     }
 
+    /// None if there is no worker.
+    pub fn run_in_worker(&mut self, input: &[u8]) -> Option<&Outcome> {
+        let mut batch = self.batch(Watch::Features);
+        batch.push(input, Origin::default());
+        let outcome = self.has_worker.then(|| self.program.run(&batch).ok()).flatten();
+        self.has_worker = outcome.is_some();
+        outcome
+    }
+
     pub fn batch(&self, watch: Watch) -> Batch {
         let mut batch = Batch::new(self.lengths);
         (batch.watch, batch.limit) = (watch, self.program.runner.record.hang_limit);

@@ -8,7 +8,7 @@ use crate::{
     replay::{RunRecord, Runner},
     shared::ProbeMap,
     steer::{Agreement, Batch, Ending, Outcome, Run},
-    toolchain::Signs,
+    toolchain::Sign,
 };
 use std::{ffi::OsStr, path::Path, process::Command, sync::Arc, time::Instant};
 
@@ -24,7 +24,7 @@ impl Standalone {
     pub fn new(record: RunRecord, binary: &Binary) -> Result<Self> {
         let program = Arc::new(link(binary)?.program);
         let runner = Runner::new(record, Some(Arc::clone(&program)));
-        let is_deferred = Signs::of(&binary.path)?.is_deferred;
+        let is_deferred = Sign::Deferred.is_in(&binary.path)?;
         let opened = Vec::from_iter(binary.opened.iter().map(|library| library.as_os_str()));
         let runner = runner.changed(|mut record| {
             let opened = Some(opened.join(OsStr::new("\n"))).filter(|list| !list.is_empty());

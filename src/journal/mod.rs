@@ -16,7 +16,7 @@ use crate::{
     program::SiteId,
     replay::Runner,
     steer::Engine,
-    store::InstanceFolder,
+    store::{AflFolder, InstanceFolder},
 };
 use confirmer::Confirmer;
 use inspector::Inspection;
@@ -31,6 +31,7 @@ pub(crate) struct Journal {
     pub state: Arc<SharedState>,
     /// Whether a trigger is fit to be mutated. What another mutator has packed is not.
     pub lends_triggers: bool,
+    folder: InstanceFolder,
     triggers: TriggerStore,
     inspection: Option<Inspection>,
     /// In the order in which they are to stop.
@@ -50,8 +51,8 @@ impl Journal {
         let inspection = inspects.then(|| Inspection::start(folder, runner, build, &state));
         let confirmer = Confirmer::start(runner.clone(), state.board().shape().flags > 0, &state)?;
         let triggers = TriggerStore::resume(folder.clone(), program, build, confirmer)?;
-        let inspection = inspection.transpose()?;
-        Ok(Self { recorder, state, lends_triggers: true, triggers, inspection, threads })
+        let (folder, inspection) = (folder.clone(), inspection.transpose()?);
+        Ok(Self { recorder, state, lends_triggers: true, folder, triggers, inspection, threads })
     }
 
     /// The input has crashed there under AFL++. Says whether the site is new; if so,
@@ -59,6 +60,12 @@ impl Journal {
     pub fn crashed(&mut self, site: SiteId, kind: String, input: &[u8], age: Duration) -> bool {
         self.inspection.iter().for_each(|inspection| inspection.explain(input));
         self.triggers.crashed(site, kind, input, age)
+    }
+
+    /// The input is the first to crash at some place that is no site, as an abort or a division is.
+    pub fn crashed_elsewhere(&mut self, input: &[u8], age: Duration) {
+        let saved = AflFolder(self.folder.afl_folder()).add_trigger(input, age);
+        saved.unwrap_or_else(|error| self.recorder.report(error));
     }
 
     /// Also tells the engine of the triggers that have been confirmed.

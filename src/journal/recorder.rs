@@ -76,7 +76,7 @@ impl Recorder {
         let Progress { counters, ref harvests, .. } = self.progress;
         let by_task = self.site_work.yields.clone();
         engine.tally = Tally { counters, harvests: harvests.clone(), by_task };
-        self.files.take_over(|bytes| engine.adopt(bytes, Role::Kept, Origin::default()));
+        self.files.take_over(|bytes| engine.adopt(bytes, Role::Kept, Origin::default(), false));
         if let Some(SastFuzz { director, .. }) = engine.task() {
             let earlier: HashMap<_, _> = self.folder.notes().flags.into_iter().collect();
             for (flag, (key, old_key)) in (0..).map(FlagId).zip(&flag_keys) {

@@ -4,7 +4,7 @@ use crate::{
     error::{Error, Result, notify, printable},
     files,
     program::is_instrumented,
-    toolchain::Signs,
+    toolchain::Sign,
 };
 use std::{
     collections::HashSet,
@@ -26,8 +26,9 @@ pub fn harnesses_in(folder: &Path, has_arguments: bool) -> Result<Vec<Harness>> 
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     for path in paths.into_iter().filter(|path| is_program(path)) {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let (signs, is_ours) = (Signs::of(&path).unwrap_or_default(), is_instrumented(&path));
-        if signs.has_driver || (is_ours && (has_arguments || signs.is_persistent)) {
+        let (has, is_ours) =
+            (|sign: Sign| sign.is_in(&path).unwrap_or(false), is_instrumented(&path));
+        if has(Sign::Driver) || (is_ours && (has_arguments || has(Sign::Persistent))) {
             found.extend(seen.insert(path.canonicalize().ok()).then_some(Harness { name, path }));
         } else if is_ours {
             notify(printable(&format!("{name} is no harness, and is passed over")));

@@ -44,6 +44,7 @@ struct Errand {
     /// Of its first run.
     time: Option<Duration>,
     has_crashed: bool,
+    is_at_a_site: bool,
     entry: Option<PathBuf>,
 }
 
@@ -147,6 +148,7 @@ impl Steering {
         if let Some(errand) = &mut self.errand {
             let index = self.outcome.runs.len();
             errand.has_crashed |= crash.is_some();
+            errand.is_at_a_site |= crash.as_ref().is_some_and(|crash| crash.site.is_some());
             finder =
                 errand.survivor.as_ref().map_or_else(|| self.batch.origins[index], |it| it.origin);
             if errand.time.is_none() && errand.survivor.is_none() {
@@ -188,14 +190,15 @@ impl Steering {
             self.engine.credit(Origin::default(), Find::Entry);
             self.turns.credit_afl(Find::Edge);
         }
-        let seed = self.engine.adopt(bytes, Role::Queued, origin);
-        self.engine.world.corpus[seed].is_given = is_given(file);
+        let seed = self.engine.adopt(bytes, Role::Queued, origin, is_given(file));
         self.journal.recorder.files.note_entry(seed, file);
     }
 
     /// AFL++ is done with our last input.
     pub fn settle(&mut self) {
-        let Some(Errand { survivor, began, time, has_crashed, entry }) = self.errand.take() else {
+        let Some(Errand { survivor, began, time, has_crashed, is_at_a_site, entry }) =
+            self.errand.take()
+        else {
             return;
         };
         let is_queued = entry.is_some();
@@ -205,8 +208,9 @@ impl Steering {
                 (Claim::Features { seed, .. }, Some(file)) => {
                     self.journal.recorder.files.note_entry(seed, &file);
                 }
-                (_, Some(file)) => {
-                    self.adopt(&file, &survivor.bytes, false);
+                (_, Some(file)) => self.adopt(&file, &survivor.bytes, false),
+                (Claim::Crash { is_first: true, .. }, _) if has_crashed && !is_at_a_site => {
+                    self.journal.crashed_elsewhere(&survivor.bytes, self.age());
                 }
                 _ => {}
             }
@@ -293,7 +297,8 @@ impl Steering {
     }
 
     fn send(&mut self, survivor: Option<Survivor>, began: Instant) -> Step<'_> {
-        let errand = Errand { survivor, began, time: None, has_crashed: false, entry: None };
+        let (time, has_crashed, is_at_a_site, entry) = Default::default();
+        let errand = Errand { survivor, began, time, has_crashed, is_at_a_site, entry };
         Step::Run(match &self.errand.insert(errand).survivor {
             Some(survivor) => &survivor.bytes,
             None => self.batch.input(self.outcome.runs.len()),

@@ -4,7 +4,7 @@ use super::status::duration;
 use crate::{
     campaign::{Absence, CampaignView, Outlook},
     error::printable,
-    store::{Category, FaultList, InstanceFolder},
+    store::{Category, FaultList, InstanceFolder, Trigger},
 };
 use indicatif::HumanCount;
 use serde::Serialize;
@@ -44,7 +44,7 @@ impl HarnessRow {
             executions: progress().map(|progress| progress.counters.executions).sum(),
             sites: view.sites.len(),
             reached: view.sites.iter().filter(|site| site.reached).count(),
-            faults: fault_count(view.instances.iter().map(|instance| &instance.folder)),
+            faults: fault_count(view.instances.iter().map(|it| (&it.folder, &it.triggers))),
             idle_seconds: outlook.idle_seconds(),
             chance_in_an_hour: outlook.chance_within(HOUR * part),
             problem: None,
@@ -81,12 +81,13 @@ impl HarnessRow {
 }
 
 /// One for each category and line.
-pub(super) fn fault_count<'a>(instances: impl IntoIterator<Item = &'a InstanceFolder>) -> usize {
+pub(super) fn fault_count<'a>(
+    instances: impl IntoIterator<Item = (&'a InstanceFolder, impl AsRef<[Trigger]>)>,
+) -> usize {
     let mut faults = HashSet::new();
-    for folder in instances {
-        let triggers = folder.triggers().unwrap_or_default().into_iter();
-        let triggers = triggers.filter(|trigger| trigger.replay.counts());
-        faults.extend(triggers.map(|it| (Category::Crash, Some(it.file), Some(it.line))));
+    for (folder, triggers) in instances {
+        let triggers = triggers.as_ref().iter().filter(|trigger| trigger.replay.counts());
+        faults.extend(triggers.map(|it| (Category::Crash, Some(it.file.clone()), Some(it.line))));
         let others = FaultList::of(folder).faults.into_iter();
         faults.extend(others.map(|fault| (fault.category, fault.file, fault.line)));
     }

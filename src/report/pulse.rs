@@ -74,12 +74,13 @@ impl Pulse {
         let age = self.began.elapsed();
         if self.next_line.is_some_and(|due| age >= due) {
             self.next_line = Some(age + age.min(LONGEST_SILENCE));
+            let faults = instances.iter().map(|each| (each, each.triggers().unwrap_or_default()));
             let idle = self.last_discovery.map_or(age, |last| last.elapsed());
             notify(format!(
                 "after {}: {} runs, {}, idle for {}",
                 duration(age.as_secs_f64()),
                 HumanCount(counts.executions),
-                counted(fault_count(&instances), "fault"),
+                counted(fault_count(faults), "fault"),
                 duration(idle.as_secs_f64())
             ));
         }

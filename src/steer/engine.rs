@@ -105,8 +105,9 @@ impl Engine {
     }
 
     /// Takes in an entry of AFL++'s queue, or an input that an earlier run kept.
-    pub fn adopt(&mut self, bytes: &[u8], role: Role, origin: Origin) -> SeedId {
+    pub fn adopt(&mut self, bytes: &[u8], role: Role, origin: Origin, is_given: bool) -> SeedId {
         let seed = self.world.corpus.add(bytes, role, origin, Duration::ZERO);
+        self.world.corpus[seed].is_given = is_given;
         self.tell(News::Adopted(seed));
         seed
     }

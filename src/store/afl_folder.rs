@@ -99,7 +99,7 @@ impl AflFolder<'_> {
         self.add(Saved::Crash, input, age, "")
     }
 
-    /// AFL++ drops a crash on a known path, though it be at a new site. Tools look only in its folder.
+    /// AFL++ drops a crash on a known path, though it be at a new place. Tools look only in its folder.
     pub fn add_trigger(self, input: &[u8], age: Duration) -> Result<()> {
         let is_it = |path: PathBuf| {
             path.metadata().is_ok_and(|file| file.len() == input.len() as u64)

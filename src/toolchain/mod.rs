@@ -24,4 +24,4 @@ pub(crate) use installation::{Installation, cache_folder};
 pub use language::Language;
 pub use process::find_program;
 pub(crate) use process::{helper, wait_unless};
-pub(crate) use signs::Signs;
+pub(crate) use signs::Sign;

@@ -4,26 +4,24 @@ use crate::error::{IoContext, Result};
 use regex::bytes::Regex;
 use std::{fs, path::Path};
 
-#[derive(Default)]
-pub(crate) struct Signs {
+#[derive(Clone, Copy)]
+pub(crate) enum Sign {
     /// Its `main` is AFL++'s driver for libFuzzer harnesses.
-    pub has_driver: bool,
-    pub is_persistent: bool,
+    Driver,
+    Persistent,
     /// It starts its fork server itself.
-    pub is_deferred: bool,
+    Deferred,
 }
 
-impl Signs {
-    pub fn of(program: &Path) -> Result<Self> {
+impl Sign {
+    pub fn is_in(self, program: &Path) -> Result<bool> {
         // The brackets keep our own programs from holding the signs.
-        const PATTERNS: [&str; 3] = [
-            "LLVMFuzzerRun[D]river|run the target function on individua[l]",
-            "##SIG_AFL_PERSISTEN[T]##",
-            "##SIG_AFL_DEFER_FORKSR[V]##",
-        ];
+        let pattern = match self {
+            Self::Driver => "LLVMFuzzerRun[D]river|run the target function on individua[l]",
+            Self::Persistent => "##SIG_AFL_PERSISTEN[T]##",
+            Self::Deferred => "##SIG_AFL_DEFER_FORKSR[V]##",
+        };
         let bytes = fs::read(program).cannot("read", program)?;
-        let [has_driver, is_persistent, is_deferred] =
-            PATTERNS.map(|sign| Regex::new(sign).expect("they are constants").is_match(&bytes));
-        Ok(Self { has_driver, is_persistent, is_deferred })
+        Ok(Regex::new(pattern).expect("it is a constant").is_match(&bytes))
     }
 }

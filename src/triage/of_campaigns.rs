@@ -11,8 +11,7 @@ use crate::{
     program::{Binary, Program, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, Saved, Trigger},
-    toolchain::AflCommand,
-    toolchain::Signs,
+    toolchain::{AflCommand, Sign},
 };
 use std::{
     cell::LazyCell,
@@ -88,7 +87,7 @@ impl Inputs {
         let Some(command) = AflCommand::of_instance(folder) else { return Arc::clone(leader) };
         let found = which::which_in(&command.target[0], std::env::var_os("PATH"), &usual.folder);
         let Ok(program) = found else { return Arc::clone(leader) };
-        let has_driver = Signs::of(&program).is_ok_and(|signs| signs.has_driver);
+        let has_driver = Sign::Driver.is_in(&program).unwrap_or(false);
         let mut record = RunRecord::of(&command, usual.folder.clone(), program, has_driver);
         record.environment.extend(usual.environment.clone());
         let is_same = record.program == usual.program;

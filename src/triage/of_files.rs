@@ -10,8 +10,7 @@ use crate::{
     program::{Binary, Executable, Program, is_instrumented, link},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, InstanceFolder, Saved},
-    toolchain::Signs,
-    toolchain::{AflCommand, Companions, find_program},
+    toolchain::{AflCommand, Companions, Sign, find_program},
 };
 use std::{
     collections::HashMap,
@@ -230,7 +229,7 @@ impl Named {
         Ok(Self {
             has_driver: match &binary {
                 Some(binary) => binary.has_driver(),
-                None => Signs::of(&executable.path)?.has_driver,
+                None => Sign::Driver.is_in(&executable.path)?,
             },
             companions: Companions::of(&executable.path)?,
             program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 /// Runs the command that the status prints, and checks it against ASan's own report.
 fn assert_replays(workspace: &Workspace, fault: &Value) {
@@ -22,13 +23,24 @@ fn assert_replays(workspace: &Workspace, fault: &Value) {
 pub fn finds_every_fault(workspace: Workspace, flags: &str, arguments: &str) {
     let expected = marks("faults.c", "fault");
     workspace.build("faults.c", flags).seed([16]).seed([31, 31]);
-    let status = workspace.fuzz_until(&format!("-t 2000 -- ./target {arguments}"), |status| {
+    let line = format!("-t 2000 -- ./target {arguments}");
+    let status = workspace.fuzz_until(&line, |status| {
         confirmed(status, expected.len())
-            && status["unattributed_crashes"].as_u64() > Some(20)
+            && items(&status["aborts"]).len() >= 2
             && status["worker_executions"].as_u64() > Some(20_000)
     });
-    assert_eq!(triggered(&status), expected);
     crate::worker::assert_used(&status);
+
+    // The worker spares AFL++ the repeats, each of which might be blamed on the last site that ran.
+    let mut command = workspace.afl_fuzz(&line);
+    command.env("AFL_AUTORESUME", "1").env("BAYZZER_WITHOUT", "worker");
+    let status = workspace
+        .start(&mut command)
+        .stop_when(|status| status["unattributed_crashes"].as_u64() > Some(20));
+    assert_eq!(triggered(&status), expected);
+    // AFL++ drops the abort, which takes no edge of its own.
+    let others = items(&status["aborts"]).iter().map(|fault| fault["function"].as_str().unwrap());
+    assert_eq!(BTreeSet::from_iter(others), ["give_up", "recurse"].into());
     assert_eq!(items(&status["not_replayed"]).len(), 0);
     items(&status["triggered"]).iter().for_each(|fault| assert_replays(&workspace, fault));
 }

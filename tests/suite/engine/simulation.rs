@@ -131,7 +131,7 @@ impl Simulation {
     }
 
     pub fn seed(&mut self, blocks: &[u32], step: Duration) -> SeedId {
-        let seed = self.engine.adopt(b"f(one, 22) {three}", Role::Queued, Origin::default());
+        let seed = self.engine.adopt(b"f(one, 22) {three}", Role::Queued, Origin::default(), false);
         self.routes.insert(seed, (blocks.to_vec(), step));
         seed
     }
