@@ -9,15 +9,16 @@ const DECAY: f64 = 0.5;
 const BURST: f64 = 0.02;
 /// The start counts as a discovery at this age.
 const FIRST_SECONDS: f64 = 0.5;
-/// Beside the root of the count of new edges, which come by the hundred where they are easy.
-const WORTH_OF_A_FAULT: f64 = 2.0;
+/// In new edges.
+const WORTH_OF_A_FAULT: f64 = 10.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outlook {
     /// The oldest instance's; and the sum over all.
     pub age: f64,
     pub seconds: f64,
-    /// The worth of the discoveries in the later half of each instance's time.
+    /// The root of the discoveries in the later half of each instance's time. Edges come by the
+    /// hundred where they are easy, and one mistake may crash on dozens of lines.
     pub lately: f64,
     /// The sum of the untriggered sites' probabilities.
     pub risk: Option<f64>,
@@ -66,15 +67,14 @@ impl Outlook {
             (pair[1].seconds, all - faults, faults)
         });
         let gains = gains.filter(|&(_, edges, faults)| edges + faults > 0);
-        let mut late_edges = 0.0;
+        let mut late = 0.0;
         for (time, edges, faults) in gains.chain(faults.map(|time| (time, 0, 1))) {
             self.times.push(time);
             if time > last.seconds / 2.0 {
-                late_edges += edges as f64;
-                self.lately += WORTH_OF_A_FAULT * faults as f64;
+                late += edges as f64 + WORTH_OF_A_FAULT * faults as f64;
             }
         }
-        self.lately += f64::sqrt(late_edges);
+        self.lately += f64::sqrt(late);
         self.times.sort_by(f64::total_cmp);
         (self.age, self.seconds) = (self.age.max(last.seconds), self.seconds + last.seconds);
         self.risk = self.risk.or(last.risk);

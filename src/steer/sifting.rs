@@ -71,8 +71,12 @@ impl World {
     pub(super) fn admit(&mut self, id: SeedId, run: &Run, features: &[Feature]) {
         let (seed, sieve) = (&mut self.corpus[id], &mut self.sieve);
         seed.run_time = run.time;
-        sieve.afls_edges +=
-            u64::from(sieve.seen.add(features) && seed.origin == Origin::FOUND_BY_AFL);
+        // Such a seed was kept for what coverage cannot show.
+        let is_special =
+            seed.role == Role::Kept && features.iter().all(|&each| sieve.seen.has(each));
+        let has_new_edge = sieve.seen.add(features);
+        let is_important = has_new_edge || seed.is_given || is_special;
+        sieve.afls_edges += u64::from(has_new_edge && seed.origin == Origin::FOUND_BY_AFL);
         if seed.role == Role::Queued {
             sieve.slowest_seed = sieve.slowest_seed.max(run.time);
             // If no entry of AFL++'s is new here, the program may not be getting our inputs.
@@ -84,7 +88,7 @@ impl World {
         } else {
             sieve.survivors.add_find(id, seed, features);
         }
-        self.make_ready(id, true);
+        self.make_ready(id, is_important);
     }
 
     /// A seed that came from outside has crashed, or run out of time.

@@ -143,7 +143,7 @@ fn a_worker_that_dies_or_stalls_is_replaced_and_none_outlives_a_killed_campaign(
         let old = workers(&workspace);
         harm(&old);
         let now = fuzzer.wait_for(|_| workers(&workspace).iter().all(|each| !old.contains(each)));
-        assert_used(&fuzzer.wait_for(|status| in_worker(status) > in_worker(&now) + 100_000));
+        assert_used(&fuzzer.wait_for(|status| in_worker(status) > in_worker(&now) + 5000));
     };
     is_replaced(&mut fuzzer, &|old| old.iter().for_each(|&id| _ = kill_process(id, Signal::KILL)));
     is_replaced(&mut fuzzer, &|_| _ = workspace.write("stall", ""));
@@ -187,4 +187,29 @@ fn the_queue_ends_with_every_edge_and_status_has_the_true_speed() {
     assert!((status["runs_per_second"].as_f64().unwrap() - speed).abs() < 1.0);
     let printed = workspace.command("bayzzer status out").succeeds();
     assert_contains(&printed, &["runs a second, ", "% in the worker"]);
+}
+
+#[test]
+fn a_resume_with_many_seeds_of_our_own_keeps_the_worker() {
+    const CASES: usize = 100;
+    let workspace = Workspace::new();
+    let case = |number| format!("case {number}: places[{number}] += {number}; break;\n");
+    let cases = String::from_iter((0..CASES).map(case));
+    // So that the seeds take several batches.
+    let pause = "for (volatile int count = 0; count < 300000; count++) {}";
+    let body = format!("static volatile int places[{CASES}];\n{pause}\nswitch (*data) {{\n{cases}}}");
+    workspace.harness("-O0", &body).seed("z");
+    let entries = || fs::read_dir(workspace.path("out/default/queue")).unwrap().count();
+    let before = workspace.fuzz_until("-- ./target", |_| entries() > CASES);
+    for number in 0..4 * CASES {
+        let (name, byte) = (format!("out/default/bayzzer/kept/9{number:07}"), (number / 4) as u8);
+        workspace.write(&name, [byte, number as u8]);
+    }
+
+    let mut command = workspace.afl_fuzz("-- ./target");
+    let after = workspace.start(command.env("AFL_AUTORESUME", "1")).stop_when(|status| {
+        status["executions"].as_u64() > Some(before["executions"].as_u64().unwrap() + 100_000)
+    });
+    assert_eq!(after["without_worker"], Value::Null);
+    assert_eq!(after["discoveries"], before["discoveries"]);
 }

@@ -1,12 +1,13 @@
 //! Runs each seed that comes from outside, before any mutant can seem to discover its features.
 
 use super::{News, Task, if_busy};
-use crate::steer::{Batch, Ending, Origin, Outcome, SeedId, Watch, Work, World, Worth};
-use std::collections::VecDeque;
+use crate::steer::{Batch, Ending, Origin, Outcome, Role, SeedId, Watch, Work, World, Worth};
+use std::collections::BTreeSet;
 
 #[derive(Default)]
 pub(super) struct Measure {
-    waiting: VecDeque<SeedId>,
+    /// AFL++'s entries come first, so that no other seed seems to have what its queue lacks.
+    waiting: BTreeSet<(bool, SeedId)>,
     /// Those that crashed or were cut, which may be the executor's doing.
     refused: Vec<SeedId>,
     /// The very first run may set the program up, and says little of its seed's speed.
@@ -19,7 +20,7 @@ impl Task for Measure {
     }
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {
-        for &seed in &self.waiting {
+        for &(_, seed) in &self.waiting {
             batch.push(&world.corpus[seed].bytes, Origin::of(Work::Surveying, Some(seed)));
             if batch.is_full() || !self.has_warmed_up {
                 break;
@@ -28,11 +29,12 @@ impl Task for Measure {
         (batch.watch, batch.limit) = (Watch::Features, world.config.hang_limit);
     }
 
-    fn observe(&mut self, world: &mut World, _: &Batch, outcome: &Outcome) {
+    fn observe(&mut self, world: &mut World, batch: &Batch, outcome: &Outcome) {
         if !std::mem::replace(&mut self.has_warmed_up, true) {
             return;
         }
-        for (run, seed) in outcome.runs.iter().zip(self.waiting.drain(..outcome.runs.len())) {
+        for (run, seed) in outcome.runs.iter().zip(batch.origins.iter().flat_map(|it| it.parent)) {
+            self.waiting.remove(&place_of(seed, world));
             if run.ending == Ending::Finished {
                 world.admit(seed, run, outcome.features_of(run));
             } else {
@@ -42,11 +44,17 @@ impl Task for Measure {
         }
     }
 
-    fn hear(&mut self, _: &mut World, news: &News) {
+    fn hear(&mut self, world: &mut World, news: &News) {
         match *news {
-            News::Adopted(seed) => self.waiting.push_back(seed),
-            News::ExecutorChanged => self.waiting.extend(self.refused.drain(..)),
+            News::Adopted(seed) => _ = self.waiting.insert(place_of(seed, world)),
+            News::ExecutorChanged => {
+                self.waiting.extend(self.refused.drain(..).map(|seed| place_of(seed, world)))
+            }
             _ => {}
         }
     }
+}
+
+fn place_of(seed: SeedId, world: &World) -> (bool, SeedId) {
+    (world.corpus[seed].role != Role::Queued, seed)
 }
