@@ -49,7 +49,13 @@ impl Secret {
         let start = if value[scheme..].starts_with(b"://") { scheme + 3 } else { 0 };
         let shortest = if is_named_so { SHORTEST_PASSWORD } else { MARK };
         let is_switch = [&b"true"[..], b"false"].contains(&&value[..]);
-        (value.len() - start >= shortest && !is_switch).then_some(Self { name, value, start })
+        // Mutants are full of round numbers.
+        let is_round = !is_named_so && value.iter().skip(2).all(|&byte| byte == b'0');
+        (value.len() - start >= shortest && !is_switch && !is_round).then_some(Self {
+            name,
+            value,
+            start,
+        })
     }
 
     fn mark(&self) -> &[u8] {
@@ -130,6 +136,7 @@ mod tests {
                 ("GITHUB_TOKEN", "madeUpToken1"),
                 ("GITHUB_SERVER_URL", "https://example.org"),
                 ("MODE", "json"),
+                ("PATIENCE", "1000000000"),
                 ("ROOT", "/usr/lib"),
             ]
             .map(|(name, value)| (name.into(), value.into())),
@@ -138,6 +145,9 @@ mod tests {
             secrets.hide("postgres://admin:madeUp@db, 4711 or madeUpTok"),
             "postgres://${DATABASE}, ${DOOR_PIN} or ${GITHUB_TOKEN}"
         );
-        assert_eq!(secrets.found_in(b"json postgres:// https://example.org /usr/lib"), None);
+        assert_eq!(
+            secrets.found_in(b"json 1000000000 postgres:// https://example.org /usr/lib"),
+            None
+        );
     }
 }

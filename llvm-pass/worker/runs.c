@@ -112,8 +112,11 @@ static void close_run(void) {
       (!current->first_time || time < current->first_time))
     current->first_time = time;
   current->is_open = false;
-  __bayzzer_report_run((struct bayzzer_run){
-      current->ending, time, current->place, __bayzzer_take_allocated(), 0});
+  __bayzzer_report_run(
+      (struct bayzzer_run){.ending = current->ending,
+                           .nanoseconds = time,
+                           .place = current->place,
+                           .allocated = __bayzzer_take_allocated()});
 }
 
 static bool can_restore(void) {

@@ -6,9 +6,6 @@ use std::{
     path::Path,
 };
 
-/// Response files may name others, or themselves.
-const MAX_RESPONSE_DEPTH: usize = 8;
-
 /// Options whose value is the next argument.
 #[rustfmt::skip]
 const TAKE_VALUE: &[&str] = &[
@@ -137,22 +134,20 @@ fn classify(path: &str, language: &str) -> Input {
 /// for clang to complain about.
 pub(crate) fn expanded(word: impl AsRef<OsStr>, folder: &Path) -> Vec<String> {
     let mut words = Vec::new();
-    expand(word.as_ref().to_string_lossy().into_owned(), folder, 0, &mut words);
+    expand(word.as_ref().to_string_lossy().into_owned(), folder, &[], &mut words);
     words
 }
 
-fn expand(word: String, folder: &Path, depth: usize, words: &mut Vec<String>) {
-    let inner = word
-        .strip_prefix('@')
-        .map(|name| folder.join(name))
-        // Reading a pipe would leave nothing for clang.
-        .filter(|path| depth < MAX_RESPONSE_DEPTH && path.is_file())
-        .and_then(|path| fs::read(path).ok())
-        .and_then(|bytes| shlex::split(&crate::files::text(&bytes).replace('\r', " ")));
-    match inner {
-        Some(inner) => inner.into_iter().for_each(|word| expand(word, folder, depth + 1, words)),
-        None => words.push(word),
-    }
+/// Response files may name others, or one of those that they are `within`.
+fn expand(word: String, folder: &Path, within: &[&Path], words: &mut Vec<String>) {
+    let file = word.strip_prefix('@').and_then(|name| folder.join(name).canonicalize().ok());
+    // Reading a pipe would leave nothing for clang.
+    let file = file.as_deref().filter(|file| !within.contains(file) && file.is_file());
+    let bytes = file.and_then(|file| fs::read(file).ok());
+    let inner = bytes.and_then(|it| shlex::split(&crate::files::text(&it).replace('\r', " ")));
+    let Some((file, inner)) = file.zip(inner) else { return words.push(word) };
+    let within = [within, &[file]].concat();
+    inner.into_iter().for_each(|word| expand(word, folder, &within, words));
 }
 
 #[cfg(test)]

@@ -197,7 +197,8 @@ fn a_resume_with_many_seeds_of_our_own_keeps_the_worker() {
     let cases = String::from_iter((0..CASES).map(case));
     // So that the seeds take several batches.
     let pause = "for (volatile int count = 0; count < 300000; count++) {}";
-    let body = format!("static volatile int places[{CASES}];\n{pause}\nswitch (*data) {{\n{cases}}}");
+    let body =
+        format!("static volatile int places[{CASES}];\n{pause}\nswitch (*data) {{\n{cases}}}");
     workspace.harness("-O0", &body).seed("z");
     let entries = || fs::read_dir(workspace.path("out/default/queue")).unwrap().count();
     let before = workspace.fuzz_until("-- ./target", |_| entries() > CASES);

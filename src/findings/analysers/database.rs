@@ -113,3 +113,17 @@ pub fn write(path: &Path, units: &[Unit], options: fn(&Unit) -> Vec<String>) -> 
     let entries = serde_json::Value::from_iter(units.iter().map(entry));
     fs::write(path, entries.to_string()).cannot("write", path)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn response_files_may_name_others_and_themselves() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("outer"), "-DOUTER @inner -ULAST").unwrap();
+        fs::write(folder.path().join("inner"), "@outer ".repeat(50) + "\r\n'-DINNER=a b'").unwrap();
+        let unit = unit("a.c".into(), folder.path().into(), vec!["cc".into(), "@outer".into()]);
+        assert_eq!(unit.options, ["-D", "OUTER", "-D", "INNER=a b", "-U", "LAST"]);
+    }
+}
