@@ -32,11 +32,10 @@ pub fn finds_every_fault(workspace: Workspace, flags: &str, arguments: &str) {
     crate::worker::assert_used(&status);
 
     // The worker spares AFL++ the repeats, each of which might be blamed on the last site that ran.
-    let mut command = workspace.afl_fuzz(&line);
+    let repeats = |status: &Value| status["unattributed_crashes"].as_u64().unwrap();
+    let (enough, mut command) = (repeats(&status) + 20, workspace.afl_fuzz(&line));
     command.env("AFL_AUTORESUME", "1").env("BAYZZER_WITHOUT", "worker");
-    let status = workspace
-        .start(&mut command)
-        .stop_when(|status| status["unattributed_crashes"].as_u64() > Some(20));
+    let status = workspace.start(&mut command).stop_when(|status| repeats(status) > enough);
     assert_eq!(triggered(&status), expected);
     // AFL++ drops the abort, which takes no edge of its own.
     let others = items(&status["aborts"]).iter().map(|fault| fault["function"].as_str().unwrap());
