@@ -29,6 +29,7 @@ pub fn finds_every_fault(workspace: Workspace, flags: &str, arguments: &str) {
             && items(&status["aborts"]).len() >= 2
             && status["worker_executions"].as_u64() > Some(20_000)
     });
+    assert_eq!(triggered(&status), expected);
     crate::worker::assert_used(&status);
 
     // The worker spares AFL++ the repeats, each of which might be blamed on the last site that ran.

@@ -143,7 +143,7 @@ fn a_worker_that_dies_or_stalls_is_replaced_and_none_outlives_a_killed_campaign(
         let old = workers(&workspace);
         harm(&old);
         let now = fuzzer.wait_for(|_| workers(&workspace).iter().all(|each| !old.contains(each)));
-        assert_used(&fuzzer.wait_for(|status| in_worker(status) > in_worker(&now) + 5000));
+        assert_used(&fuzzer.wait_for(|status| in_worker(status) > in_worker(&now) + 100_000));
     };
     is_replaced(&mut fuzzer, &|old| old.iter().for_each(|&id| _ = kill_process(id, Signal::KILL)));
     is_replaced(&mut fuzzer, &|_| _ = workspace.write("stall", ""));
