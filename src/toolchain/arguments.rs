@@ -6,6 +6,8 @@ use std::{
     path::Path,
 };
 
+const MAX_RESPONSE_DEPTH: usize = 8;
+
 /// Options whose value is the next argument.
 #[rustfmt::skip]
 const TAKE_VALUE: &[&str] = &[
@@ -141,6 +143,7 @@ pub(crate) fn expanded(word: impl AsRef<OsStr>, folder: &Path) -> Vec<String> {
 /// Response files may name others, or one of those that they are `within`.
 fn expand(word: String, folder: &Path, within: &[&Path], words: &mut Vec<String>) {
     let file = word.strip_prefix('@').and_then(|name| folder.join(name).canonicalize().ok());
+    let file = file.filter(|_| within.len() < MAX_RESPONSE_DEPTH);
     // Reading a pipe would leave nothing for clang.
     let file = file.as_deref().filter(|file| !within.contains(file) && file.is_file());
     let bytes = file.and_then(|file| fs::read(file).ok());
