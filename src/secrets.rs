@@ -16,6 +16,8 @@ const SHORTEST_PASSWORD: usize = 4;
 
 static SECRET_NAME: Lazy<Regex> =
     Lazy::new(|| pattern(r"(?i)token|secret|pass|key|cred|auth|(^|_)pin($|_)"));
+/// Mutants are full of these.
+static ROUND_NUMBER: Lazy<Regex> = Lazy::new(|| pattern(r"^[0-9]{2}0+$"));
 /// What the shell, the fuzzer and a CI runner say of themselves.
 static PUBLIC_NAME: Lazy<Regex> = Lazy::new(|| {
     pattern(concat!(
@@ -49,8 +51,7 @@ impl Secret {
         let start = if value[scheme..].starts_with(b"://") { scheme + 3 } else { 0 };
         let shortest = if is_named_so { SHORTEST_PASSWORD } else { MARK };
         let is_switch = [&b"true"[..], b"false"].contains(&&value[..]);
-        // Mutants are full of round numbers.
-        let is_round = !is_named_so && value.iter().skip(2).all(|&byte| byte == b'0');
+        let is_round = !is_named_so && ROUND_NUMBER.is_match(&String::from_utf8_lossy(&value));
         (value.len() - start >= shortest && !is_switch && !is_round).then_some(Self {
             name,
             value,
@@ -136,14 +137,15 @@ mod tests {
                 ("GITHUB_TOKEN", "madeUpToken1"),
                 ("GITHUB_SERVER_URL", "https://example.org"),
                 ("MODE", "json"),
+                ("ORDER", "ab000000"),
                 ("PATIENCE", "1000000000"),
                 ("ROOT", "/usr/lib"),
             ]
             .map(|(name, value)| (name.into(), value.into())),
         );
         assert_eq!(
-            secrets.hide("postgres://admin:madeUp@db, 4711 or madeUpTok"),
-            "postgres://${DATABASE}, ${DOOR_PIN} or ${GITHUB_TOKEN}"
+            secrets.hide("postgres://admin:madeUp@db, 4711, ab000000 or madeUpTok"),
+            "postgres://${DATABASE}, ${DOOR_PIN}, ${ORDER} or ${GITHUB_TOKEN}"
         );
         assert_eq!(
             secrets.found_in(b"json 1000000000 postgres:// https://example.org /usr/lib"),

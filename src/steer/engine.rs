@@ -256,7 +256,8 @@ impl Engine {
     }
 
     fn take_sample(&mut self, batch: &mut Batch) {
-        let is_blind = batch.watch == Watch::Nothing && batch.origins[0].tactic.is_some();
+        let is_spare = matches!(batch.watch, Watch::Nothing | Watch::Through(_));
+        let is_blind = is_spare && batch.origins[0].tactic.is_some();
         if is_blind && self.world.now >= self.next_sample {
             let targets = self.world.targets.site_count() as u32;
             self.next_sample = self.world.now + SAMPLING_PAUSE + SAMPLING_FOR_EACH * targets;

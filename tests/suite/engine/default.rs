@@ -175,3 +175,18 @@ fn a_given_seed_has_the_time_of_many_others_and_a_large_given_corpus_starves_non
     let (few, many) = (ratio(2), ratio(960));
     assert!((100.0..140.0).contains(&few) && (1.2..1.8).contains(&many), "{few} {many}");
 }
+
+#[test]
+fn the_count_of_a_flagged_sites_executions_is_near_the_truth() {
+    let mut simulation = Simulation::empty(Config::default(), &[39], 1);
+    (0..SITES as u32).for_each(|site| _ = simulation.seed(&[site], MILLISECOND / 100));
+    simulation.run_for(SECOND);
+    simulation.engine.stop();
+    let ran = 1e5
+        * [Work::Exploiting, Work::Exploring, Work::Varying]
+            .map(|work| simulation.seconds(39, work))
+            .iter()
+            .sum::<f64>();
+    let counted = simulation.known.borrow().executions[39] as f64;
+    assert!((0.8..1.25).contains(&(counted / ran)), "{counted} of {ran}");
+}
