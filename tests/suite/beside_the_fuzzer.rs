@@ -80,11 +80,15 @@ fn our_threads_leave_the_core_to_which_afl_has_bound_itself() {
     let mut command = workspace.afl_fuzz(&format!("-b {own} -t 2000 -- ./target"));
     let mut fuzzer = workspace.start(command.env_remove("AFL_NO_AFFINITY"));
     fuzzer.wait_for(|status| confirmed(status, 1));
-    let threads = allowed_cores(fuzzer.id());
-    assert!(threads.len() > 4);
-    for (name, cores) in threads {
-        assert_eq!(cores == own, name == "afl-fuzz" || usable.count() == 1, "{name} is on {cores}");
-    }
+    // A new thread has its parent's name and core for a moment.
+    let id = fuzzer.id();
+    fuzzer.wait_until(|| {
+        let is_placed = |(name, cores): &(String, String)| {
+            (*cores == own) == (name == "afl-fuzz" || usable.count() == 1)
+        };
+        let threads = allowed_cores(id);
+        threads.len() > 4 && threads.iter().all(is_placed)
+    });
 }
 
 #[test]

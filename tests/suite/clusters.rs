@@ -31,16 +31,20 @@ fn words(file: &Path) -> Vec<String> {
     String::from_utf8_lossy(&fs::read(file).unwrap()).split('\0').map(String::from).collect()
 }
 
+/// The `/proc` folders of the launchers' children.
+fn instances(launchers: &[Fuzzer]) -> Vec<PathBuf> {
+    let all = launchers.iter().flat_map(|launcher| children(launcher.id()));
+    all.map(|id| format!("/proc/{id}").into()).collect()
+}
+
 /// Such as `-M default`, sorted.
-fn roles(workspace: &Workspace) -> Vec<String> {
+fn roles(launchers: &[Fuzzer]) -> Vec<String> {
     let role = |process: &PathBuf| {
         let arguments = words(&process.join("cmdline"));
         Some(arguments.windows(2).find(|pair| ["-M", "-S"].contains(&&*pair[0]))?.join(" "))
     };
-    let mut roles: Vec<_> = processes(workspace, "afl-fuzz").iter().filter_map(role).collect();
+    let mut roles: Vec<_> = instances(launchers).iter().filter_map(role).collect();
     roles.sort();
-    // A child that is yet to exec looks like its parent.
-    roles.dedup();
     roles
 }
 
@@ -63,7 +67,7 @@ fn no_signal_leaves_a_fuzzer_or_a_target_running() {
         let mut launcher = workspace.start(command.process_group(0));
         launcher.wait_for(|status| status["instances"] == 2);
         eventually(|| processes(&workspace, "target").len() >= 4);
-        send(launcher_id(&workspace), signal).unwrap();
+        send(launcher.pid(), signal).unwrap();
         eventually(|| {
             ["afl-fuzz", "target"].iter().all(|name| processes(&workspace, name).is_empty())
         });
@@ -71,12 +75,6 @@ fn no_signal_leaves_a_fuzzer_or_a_target_running() {
         // AFL++ cannot resume twice within a second: it names its backups by the time.
         fs::remove_dir_all(workspace.path("out")).unwrap();
     }
-}
-
-fn launcher_id(workspace: &Workspace) -> Pid {
-    let launchers = processes(workspace, "bayzzer");
-    let [launcher] = &launchers[..] else { panic!("{launchers:?}") };
-    Pid::from_raw(launcher.file_name().unwrap().to_str().unwrap().parse().unwrap()).unwrap()
 }
 
 #[test]
@@ -90,7 +88,7 @@ fn suspending_the_launcher_suspends_its_instances() {
             |process: &PathBuf| fs::read_to_string(process.join("status")).unwrap_or_default();
         processes(&workspace, program).iter().any(|process| state(process).contains("(stopped)"))
     };
-    let id = launcher_id(&workspace);
+    let id = launcher.pid();
     kill_process(id, Signal::TSTP).unwrap();
     eventually(|| is_stopped("afl-fuzz") && is_stopped("bayzzer"));
     kill_process(id, Signal::CONT).unwrap();
@@ -109,8 +107,8 @@ fn slurm_tasks_share_a_campaign_and_resume_it_at_another_size() {
         .succeeds();
     let mut tasks = [1, 0].map(|number| workspace.start(&mut task(&workspace, number, 2, "-j 2")));
     tasks[1].wait_for(|status| status["instances"] == 4 && confirmed(status, 1));
-    assert_eq!(roles(&workspace), ["-M default", "-S secondary-1", "-S task1-0", "-S task1-1"]);
-    for process in processes(&workspace, "afl-fuzz") {
+    assert_eq!(roles(&tasks), ["-M default", "-S secondary-1", "-S task1-0", "-S task1-1"]);
+    for process in instances(&tasks) {
         let settings = words(&process.join("environ"));
         let has = |setting: &str| settings.iter().any(|each| each == setting);
         assert!(has("AFL_NO_UI=1") && has("AFL_NO_AFFINITY=1") && !has("AFL_TRY_AFFINITY=1"));
@@ -122,7 +120,7 @@ fn slurm_tasks_share_a_campaign_and_resume_it_at_another_size() {
 
     let mut tasks = [0, 1, 2].map(|number| workspace.start(&mut task(&workspace, number, 3, "")));
     tasks[0].wait_for(|status| status["instances"] == 3);
-    assert_eq!(roles(&workspace), ["-M default", "-S task1-0", "-S task2-0"]);
+    assert_eq!(roles(&tasks), ["-M default", "-S task1-0", "-S task2-0"]);
     // afl-fuzz buffers its log until it ends.
     drop(tasks);
     assert_contains(&workspace.read("out/task1-0.log"), &["session resume"]);
@@ -147,7 +145,7 @@ fn named_machines_have_instances_of_their_own() {
     let mut machines = [("lab", "-j 2"), ("lab_1", "")]
         .map(|(name, options)| workspace.start(&mut machine(name, options)));
     machines[0].wait_for(|status| status["instances"] == 3);
-    assert_eq!(roles(&workspace), ["-M lab_0", "-M lab_1_0", "-S lab_1"]);
+    assert_eq!(roles(&machines), ["-M lab_0", "-M lab_1_0", "-S lab_1"]);
 
     for name in ["../up", "lab.example", "-lab", "café"] {
         assert_contains(&machine(name, "").refuses(), &["BAYZZER_NAME", "ASCII letters"]);

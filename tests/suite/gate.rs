@@ -131,6 +131,11 @@ fn a_seed_that_crashes_is_a_fault_when_fresh_resumed_or_alone() {
     assert_eq!(entries(), "1\n", "a seed is taken in once");
 }
 
+/// Under a short limit on a busy machine, AFL++ may drop a seed as slow. It stops if it drops all.
+fn with_spare_seeds(workspace: &Workspace) {
+    ["x", "y", "z", "xx", "yy", "zz"].iter().for_each(|seed| _ = workspace.seed(seed));
+}
+
 fn places(list: &Value) -> Vec<(u64, String)> {
     triggered(&json!({ "triggered": list }))
 }
@@ -139,7 +144,7 @@ fn places(list: &Value) -> Vec<(u64, String)> {
 fn status_and_report_list_every_kind_and_the_gate_takes_those_that_are_named() {
     const LISTS: [&str; 4] = ["aborts", "hangs", "leaks", "memory"];
     let workspace = Workspace::new();
-    workspace.build("kinds.c", HARNESS).seed("x");
+    with_spare_seeds(workspace.build("kinds.c", HARNESS));
     let mut command = workspace.afl_fuzz("-t 100 -- ./target");
     let status = workspace
         .start(command.env("AFL_HANG_TMOUT", "500"))
@@ -177,8 +182,7 @@ fn status_and_report_list_every_kind_and_the_gate_takes_those_that_are_named() {
 #[test]
 fn a_hang_that_crashes_in_the_end_is_a_crash() {
     let workspace = Workspace::new();
-    workspace.build("harms.c", &format!("{HARNESS} -DSLOW"));
-    workspace.seed("x");
+    with_spare_seeds(workspace.build("harms.c", &format!("{HARNESS} -DSLOW")));
     let mut command =
         workspace.command("bayzzer fuzz -i in -o out --afl=-E1 --afl=-t30 -- ./target");
     command.env("AFL_HANG_TMOUT", "40").succeeds();

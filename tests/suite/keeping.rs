@@ -51,10 +51,10 @@ fn a_campaign_resumes_after_a_full_disk_and_a_rebuilt_library() {
 }
 
 fn descendants(parent: u32) -> Vec<u32> {
-    let listed = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));
-    let children = listed.unwrap_or_default();
-    let children = children.split_whitespace().map(|id| id.parse().unwrap());
-    children.flat_map(|child| [vec![child], descendants(child)].concat()).collect()
+    children(parent)
+        .into_iter()
+        .flat_map(|child| [vec![child], descendants(child)].concat())
+        .collect()
 }
 
 #[test]
@@ -62,29 +62,31 @@ fn a_second_campaign_is_refused_untouched_and_a_warning_to_all_ends_the_first_we
     let workspace = Workspace::new();
     workspace.harness("-O1", "static volatile char table[8];\ntable[*data & 7] = 1;").seed("A");
     workspace.write("list", format!("target.c:{}", workspace.read("target.c").lines().count() - 2));
+    // Otherwise SVF's result would replace the analysis at some moment of the first campaign.
+    workspace.command("bayzzer analyze target").succeeds();
+    let (before, logs) =
+        (workspace.read("target.bayzzer"), ["out/default.log", "out/secondary-1.log"]);
     for signal in [Signal::USR1, Signal::USR2] {
         let mut fuzzer = workspace.start(
             &mut workspace.command("bayzzer fuzz -j 2 -i in -o out --afl=-t2000 -- ./target"),
         );
-        fuzzer.wait_until(|| {
-            let log = std::fs::read(workspace.path("out/secondary-1.log")).unwrap_or_default();
-            String::from_utf8_lossy(&log).contains("All set")
-        });
-        let before = workspace.read("target.bayzzer");
+        let says = |log, words| workspace.path(log).exists() && workspace.read(log).contains(words);
+        fuzzer.wait_until(|| logs.iter().all(|log| says(log, "All set")));
         let mut second =
             workspace.command("bayzzer fuzz -j 2 -i in -o out --findings list -- ./target");
         assert_contains(&second.refuses(), &["in use"]);
         assert!(before == workspace.read("target.bayzzer"));
-        assert_contains(&workspace.read("out/secondary-1.log"), &["All set"]);
+        assert!(logs.iter().all(|log| says(log, "All set")));
 
         for id in descendants(fuzzer.id()) {
             let _ = kill_process(Pid::from_raw(id as i32).unwrap(), signal);
         }
         assert!(fuzzer.signal(signal), "{}", fuzzer.log());
-        assert_contains(&workspace.read("out/secondary-1.log"), &["done here"]);
-        assert_contains(&workspace.read("out/default.log"), &["done here"]);
         assert_contains(&fuzzer.log(), &["No faults so far."]);
-        std::fs::remove_file(workspace.path("out/secondary-1.log")).unwrap();
+        for log in logs {
+            assert_contains(&workspace.read(log), &["done here"]);
+            std::fs::remove_file(workspace.path(log)).unwrap();
+        }
     }
     workspace.command("bayzzer fuzz -i missing -o fresh -- ./target").refuses();
     assert!(!workspace.path("fresh").exists());

@@ -1,6 +1,6 @@
 //! A folder of harnesses, fuzzed and reported as one.
 
-use crate::{reports::Browser, support::*, watching};
+use crate::{analysers::eventually, reports::Browser, support::*, watching};
 use rustix::process::Signal;
 use serde_json::Value;
 use std::{collections::BTreeSet, fs, process::Command};
@@ -62,7 +62,7 @@ fn one_command_gives_one_status_one_page_and_one_gate() {
         ("first", "store(data, size);"),
         ("second", "store(data, size); peek(data, size);"),
     ]);
-    workspace.compile("", "int main(void) { return 0; }").seed("S\x0f");
+    workspace.compile("", "int main(void) { return 0; }").seed("S\x0f").seed("Pabcde");
     workspace
         .shell("mv target fuzzers/tool; ln -s first fuzzers/alias; echo lib.c:12 >line")
         .succeeds();
@@ -148,6 +148,7 @@ fn time_goes_to_the_harness_with_risk_left_and_the_project_survives_a_kill() {
     });
     assert_eq!(most, 1);
     fuzzer.signal(Signal::KILL);
+    eventually(|| workspace.status()["instances"] == 0);
     let before = workspace.status();
     fuzz(&workspace, "-V 9").succeeds();
     let after = workspace.status();
@@ -232,8 +233,8 @@ fn a_kept_input_loses_the_bytes_that_its_edges_do_not_need() {
 fn coverage_needs_no_other_build_and_genhtml_reads_it() {
     let workspace =
         project(&[("one", "peek(data, size);"), ("two", "if (size < 2) store(data, size);")]);
+    workspace.seed("Pabc").seed("x");
     for (out, without) in [("out", ""), ("slow", "worker")] {
-        workspace.seed("Pabc");
         fuzz(&workspace, &format!("-i in -V 1 -o {out}"))
             .env("BAYZZER_WITHOUT", without)
             .succeeds();

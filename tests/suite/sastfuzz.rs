@@ -187,7 +187,10 @@ fn false_unreachable_true_and_unflagged_each_meet_their_fate() {
     let status = workspace.start(&mut command).stop_when(|status| {
         pauses.extend(block(status, "impossible")["pause"].as_u64());
         stages.push(status["stage"].clone());
+        let has_seen = |stage: &str| stages.contains(&stage.into());
         confirmed(status, 2)
+            && has_seen("exploit")
+            && has_seen("explore-within-functions")
             && pauses.last() >= Some(&3)
             && block(status, "false")["state"] == "finished"
     });
@@ -198,11 +201,6 @@ fn false_unreachable_true_and_unflagged_each_meet_their_fate() {
     assert!(status["by_tactic"]["stretch"]["executions"].as_u64() > Some(0), "it has the tactics");
     let lines: Vec<_> = triggered(&status).into_iter().map(|(line, _)| line).collect();
     assert_eq!(lines, ["true", "unflagged"].map(|site| line_of("decoys.c", site)));
-    assert!(
-        ["exploit", "explore-within-functions"]
-            .iter()
-            .all(|stage| stages.contains(&(*stage).into()))
-    );
 
     let resumed = workspace
         .start(command.env("AFL_AUTORESUME", "1"))

@@ -133,6 +133,8 @@ fn a_failed_target_is_tried_again_after_a_few_rounds() {
 
 pub fn retries_a_failed_target(workspace: Workspace) {
     workspace.build("framed.c", "-O1 -DPERSISTENT").seed("12345678");
+    // This also settles the analysis, which SVF would otherwise replace on the way.
+    let priors = workspace.rank("target");
     let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-- ./target"));
 
     let mut failed = None;
@@ -144,7 +146,7 @@ pub fn retries_a_failed_target(workspace: Workspace) {
         failed.is_some()
     });
     let failed = failed.unwrap();
-    let prior = workspace.rank("target").into_iter().find(|row| row["site"] == failed["site"]);
+    let prior = priors.into_iter().find(|row| row["site"] == failed["site"]);
     let [now, before] = [&failed, &prior.unwrap()].map(|row| row["probability"].as_f64().unwrap());
     assert!(0.0 < now && now < before / 2.0, "{now} {before}");
     let current =

@@ -200,7 +200,8 @@ fn a_resume_with_many_seeds_of_our_own_keeps_the_worker() {
     let body =
         format!("static volatile int places[{CASES}];\n{pause}\nswitch (*data) {{\n{cases}}}");
     workspace.harness("-O0", &body).seed("z");
-    let entries = || fs::read_dir(workspace.path("out/default/queue")).unwrap().count();
+    let queue = || bayzzer::files::entries(&workspace.path("out/default/queue")).unwrap();
+    let entries = || queue().iter().filter(|entry| entry.is_file()).count();
     let before = workspace.fuzz_until("-- ./target", |_| entries() > CASES);
     for number in 0..4 * CASES {
         let (name, byte) = (format!("out/default/bayzzer/kept/9{number:07}"), (number / 4) as u8);
@@ -209,7 +210,8 @@ fn a_resume_with_many_seeds_of_our_own_keeps_the_worker() {
 
     let mut command = workspace.afl_fuzz("-- ./target");
     let after = workspace.start(command.env("AFL_AUTORESUME", "1")).stop_when(|status| {
-        status["executions"].as_u64() > Some(before["executions"].as_u64().unwrap() + 100_000)
+        status["executions"].as_u64()
+            > Some(before["executions"].as_u64().unwrap() + 20 * 4 * CASES as u64)
     });
     assert_eq!(after["without_worker"], Value::Null);
     assert_eq!(after["discoveries"], before["discoveries"]);

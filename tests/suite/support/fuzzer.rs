@@ -12,7 +12,7 @@ use std::{
 use tempfile::NamedTempFile;
 
 /// Only a failing test waits this long.
-const DEADLINE: Duration = Duration::from_secs(90);
+const DEADLINE: Duration = Duration::from_secs(240);
 
 /// A running `afl-fuzz` or `bayzzer fuzz`. It is stopped when dropped.
 pub struct Fuzzer<'a> {
@@ -87,6 +87,10 @@ impl<'a> Fuzzer<'a> {
         self.child.id()
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn is_running(&mut self) -> bool {
         self.child.try_wait().unwrap().is_none()
     }
@@ -94,7 +98,7 @@ impl<'a> Fuzzer<'a> {
     /// Says whether it then ended well.
     pub fn signal(&mut self, signal: Signal) -> bool {
         if self.is_running() {
-            kill_process(Pid::from_child(&self.child), signal).unwrap();
+            kill_process(self.pid(), signal).unwrap();
         }
         self.child.wait().unwrap().success()
     }

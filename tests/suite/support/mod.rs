@@ -83,6 +83,12 @@ pub fn fails_on_a_new_fault(command: &mut Command) -> String {
     stderr.into_owned()
 }
 
+/// Those that the process's first thread has started.
+pub fn children(parent: u32) -> Vec<u32> {
+    let listed = fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"));
+    listed.unwrap_or_default().split_whitespace().map(|id| id.parse().unwrap()).collect()
+}
+
 pub fn stderr_of(command: &mut Command) -> String {
     String::from_utf8_lossy(&command.output().unwrap().stderr).into_owned()
 }
