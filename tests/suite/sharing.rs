@@ -179,6 +179,8 @@ fn a_lapsed_claim_does_not_release_its_successor() {
 
 /// Writes when it can and reads when it cannot, until the campaign's folder has a file `stop`.
 fn read_and_write(out: &Path) {
+    // So many busy processes would starve the campaigns of the tests beside this one.
+    rustix::process::nice(12).unwrap();
     let member = join(out);
     while !out.join("stop").exists() {
         if member.take(Duty::Inference) {
@@ -210,7 +212,7 @@ fn no_reader_sees_a_torn_ranking_among_16_processes_that_are_killed_at_random() 
         let wanted = member.board.published() + 100;
         while member.board.published() < wanted {
             assert!(children.iter_mut().all(|child| child.try_wait().unwrap().is_none()));
-            std::thread::yield_now();
+            std::thread::sleep(std::time::Duration::from_millis(1));
         }
         let mut victim = std::mem::replace(&mut children[random.usize(..16)], start());
         victim.kill().unwrap();

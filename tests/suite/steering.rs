@@ -5,6 +5,8 @@ use serde_json::Value;
 use std::ops::RangeInclusive;
 
 const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
+/// On a busy machine, a round may have too few runs to show a share.
+const FEWEST_RUNS: f64 = 30_000.0;
 
 fn row(rows: &[Value], line: u64) -> (usize, &Value) {
     let on_line = |(_, row): &(usize, &Value)| {
@@ -51,7 +53,8 @@ fn share(
     let before = tally();
     let status = fuzzer.wait_for(|status| {
         let waited = status["seconds"].as_f64() > begun["seconds"].as_f64().map(|then| then + 3.0);
-        status["rounds"].as_u64() > begun["rounds"].as_u64() || (is_newest(status) && waited)
+        let is_over = status["rounds"].as_u64() > begun["rounds"].as_u64();
+        (is_over || (is_newest(status) && waited)) && tally()[1] > before[1] + FEWEST_RUNS
     });
     let after = tally();
     assert_eq!(status["problems"], serde_json::json!([]));
