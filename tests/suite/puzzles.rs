@@ -34,7 +34,9 @@ fn an_inner_block_grows_with_all_the_lengths_around_it() {
 #[test]
 fn a_keyword_that_no_comparison_shows_is_taken_from_the_program() {
     let status = solve("keyword", &[b"K\0some text"]);
-    assert!(status["by_tactic"]["literal"]["entries"].as_u64() > Some(0), "{status:#}");
+    // The keyword may come last, and so trigger at once; or come first, and be kept.
+    let finds = ["entries", "triggers"].map(|kind| &status["by_tactic"]["literal"][kind]);
+    assert!(finds.iter().any(|count| count.as_u64() > Some(0)), "{status:#}");
 }
 
 #[test]
