@@ -24,6 +24,7 @@ __attribute__((weak)) int __real___afl_persistent_loop(unsigned);
 enum {
   RETRY = 40000,       // after a tick in code that cannot be left
   GRACE = 4000000,     // and for how long
+  LATE = 100000,       // for a tick, if the process has a core
   NEW_PAGES = 2000000, // what a new runner's first run may spend on faults
   LONG_LIMIT = 10000000,
 };
@@ -42,7 +43,7 @@ volatile bool __bayzzer_is_running;
 
 // Shared, so that the keeper can report the run in which a runner has died.
 static volatile struct current {
-  bool is_open, is_first, is_overdue;
+  bool is_open, is_first, is_overdue, is_extended;
   uint64_t started, ended, deadline;
   // A program may set itself up in its first run. This is the least it took.
   uint64_t first_time;
@@ -84,7 +85,7 @@ static void begin_run(bool is_first) {
   limit += runner->runs == 1 ? NEW_PAGES : 0;
   __bayzzer_take_allocated();
   current->is_first = is_first;
-  current->is_overdue = false;
+  current->is_overdue = current->is_extended = false;
   current->ending = BAYZZER_FINISHED;
   current->place = current->ended = 0;
   current->started = __bayzzer_now();
@@ -196,6 +197,18 @@ void __bayzzer_cut_if_overdue(void) {
   go_back((uintptr_t)__builtin_frame_address(0));
 }
 
+// A late tick shows that a busy machine took the core away, so the run gets its
+// time once more. Otherwise a solver's one good input could pass for slow.
+static void forgive_wait(uint64_t now) {
+  if (current->is_overdue || current->is_extended ||
+      now < current->deadline + LATE)
+    return;
+  const uint64_t limit = current->deadline - current->started;
+  current->started += now - current->deadline;
+  current->deadline = now + limit;
+  current->is_extended = true;
+}
+
 static void on_tick(int number, siginfo_t *info, void *context) {
   (void)number, (void)info;
   runner->next_tick = 0;
@@ -205,9 +218,9 @@ static void on_tick(int number, siginfo_t *info, void *context) {
   const uint64_t now = __bayzzer_now();
   const bool is_programs = __bayzzer_is_programs(counter_of(context));
   // A sleep that a tick has cut short is not as the program meant it.
-  if (now >= current->deadline ||
-      (!is_programs && result_of(context) == -EINTR))
-    current->is_overdue = true;
+  current->is_overdue |= !is_programs && result_of(context) == -EINTR;
+  forgive_wait(now);
+  current->is_overdue |= now >= current->deadline;
   if (now < current->deadline) {
     tick_at(current->deadline);
   } else if (is_programs) {

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #define UNSEEN __attribute__((noinline, no_sanitize("coverage")))
 
@@ -28,6 +29,37 @@ static void consume(const uint8_t *data, size_t size) {
   const int is_slow = data[0] % 32 == 7;
   wait_for(is_slow);
   sink = table[8 * is_slow]; // slow: global-buffer-overflow
+}
+#elif defined(HELD_UP)
+// Edges that only the worker takes would get it distrusted.
+#define BARE __attribute__((noinline, disable_sanitizer_instrumentation))
+
+BARE static uint64_t now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
+BARE static void spin(uint64_t nanoseconds) {
+  for (const uint64_t end = now() + nanoseconds; now() < end;)
+    for (int round = 0; round < 1000; ++round)
+      sink = round;
+}
+
+// Now and then a run takes no signal for a while, as if it had no core.
+BARE static void consume(const uint8_t *data, size_t size) {
+  if (now() % 997 || !getenv("__BAYZZER_FOLDER"))
+    return;
+  sigset_t all, before;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, &before);
+  const int log = open("held", O_WRONLY | O_CREAT | O_APPEND, 0600);
+  sink = write(log, "(", 1);
+  spin(3000000);
+  sigprocmask(SIG_SETMASK, &before, NULL);
+  spin(60000);
+  sink = write(log, ")", 1);
+  close(log);
 }
 #elif defined(LATE)
 static void consume(const uint8_t *data, size_t size) {

@@ -112,6 +112,16 @@ fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
 }
 
 #[test]
+fn a_run_is_not_cut_for_the_time_in_which_it_had_no_core() {
+    let workspace = misbehaving("HELD_UP");
+    let count =
+        |mark| fs::read_to_string(workspace.path("held")).unwrap_or_default().matches(mark).count();
+    workspace.fuzz_until("-t 2000 -- ./target", |_| count('(') > 200);
+    let (held, finished) = (count('('), count(')'));
+    assert!(4 * finished > 3 * held, "{finished} of {held}");
+}
+
+#[test]
 fn a_worker_that_afl_keeps_disagreeing_with_is_given_up_and_status_says_why() {
     let workspace = misbehaving("LYING");
     let mut fuzzer = workspace.start(&mut workspace.afl_fuzz("-t 2000 -- ./target"));
