@@ -201,7 +201,6 @@ impl Adapter {
     pub fn next_input(&mut self, entry: &[u8]) -> &[u8] {
         let Lap::Ours(calls) = self.lap else { return &self.given[..0] };
         self.after_run();
-        self.primer.interrupt();
         self.lap = Lap::Ours(calls + 1);
         let mut input = self.intact.take().unwrap_or_default();
         match self.steering.next() {
@@ -239,17 +238,16 @@ impl Adapter {
     pub fn begin_havoc(&mut self) {
         self.move_on();
         self.classifier.began_havoc();
-        self.primer.interrupt();
         (self.lap, self.has_stale_buffer) = (Lap::Late, true);
     }
 
     pub fn before_operator<'a>(&'a mut self, buffer: &'a [u8], max_size: usize) -> &'a [u8] {
         self.after_run();
-        if self.classifier.operator() && self.options.chain.has_post_processor() {
-            self.is_priming = self.primer.must_grow(buffer);
-        }
         let (lengths, is_stale) =
             (self.options.lengths, std::mem::take(&mut self.has_stale_buffer));
+        if self.classifier.operator() && self.options.chain.has_post_processor() {
+            self.is_priming = !is_stale && self.primer.must_grow(buffer.as_ptr().addr());
+        }
         if self.is_priming {
             self.primer.filler(max_size)
         } else if self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len() {
@@ -275,7 +273,8 @@ impl Adapter {
             self.steering.settle();
         }
         let is_unfit = self.options.saves_unfitted && lengths.fit(buffer.len()) != buffer.len();
-        if std::mem::take(&mut self.is_priming) {
+        let is_filler = std::mem::take(&mut self.is_priming);
+        if is_filler {
             cut = &cut[..cut.len().min(STAND_IN)];
         } else if buffer.is_empty() || (is_afls && reason == Reason::Mutant && is_unfit) {
             return &[];
@@ -296,7 +295,7 @@ impl Adapter {
             && self.options.chain.has_post_processor()
             && !self.primer.is_ready();
         self.running = Some((reason, Instant::now()));
-        if pads || swaps {
+        if is_filler || pads || swaps {
             return fitted(&mut self.input, cut, lengths);
         }
         cut.clone_into(&mut self.input);

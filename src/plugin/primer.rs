@@ -2,39 +2,71 @@
 //!
 //! AFL++ copies that mutator's result into one of two buffers, which it grows and swaps. Throughout
 //! a mutator's stage it goes on using an old pointer to one of them. It never shrinks either, so our
-//! stage waits until both have been grown, by handing havoc one input of the largest size in each.
+//! stage waits until both have been grown, by handing havoc inputs of the largest size.
+//!
+//! We never learn where a buffer moves as it grows, and the other may then take its place. But two
+//! fills at one address were either of a buffer that stayed there, or of both.
 
 #[derive(Default)]
 pub(super) struct Primer {
-    /// The addresses of the two buffers that were last seen to be large.
-    large: [usize; 2],
-    /// The next mutant starts in the buffer that was just grown, wherever it has moved.
-    just_grown: bool,
+    /// The address at each fill. There are six at most.
+    fills: Vec<usize>,
+    /// How many addresses have had two.
+    settled: usize,
     filler: Vec<u8>,
 }
 
 impl Primer {
-    /// Call before the first operator of each mutant. Says whether this buffer must be grown.
-    pub fn must_grow(&mut self, buffer: &[u8]) -> bool {
-        let address = buffer.as_ptr() as usize;
-        if std::mem::take(&mut self.just_grown) && !self.large.contains(&address) {
-            self.large = [address, self.large[0]];
+    /// Call before a mutant's first operator. Says whether the buffer at `address` must be filled.
+    pub fn must_grow(&mut self, address: usize) -> bool {
+        let earlier = self.fills.iter().filter(|&&filled| filled == address).count();
+        let must_grow = earlier < 2 && !self.is_ready();
+        if must_grow {
+            self.fills.push(address);
+            self.settled += earlier;
         }
-        self.just_grown = !self.large.contains(&address);
-        self.just_grown
+        must_grow
     }
 
     pub fn is_ready(&self) -> bool {
-        !self.large.contains(&0)
-    }
-
-    /// Other stages have run, and may have swapped the buffers.
-    pub fn interrupt(&mut self) {
-        self.just_grown = false;
+        self.settled == 2
     }
 
     pub fn filler(&mut self, max_size: usize) -> &[u8] {
         self.filler.resize(max_size, 0);
         &self.filler
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_buffers_are_large_after_a_few_fills_however_they_move_and_swap() {
+        for seed in 0..1000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut primer, mut fills) = (Primer::default(), 0);
+            // Each has an address, and may be large. The first is the one that havoc starts in.
+            let mut buffers = [(0, false), (1, false)];
+            let mut grow = |buffers: &mut [(usize, bool); 2], which: usize| {
+                let address = random.usize(..4);
+                if !buffers[which].1 && address != buffers[1 - which].0 {
+                    buffers[which].0 = address;
+                }
+                random.bool()
+            };
+            for _ in 0..200 {
+                if primer.must_grow(buffers[0].0) {
+                    grow(&mut buffers, 0);
+                    (buffers[0].1, fills) = (true, fills + 1);
+                }
+                assert!(!primer.is_ready() || (buffers[0].1 && buffers[1].1), "seed {seed}");
+                if grow(&mut buffers, 1) {
+                    buffers.swap(0, 1);
+                }
+            }
+            assert!(primer.is_ready() && fills <= 6, "seed {seed}: {fills} fills");
+        }
     }
 }
