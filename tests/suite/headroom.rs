@@ -8,7 +8,11 @@ const HARNESS: &str = "-O1 -DDRIVER -fsanitize=fuzzer";
 
 /// Fuzzes until every line of `bounds.c` with that label is triggered.
 fn triggers(workspace: &Workspace, label: &str, without: &str) -> Value {
-    let mut command = workspace.afl_fuzz("-t 2000 -- ./target");
+    triggers_under("", workspace, label, without)
+}
+
+fn triggers_under(options: &str, workspace: &Workspace, label: &str, without: &str) -> Value {
+    let mut command = workspace.afl_fuzz(&format!("{options} -t 2000 -- ./target"));
     // AFL++ sees no coverage in the parsers, and would trim the seeds to nonsense.
     command.env("AFL_DISABLE_TRIM", "1").env("BAYZZER_WITHOUT", without);
     workspace.start(&mut command).stop_when(|status| {
@@ -52,7 +56,9 @@ fn an_input_is_cut_together_with_the_lengths_that_count_it() {
 fn the_closest_inputs_climb_where_nothing_can_be_solved() {
     let workspace = Workspace::new();
     workspace.build("bounds.c", HARNESS).seed([b'K'; 25]);
-    assert!(triggers_of(&triggers(&workspace, "kept", "solving,copying"), "closing") >= 1);
+    // With one length, the time does not depend on which other lengths are kept first.
+    let status = triggers_under("-g 25 -G 25", &workspace, "kept", "solving,copying");
+    assert!(triggers_of(&status, "closing") >= 1);
 }
 
 #[test]
