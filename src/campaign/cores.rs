@@ -4,7 +4,7 @@
 use crate::files;
 use parking_lot::Mutex;
 use rustix::{
-    process::{Pid, getppid},
+    process::{Pid, getpid, getppid},
     thread::{CpuSet, sched_getaffinity, sched_setaffinity},
 };
 use std::{
@@ -56,6 +56,12 @@ impl Cores {
         }
         *free
     }
+}
+
+/// Whether all the time that the calling thread takes is taken from the fuzzer.
+pub(crate) fn is_on_fuzzers_core() -> bool {
+    let core_of = |thread| only_core(&sched_getaffinity(thread).ok()?);
+    core_of(None).is_some_and(|own| core_of(Some(getpid())) == Some(own))
 }
 
 fn taken_by(process: &Path) -> Option<usize> {

@@ -1,7 +1,7 @@
 //! Inference for all instances on a machine. Whichever first sees a request meets it, so there is
 //! no leader whose death would have to be noticed.
 
-use super::{Background, Load, SharedState};
+use super::{Background, Load, SharedState, is_on_fuzzers_core};
 use crate::{
     analysis::{LiveNetwork, SiteNetwork},
     error::Result,
@@ -9,10 +9,12 @@ use crate::{
 };
 use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// On the fuzzer's own core, each inference is followed by a rest so many times as long.
+const REST_FACTOR: u32 = 8;
 
 /// Gives the duty up even in a panic, so that another instance can take it.
 struct OnDuty<'a>(&'a Membership);
@@ -31,18 +33,23 @@ pub(super) fn start(
     let live = move |network: SiteNetwork| {
         LiveNetwork::new(if propagates { network } else { network.without_links() })
     };
-    let mut network = live(network);
+    let (mut network, mut rests_until) = (live(network), Instant::now());
     Background::start("bayzzer-infer", Load::Computes, state, move |state, is_stopping| {
         let board = state.board();
         if let Some(better) = state.better_network.lock().take() {
             network = live(better);
             board.ask();
         }
-        if board.open_request().is_some() && state.membership.take(Duty::Inference) {
+        let began = Instant::now();
+        let is_wanted = began >= rests_until && board.open_request().is_some();
+        if is_wanted && state.membership.take(Duty::Inference) {
             let _duty = OnDuty(&state.membership);
             // Another instance may have met it in the meantime.
             if let Some(request) = board.open_request() {
                 answer(&mut network, state, request, is_stopping);
+            }
+            if is_on_fuzzers_core() {
+                rests_until = Instant::now() + REST_FACTOR * began.elapsed();
             }
         }
         POLL_INTERVAL

@@ -21,7 +21,7 @@ pub use view::{CampaignView, Fate};
 pub(crate) use view::{FindingFate, InstanceView};
 
 pub(crate) use background::{Background, Load};
-pub(crate) use cores::Cores;
+pub(crate) use cores::{Cores, is_on_fuzzers_core};
 pub(crate) use joining::{Arrival, Joined, join};
 pub(crate) use outlook::Outlook;
 pub(crate) use state::{SharedKnowledge, SharedState};

@@ -2,7 +2,7 @@
 //! that only the worker has run, crashes, hangs, and the queue. `bayzzer status` lists what it finds.
 
 use crate::{
-    campaign::{Background, Load, SharedState},
+    campaign::{Background, Load, SharedState, is_on_fuzzers_core},
     error::Result,
     files,
     program::SiteId,
@@ -32,11 +32,14 @@ use xxhash_rust::xxh64::xxh64;
 /// Each account may use the processor for this long, and then for one part of the time in so many.
 const ALLOWANCE: Duration = Duration::from_millis(400);
 const SHARE: u32 = 200;
+/// On the fuzzer's own core, only new crashes get the allowance. All else first saves up this much.
+const DEPOSIT: Duration = Duration::from_millis(150);
 const PAUSE: Duration = Duration::from_millis(250);
 /// Listing the folders takes at most one part of the time in so many.
 const LISTING_SHARE: u32 = 500;
 /// How long a stopping fuzzer waits for it.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
+const BRIEF_RUN: Duration = Duration::from_secs(60);
 /// The fuzzer has shown that a saved hang is one, so it only has to be found in its loop.
 const TIME_TO_LOCATE: Duration = Duration::from_millis(250);
 const MOST_REMEMBERED: usize = 1 << 16;
@@ -88,6 +91,8 @@ struct Inspector {
     listed: HashSet<u64>,
     next_listing: Instant,
     started: Instant,
+    /// An earlier run has examined this same build.
+    goes_on: bool,
     /// By account.
     spent: [Duration; 3],
     explained: Arc<Mutex<HashSet<u64>>>,
@@ -114,6 +119,7 @@ impl Inspection {
             listed: HashSet::new(),
             next_listing: Instant::now(),
             started: Instant::now(),
+            goes_on: FaultList::of(folder).build == Trigger::build_of(build),
             spent: Default::default(),
             explained: Arc::clone(&explained),
             triggers: sender,
@@ -158,8 +164,12 @@ impl Inspector {
         if Instant::now() >= self.next_listing {
             self.look_for_inputs();
         }
-        let allowed = ALLOWANCE + self.started.elapsed() / SHARE;
+        let (earned, is_crowded) = (self.started.elapsed() / SHARE, is_on_fuzzers_core());
         let is_due = |&task: &Task| {
+            let allowed = match is_crowded && task != Task::Crash {
+                true => earned.saturating_sub(DEPOSIT),
+                false => earned + ALLOWANCE,
+            };
             self.spent[task.account()] < allowed && self.waiting_for(task).next().is_some()
         };
         let due = Task::ALL.into_iter().find(is_due);
@@ -178,14 +188,25 @@ impl Inspector {
         from_first.take_while(move |(each, _)| *each == task).map(|(_, path)| path)
     }
 
-    /// A long queue is left to `bayzzer report`.
+    /// A long queue is left to `bayzzer report`. After a short run that went on from another, so are
+    /// old inputs and further hangs, or each of a project's turns would end with a wait for them.
     fn finish(&mut self, give_up: &dyn Fn() -> bool) -> Result<Duration> {
         self.look_for_inputs();
-        while let Some(&(task, _)) = self.waiting.first()
-            && (task < Task::Entry || self.waiting.len() <= 2 * BATCH)
-            && !give_up()
-        {
-            self.examine_next(task, give_up)?;
+        let is_brief = self.goes_on && self.started.elapsed() < BRIEF_RUN;
+        let lists_hang = self.list.faults.iter().any(|fault| fault.category == Category::Hang);
+        let is_wanted = |task: Task, waiting: usize| match task {
+            Task::Crash => true,
+            Task::Unchecked | Task::Hang => !(is_brief && lists_hang),
+            Task::Entry => waiting <= 2 * BATCH,
+            Task::OldCrash | Task::OldHang => !is_brief && waiting <= 2 * BATCH,
+        };
+        for task in Task::ALL {
+            while self.waiting_for(task).next().is_some()
+                && is_wanted(task, self.waiting.len())
+                && !give_up()
+            {
+                self.examine_next(task, give_up)?;
+            }
         }
         self.save().map(|()| Duration::ZERO)
     }

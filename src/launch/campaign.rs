@@ -257,6 +257,8 @@ impl Launcher {
         command.envs(executable.library_path.iter().map(|folders| ("LD_LIBRARY_PATH", folders)));
         // A turn may be over before AFL++ would first look at the other instances.
         command.envs(campaign.is_in_project.then_some(("AFL_IMPORT_FIRST", "1")));
+        // Each turn may begin by running the whole queue, and this makes that three runs an entry.
+        command.envs(campaign.is_in_project.then_some(("AFL_FAST_CAL", "1")));
         if let Some(folder) = Companions::folder_for(&self.target) {
             command.current_dir(folder);
         }

@@ -1,6 +1,6 @@
 //! Puts a starting instance together.
 
-use super::{dictionary, steering::Steering, turns::Turns};
+use super::{dictionary, hang_gate::HangGate, steering::Steering, turns::Turns};
 use crate::{
     campaign::Joined,
     error::Result,
@@ -14,7 +14,10 @@ use crate::{
     store::InstanceFolder,
     toolchain::AflCommand,
 };
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 pub(super) struct Parts {
     pub config: Config,
@@ -35,6 +38,7 @@ pub(super) fn assemble(
     command: &AflCommand,
     parts: Parts,
 ) -> Result<Steering> {
+    let goes_on = !joined.is_new_build;
     let Joined {
         state, knowledge, threads, progress, program, placement, build, flag_keys, ..
     } = joined;
@@ -72,6 +76,7 @@ pub(super) fn assemble(
         _ => Ok(Worker::new(runner)),
     };
     let has_cmplog = command.option(b'c').is_some_and(|program| program != "-");
-    let turns = Turns::new(has_cmplog, config.has(Mechanism::Yields));
+    let hang_gate = HangGate::new(Instant::now(), config.hang_limit, goes_on);
+    let turns = Turns::new(has_cmplog, config.has(Mechanism::Yields), hang_gate);
     Ok(Steering::new(engine, journal, probes, worker, turns))
 }

@@ -8,6 +8,7 @@ mod classifier;
 mod delivery;
 mod dictionary;
 mod fuzzed_program;
+mod hang_gate;
 mod hooks;
 mod new_seeds;
 mod primer;

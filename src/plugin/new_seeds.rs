@@ -39,6 +39,23 @@ pub(super) fn forgo_fast_resume(afl_folder: &Path) {
     let _ = fs::remove_file(afl_folder.join("fastresume.bin"));
 }
 
+/// AFL++ warns, and waits 3 s, if its statistics have another count than its queue. Without the fast
+/// resume it runs every entry again, and there is nothing to warn of.
+pub(super) fn recount(queue: &Path, afl_folder: &Path) {
+    const KEY: &str = "corpus_count ";
+    let (path, count) = (afl_folder.join("fuzzer_stats"), files::below(queue).count());
+    let Ok(statistics) = fs::read(&path) else { return };
+    let line = format!("{KEY}     : {count}\n");
+    let lines = statistics.split_inclusive(|&byte| byte == b'\n');
+    let right =
+        lines.map(|old| if old.starts_with(KEY.as_bytes()) { line.as_bytes() } else { old });
+    let right = Vec::from_iter(right).concat();
+    if right != statistics {
+        forgo_fast_resume(afl_folder);
+        let _ = files::replace(&path, &right);
+    }
+}
+
 pub(super) fn take_in(seeds: &Path, folder: &InstanceFolder, is_new_build: bool) -> Result<()> {
     let list = folder.path().join(NAME);
     // A fault that a seed once showed may be back in a new build.

@@ -102,6 +102,7 @@ pub(super) fn start(random_seed: u64) -> Result<Option<Adapter>> {
         new_seeds::forgo_fast_resume(folder.afl_folder());
     }
     new_seeds::take_in(given_seeds, &folder, joined.is_new_build)?;
+    resumed_queue.iter().for_each(|queue| new_seeds::recount(queue, folder.afl_folder()));
 
     let chain = Chain::of(&command);
     let keeps_original = command.variable(afl::KEEP_ORIGINAL).is_some();

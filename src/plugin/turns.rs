@@ -1,5 +1,6 @@
 //! Shares the time between the engine, the handing over of its survivors, and AFL++'s own stages.
 
+use super::hang_gate::HangGate;
 use crate::steer::{Engine, Find, Queue, Shares, Survivor, Worth};
 use std::time::{Duration, Instant};
 
@@ -41,10 +42,11 @@ pub(super) struct Turns {
     pub can_lend: bool,
     /// A hang takes AFL++ a second, and the first few tell the most.
     slow_count: u32,
+    hang_gate: HangGate,
 }
 
 impl Turns {
-    pub fn new(has_cmplog: bool, follows_yields: bool) -> Self {
+    pub fn new(has_cmplog: bool, follows_yields: bool, hang_gate: HangGate) -> Self {
         Self {
             shares: Shares::new(Account::Loans as usize, follows_yields),
             payer: Account::Free,
@@ -53,6 +55,7 @@ impl Turns {
             has_worker: true,
             can_lend: true,
             slow_count: 0,
+            hang_gate,
         }
     }
 
@@ -60,7 +63,12 @@ impl Turns {
     pub fn begin(&mut self, payer: Account, engine: &mut Engine) -> Instant {
         let now = Instant::now();
         let time = now - std::mem::replace(&mut self.since, now);
-        engine.take_finds().for_each(|find| self.shares.credit(Account::Engine as usize, find));
+        for find in engine.take_finds() {
+            self.shares.credit(Account::Engine as usize, find);
+            if find == Find::Edge {
+                self.hang_gate.found_edge(now);
+            }
+        }
         let afls = if self.has_worker { 1.0 } else { WITHOUT_WORKER };
         self.shares.set(Account::Engine as usize, Worth::ByYield(1.0));
         self.shares.set(Account::Stages as usize, Worth::ByYield(afls / 48.0));
@@ -114,6 +122,7 @@ impl Turns {
 
     pub fn is_due(&self, account: Account) -> bool {
         self.shares.balance(account as usize) >= 0.0
+            && (account != Account::Slow || self.hang_gate.is_open(self.since))
     }
 
     /// Whether the stages before havoc may go on with an entry that they have begun.

@@ -76,7 +76,7 @@ fn our_threads_leave_the_core_to_which_afl_has_bound_itself() {
     let workspace = Workspace::new();
     workspace.build("siblings.c", "-O1 -DPERSISTENT").seed([0, 0]);
     let usable = rustix::thread::sched_getaffinity(None).unwrap();
-    let own = (0..).find(|&core| usable.is_set(core)).unwrap().to_string();
+    let own = first_core().to_string();
     let mut command = workspace.afl_fuzz(&format!("-b {own} -t 2000 -- ./target"));
     let mut fuzzer = workspace.start(command.env_remove("AFL_NO_AFFINITY"));
     fuzzer.wait_for(|status| confirmed(status, 1));
@@ -89,6 +89,36 @@ fn our_threads_leave_the_core_to_which_afl_has_bound_itself() {
         let threads = allowed_cores(id);
         threads.len() > 4 && threads.iter().all(is_placed)
     });
+}
+
+fn first_core() -> usize {
+    let usable = rustix::thread::sched_getaffinity(None).unwrap();
+    (0..).find(|&core| usable.is_set(core)).unwrap()
+}
+
+#[test]
+fn with_no_other_core_a_campaign_still_learns_and_short_runs_list_a_later_hang_and_leak() {
+    let workspace = Workspace::new();
+    let body = r#"static void *volatile last; static volatile char table[8];
+        if (size > 1 && data[0] == 'S') table[data[1] & 15] = 1;
+        if (access("armed", F_OK)) return 0;
+        if (size == 2 && data[0] == 'L') last = malloc(24), last = 0;
+        while (size == 77 && data[76] == 'H') table[0]++;"#;
+    workspace.harness("-O1", body).seed("La").seed("Sa");
+    let fuzz = format!("taskset -c {} bayzzer fuzz -i in -o out --afl=-t500+", first_core());
+    workspace
+        .start(&mut workspace.command(&format!("{fuzz} -- ./target")))
+        .stop_when(|status| confirmed(status, 1) && count(&status["inferences"]) > 1);
+    assert_eq!(workspace.rank("out")[0]["evidence"], true);
+
+    workspace.write("armed", "").write("out/default/hangs/id:900001,time:1,unchecked", [b'H'; 77]);
+    // On a busy machine, a run's end may have time for only one of them.
+    let lists_both = |_| {
+        workspace.command(&format!("{fuzz} -V 1 -- ./target")).succeeds();
+        let status = workspace.status();
+        ["hangs", "leaks"].iter().all(|list| !items(&status[list]).is_empty())
+    };
+    assert!((0..20).any(lists_both), "{:#}", workspace.status());
 }
 
 #[test]

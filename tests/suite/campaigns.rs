@@ -136,3 +136,15 @@ fn the_replay_command_has_the_targets_own_variables() {
         &["MODE='a b'", "LEVEL=\"${LEVEL?"],
     );
 }
+
+#[test]
+fn a_resume_with_new_seeds_is_not_held_up_by_afls_warning() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1 -DPERSISTENT").seed([0, 0]);
+    let first = workspace.fuzz_until("-t 2000 -- ./target", |status| executions(status) > 500);
+    let mut resume = workspace.seed("a later seed").afl_fuzz("-t 2000 -- ./target");
+    let mut fuzzer = workspace.start(resume.env("AFL_AUTORESUME", "1"));
+    fuzzer.wait_for(|status| executions(status) > executions(&first));
+    assert!(fuzzer.signal(Signal::INT) && !fuzzer.log().contains("modified"), "{}", fuzzer.log());
+    workspace.shell("grep -rq 'a later seed' out/default/queue").succeeds();
+}
