@@ -44,7 +44,7 @@ need_packages() {
   {
     quietly as_root apt-get update &&
       quietly as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y --no-install-recommends "${missing[@]}"
+        apt-get install -y --no-install-recommends -o DPkg::Lock::Timeout=600 "${missing[@]}"
   } || fail "cannot install ${missing[*]}" "as root, run: apt-get install ${missing[*]}"
 }
 
