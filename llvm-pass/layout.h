@@ -30,6 +30,10 @@
 // Names a file for the run-time to give to a harness, in the driver's place.
 #define BAYZZER_WHOLE_INPUT_VARIABLE "__BAYZZER_WHOLE_INPUT"
 
+// Names a file of inputs, each after its length in four bytes, that the harness
+// is to get before the driver's own.
+#define BAYZZER_BUNDLE_VARIABLE "__BAYZZER_BUNDLE"
+
 // Holds the descriptor of a socket, in the process that runs a harness's own
 // mutator.
 #define BAYZZER_MUTATOR_VARIABLE "__BAYZZER_MUTATOR_FD"

@@ -93,8 +93,9 @@ pub fn below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// At most the first `most` bytes of a file.
 pub(crate) fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(most as u64).read_to_end(&mut bytes)?;
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(most.min(file.metadata()?.len() as usize));
+    file.take(most as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

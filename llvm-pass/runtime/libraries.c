@@ -36,6 +36,7 @@ __attribute__((weak)) void __real___afl_manual_init(void);
 void __wrap___afl_manual_init(void) {
   open_libraries();
   __bayzzer_serve_mutators();
+  __bayzzer_run_bundle();
   if (!__bayzzer_serve_batches())
     __real___afl_manual_init();
 }

@@ -35,6 +35,15 @@ BAYZZER_INTERNAL void __bayzzer_rebind(const char *name, void *function);
 // Never returns if this process is to replay what AFL++'s driver cannot.
 BAYZZER_INTERNAL void __bayzzer_run_whole_input(int count, char **words);
 
+// Does nothing but in a replay of many inputs. It belongs where the driver is
+// about to run its file.
+BAYZZER_INTERNAL void __bayzzer_run_bundle(void);
+
+// The pass points this at the harness. OSS-Fuzz would take any program that
+// holds that one's name for a fuzz target.
+__attribute__((weak)) extern int (*const __bayzzer_harness)(const uint8_t *,
+                                                            size_t);
+
 // If the plugin has started this process as its worker, this returns true once
 // for each run, with the input in place. It belongs where AFL++ would fork.
 BAYZZER_INTERNAL bool __bayzzer_serve_batches(void);

@@ -9,11 +9,6 @@
 __attribute__((weak)) int LLVMFuzzerInitialize(int *count, char ***words);
 __attribute__((weak)) void __asan_poison_memory_region(const void *, size_t);
 
-// The pass points this at the harness. OSS-Fuzz would take any program that
-// holds that one's name for a fuzz target.
-__attribute__((weak)) extern int (*const __bayzzer_harness)(const uint8_t *,
-                                                            size_t);
-
 void __bayzzer_run_whole_input(int count, char **words) {
   const char *path = getenv(BAYZZER_WHOLE_INPUT_VARIABLE);
   if (!path)

@@ -14,7 +14,7 @@ use crate::{
     program::{Program, has_asan},
     secrets::Secrets,
     shared::{end_with_parent, limit_memory},
-    toolchain::sanitizer,
+    toolchain::{Sign, sanitizer},
 };
 use parking_lot::Mutex;
 use rustix::process::Signal;
@@ -60,6 +60,7 @@ pub(super) struct Knowledge {
     /// Where signals have come that no handler of its own takes.
     pub unhandled: Mutex<HashSet<Address>>,
     has_asan: OnceLock<bool>,
+    takes_bundles: OnceLock<bool>,
 }
 
 #[derive(Clone)]
@@ -137,6 +138,12 @@ impl Runner {
         self.program.as_ref().is_some_and(|program| program.provenance.has_harness_pointer)
     }
 
+    /// Through `llvm-pass/runtime/bundle.c`.
+    fn takes_bundles(&self) -> bool {
+        let has_sign = || Sign::Bundles.is_in(&self.record.program).unwrap_or(false);
+        self.can_replace_driver() && *self.knowledge.takes_bundles.get_or_init(has_sign)
+    }
+
     /// `prepare` also gets the path of the first input.
     pub fn trace(
         &self,
@@ -159,9 +166,14 @@ impl Runner {
         } else {
             Sandbox::create(&self.surroundings.scratch)?
         };
-        let Prepared { mut command, copies, stdin } =
-            sandbox.command(&self.record, &[inputs, end_mark].concat())?;
+        let is_bundled = inputs.len() > 1 && self.takes_bundles();
+        let Prepared { mut command, copies, stdin } = if is_bundled {
+            sandbox.command_for_bundle(&self.record, inputs)?
+        } else {
+            sandbox.command(&self.record, &[inputs, end_mark].concat())?
+        };
         self.set_up(&mut command, &sandbox);
+        command.envs(is_bundled.then_some((layout::BUNDLE_VARIABLE, &copies[0])));
         prepare(&mut command, &copies[0]);
         let witness = Witness::of(&[&copies[0], &copies[copies.len() - 1]]);
         // Reading an empty stdin leaves no sign.

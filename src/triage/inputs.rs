@@ -16,6 +16,9 @@ use std::{
 };
 use xxhash_rust::xxh64::xxh64;
 
+/// Past so many bytes, inputs are read again when they run.
+const MOST_HELD: usize = 64 << 20;
+
 /// Why an input is of interest; the more so, the earlier.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Origin {
@@ -44,7 +47,7 @@ pub(super) struct Input {
     pub folder: Option<InstanceFolder>,
     pub seconds: Option<f64>,
     pub trigger: Option<Trigger>,
-    /// That of a crash or hang is read at once, as a campaign that resumes renames their folders.
+    /// That of a crash or hang is always held, as a campaign that resumes renames their folders.
     content: Option<Vec<u8>>,
     pub length: usize,
     hash: u64,
@@ -59,6 +62,8 @@ pub struct Inputs {
     /// How many copies of the program are known to get on side by side.
     pub(super) instances: Option<usize>,
     sources: Vec<Arc<Source>>,
+    /// Of all that have been added.
+    bytes: usize,
 }
 
 impl Origin {
@@ -73,22 +78,6 @@ impl Origin {
 }
 
 impl Input {
-    pub fn read(path: PathBuf, source: &Arc<Source>, origin: Origin) -> Result<Self> {
-        let content = read(&path, source)?;
-        Ok(Self {
-            source: Arc::clone(source),
-            origin,
-            is_sure: false,
-            folder: None,
-            seconds: AflFolder::time_of(&path),
-            trigger: None,
-            length: content.len(),
-            hash: xxh64(&content, 0),
-            content: (origin <= Origin::Hang).then_some(content),
-            path,
-        })
-    }
-
     pub fn content(&self) -> Result<Cow<'_, [u8]>> {
         match &self.content {
             Some(content) => Ok(content.into()),
@@ -102,6 +91,29 @@ fn read(path: &Path, source: &Source) -> Result<Vec<u8>> {
 }
 
 impl Inputs {
+    pub(super) fn add(
+        &mut self,
+        path: PathBuf,
+        source: &Arc<Source>,
+        origin: Origin,
+    ) -> Result<&mut Input> {
+        let (content, number) = (read(&path, source)?, self.all.len());
+        self.bytes += content.len();
+        self.all.push(Input {
+            source: Arc::clone(source),
+            origin,
+            is_sure: false,
+            folder: None,
+            seconds: AflFolder::time_of(&path),
+            trigger: None,
+            length: content.len(),
+            hash: xxh64(&content, 0),
+            content: (origin <= Origin::Hang || self.bytes <= MOST_HELD).then_some(content),
+            path,
+        });
+        Ok(&mut self.all[number])
+    }
+
     pub fn provenances(&self) -> impl Iterator<Item = &Provenance> {
         let programs = self.sources.iter().filter_map(|it| it.examiner.runner.program.as_ref());
         programs.map(|program| &program.provenance)

@@ -2,7 +2,7 @@
 
 use super::{
     BinaryState, Inputs,
-    inputs::{Input, Origin, Source, is_newer},
+    inputs::{Origin, Source, is_newer},
 };
 use crate::{
     campaign::CampaignView,
@@ -37,13 +37,10 @@ impl Inputs {
             let source = self.source_of(&stored, view, &mut binaries, leader.is_none());
             for trigger in &instance.triggers {
                 // One that has gone since the listing is no longer part of the campaign.
-                if let Ok(mut input) =
-                    Input::read(folder.input_path(trigger), &source, Origin::Crash)
-                {
+                if let Ok(input) = self.add(folder.input_path(trigger), &source, Origin::Crash) {
                     input.is_sure =
                         source.state == BinaryState::Unchanged && trigger.build == build;
                     (input.seconds, input.trigger) = (Some(trigger.seconds), Some(trigger.clone()));
-                    self.all.push(input);
                 }
             }
             self.add_instance(folder.afl_folder(), &source, |path| {
@@ -73,9 +70,8 @@ impl Inputs {
             for path in AflFolder(folder).inputs(saved) {
                 let is_sure = source.state == BinaryState::Unchanged && is_of_last_build(&path);
                 let origin = Origin::of(saved, &path);
-                if let Ok(mut input) = Input::read(path, source, origin) {
+                if let Ok(input) = self.add(path, source, origin) {
                     input.is_sure = is_sure && origin == Origin::Crash;
-                    self.all.push(input);
                 }
             }
         }

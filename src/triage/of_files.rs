@@ -2,7 +2,7 @@
 
 use super::{
     BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
-    inputs::{Input, Origin, Source, is_newer},
+    inputs::{Origin, Source, is_newer},
 };
 use crate::{
     error::{Error, IoContext, Result},
@@ -161,8 +161,7 @@ impl Inputs {
                 let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
                 loose.insert(extension.clone(), source);
             }
-            self.all.push(Input::read(file, &loose[&extension], origin)?);
-            return Ok(());
+            return self.add(file, &loose[&extension], origin).map(drop);
         };
         if !instances.contains_key(instance) {
             instances.insert(instance.to_owned(), self.instance(instance, named, usage)?);
@@ -179,9 +178,7 @@ impl Inputs {
             record.longest_input = LARGEST_FILE;
         }
         let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
-        let mut input = Input::read(file.clone(), &source, origin)?;
-        input.is_sure = is_sure;
-        self.all.push(input);
+        self.add(file, &source, origin)?.is_sure = is_sure;
         if let Some(own) = own {
             self.saved_by(own, self.all.len() - 1);
         }

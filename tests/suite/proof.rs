@@ -80,6 +80,35 @@ fn a_harness_gets_every_input_whole_and_with_its_flags_and_options() {
 }
 
 #[test]
+fn a_corpus_is_replayed_whole_in_few_processes_with_or_without_our_run_time() {
+    let workspace = Workspace::new();
+    let source = "static FILE *seen;
+        int LLVMFuzzerInitialize(int *count, char ***words) {
+          return fprintf(seen = fopen(\"seen\", \"a\"), \"start %d\\n\", *count) < 0;
+        }
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+          return fprintf(seen, \"%.*s\\n\", (int)size, data) + data[size - (*data != '!')] < 0;
+        }";
+    workspace.compile("-O1 -fsanitize=fuzzer", source);
+    workspace.shell("AFL_USE_ASAN=1 afl-clang-fast -fsanitize=fuzzer target.c -o plain").succeeds();
+    let inputs = Vec::from_iter((1..400).map(|number| format!("{number},").repeat(number % 7 + 1)));
+    inputs.iter().for_each(|input| _ = workspace.seed(input));
+    for (program, has_a_file_for_each) in [("./target", false), ("./plain", true)] {
+        workspace.write("seen", "");
+        gate(&workspace, &format!("{program} in")).succeeds();
+        let seen = std::fs::read_to_string(workspace.path("seen")).unwrap();
+        let (starts, lines): (Vec<_>, Vec<_>) =
+            seen.lines().partition(|it| it.starts_with("start"));
+        assert!(inputs.iter().all(|input| lines.contains(&&input[..])), "{program}");
+        assert!(starts.len() < inputs.len() / 4, "{starts:?}");
+        assert_eq!(starts.iter().any(|&start| start != "start 2"), has_a_file_for_each);
+    }
+    workspace.seed("!overrun");
+    let report = workspace.command("bayzzer replay ./target in --json").json();
+    assert_eq!(report["faults"][0]["kind"], "heap-buffer-overflow");
+}
+
+#[test]
 fn a_replay_sees_what_the_fuzzer_cannot_and_the_gate_replays_the_queue() {
     let workspace = Workspace::new();
     let source = format!(
