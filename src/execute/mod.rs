@@ -4,10 +4,12 @@
 mod harness;
 mod probes;
 mod process;
+mod quarantine;
 mod standalone;
 mod worker;
 
 pub(crate) use harness::HarnessMutator;
 pub(crate) use probes::Probes;
+pub(crate) use quarantine::Quarantine;
 pub(crate) use standalone::Standalone;
 pub(crate) use worker::Worker;

@@ -1,6 +1,6 @@
 //! Starts the worker's process, wakes it for each batch, and ends it.
 
-use super::Probes;
+use super::{Probes, Quarantine};
 use crate::{
     layout,
     replay::{Runner, Sandbox},
@@ -19,9 +19,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// ASan keeps so many MiB of freed blocks from being used again. It need only hold one run's, and
-/// more would have every run touch memory that is not in the processor's cache.
-pub(super) const QUARANTINE: u64 = 4;
 /// Nobody reads the worker's reports, and its own handlers deal with signals.
 const OPTIONS: &str = "symbolize=0:malloc_context_size=0:log_path=stderr:print_legend=0:\
     fast_unwind_on_fatal=1:allocator_release_to_os_interval_ms=-1:use_sigaltstack=1:\
@@ -44,7 +41,7 @@ pub(super) struct Process {
 
 impl Process {
     /// It gets new memory to share, as the last one may have written anything there.
-    pub fn start(runner: &Runner, probes: &Probes) -> io::Result<Self> {
+    pub fn start(runner: &Runner, probes: &Probes, quarantine: &Quarantine) -> io::Result<Self> {
         let failed = |error: crate::error::Error| io::Error::other(error.cause);
         let (batch, probes) = (BatchMap::create()?, probes.with_new_map().map_err(failed)?);
         let (socket, theirs) = UnixStream::pair()?;
@@ -59,7 +56,7 @@ impl Process {
             command.env("LD_BIND_NOW", "1").env_remove("AFL_MAP_SIZE");
             probes.map.lend_to(command);
         };
-        let options = format!("{OPTIONS}:quarantine_size_mb={QUARANTINE}");
+        let options = format!("{OPTIONS}:{}", quarantine.options());
         let (child, sandbox) = runner.start_worker(&options, prepare).map_err(failed)?;
         drop(theirs);
         let mut process = Self { child, socket, batch, probes, _sandbox: sandbox };

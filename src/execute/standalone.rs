@@ -1,6 +1,6 @@
 //! A worker for a command that has no AFL++ beside it.
 
-use super::{Probes, Worker};
+use super::{Probes, Quarantine, Worker};
 use crate::{
     error::{Error, Result},
     layout,
@@ -32,17 +32,17 @@ impl Standalone {
             record
         });
         // AFL++ sets this for a program that starts its fork server itself.
-        let worker = Worker::new(runner.changed(|mut record| {
+        let of_worker = runner.changed(|mut record| {
             record
                 .environment
                 .extend(is_deferred.then(|| ("__AFL_DEFER_FORKSRV".into(), "1".into())));
             record
-        }));
+        });
         let probes = Probes::new(ProbeMap::create(&program)?, program, &[], runner.secrets.clone());
         Ok(Self {
             probes: probes.seeing_every_block(),
             runner,
-            worker,
+            worker: Worker::new(of_worker, Quarantine::LARGE),
             outcome: Outcome::default(),
         })
     }

@@ -1,10 +1,7 @@
 //! Has the worker run batches, replaces one that dies or stalls, and takes more care the more
 //! often AFL++ disagrees with it.
 
-use super::{
-    Probes,
-    process::{Process, QUARANTINE},
-};
+use super::{Probes, Quarantine, process::Process};
 use crate::{
     layout,
     replay::Runner,
@@ -29,6 +26,7 @@ pub(crate) struct Worker {
     runner: Runner,
     process: Option<Process>,
     care: u64,
+    quarantine: Quarantine,
     /// The count at the last batch. After each disagreement, its state is suspect.
     disagreed: u32,
     next_forgetting: Instant,
@@ -38,11 +36,12 @@ pub(crate) struct Worker {
 }
 
 impl Worker {
-    pub fn new(runner: Runner) -> Self {
+    pub fn new(runner: Runner, quarantine: Quarantine) -> Self {
         Self {
             runner,
             process: None,
             care: layout::AS_WRITTEN,
+            quarantine,
             disagreed: 0,
             next_forgetting: Instant::now(),
             started: Instant::now(),
@@ -73,10 +72,14 @@ impl Worker {
             Some(process) => (process, began),
             none => {
                 let process =
-                    Process::start(&self.runner, probes).map_err(|error| match error.kind() {
-                        ErrorKind::UnexpectedEof => "the program ended before it was ready".into(),
-                        ErrorKind::WouldBlock => "it did not start in time".into(),
-                        _ => format!("it cannot start: {error}"),
+                    Process::start(&self.runner, probes, &self.quarantine).map_err(|error| {
+                        match error.kind() {
+                            ErrorKind::UnexpectedEof => {
+                                "the program ended before it was ready".into()
+                            }
+                            ErrorKind::WouldBlock => "it did not start in time".into(),
+                            _ => format!("it cannot start: {error}"),
+                        }
                     })?;
                 self.lost_time += began.elapsed() * u32::from(self.failures > 0);
                 (none.insert(process), Instant::now())
@@ -98,7 +101,7 @@ impl Worker {
         process.probes.switch_on(&batch.watch);
         let answer = process.run(began + BUDGET + 2 * batch.limit + PATIENCE);
         outcome.clear();
-        process.batch.read(batch.len(), QUARANTINE << 20, outcome);
+        process.batch.read(batch.len(), self.quarantine.bytes(), outcome);
         let run_of = |reading, edge| process.batch.closest(reading, edge);
         process.probes.read(&batch.watch, run_of, &mut outcome.readings);
         let has_failed = answer.is_err() || outcome.runs.is_empty();
@@ -112,6 +115,9 @@ impl Worker {
             self.lost_time += began.elapsed();
         }
         share_out(began.elapsed(), &mut outcome.runs);
+        if self.quarantine.observe(&outcome.runs) {
+            self.process = None;
+        }
         let is_useless = has_failed
             && self.failures >= MOST_FAILURES
             && 10 * self.lost_time > self.started.elapsed();

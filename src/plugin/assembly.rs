@@ -4,7 +4,7 @@ use super::{dictionary, hang_gate::HangGate, steering::Steering, turns::Turns};
 use crate::{
     campaign::Joined,
     error::Result,
-    execute::{HarnessMutator, Probes, Worker},
+    execute::{HarnessMutator, Probes, Quarantine, Worker},
     journal::{Journal, Recorder},
     mutate::Literals,
     papers,
@@ -73,7 +73,7 @@ pub(super) fn assemble(
         (false, _) => Err("BAYZZER_WITHOUT switches that off".into()),
         _ if !parts.has_worker => Err("another release linked the program; link it again".into()),
         (_, false) => Err("the program reads one fixed file, which belongs to AFL++".into()),
-        _ => Ok(Worker::new(runner)),
+        _ => Ok(Worker::new(runner, Quarantine::SMALL)),
     };
     let has_cmplog = command.option(b'c').is_some_and(|program| program != "-");
     let hang_gate = HangGate::new(Instant::now(), config.hang_limit, goes_on);

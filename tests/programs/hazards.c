@@ -61,6 +61,24 @@ BARE static void consume(const uint8_t *data, size_t size) {
   sink = write(log, ")", 1);
   close(log);
 }
+#elif defined(CHURNING)
+// Notes whether ASan still guards a block after 2 MiB of later frees.
+int __asan_address_is_poisoned(const volatile void *address);
+
+static void consume(const uint8_t *data, size_t size) {
+  enum { BLOCK = 16 << 10 };
+  char *volatile first = malloc(BLOCK), *volatile later;
+  free(first);
+  int is_guarded = 1;
+  for (int round = 0; round < 128; ++round) {
+    later = malloc(BLOCK);
+    is_guarded &= __asan_address_is_poisoned(first);
+    free(later);
+  }
+  // No edge may tell the worker from AFL++.
+  const char *names[] = {"in-afl", "in-afl", "reused", "guarded"};
+  mkdir(names[2 * is_worker() + is_guarded], 0700);
+}
 #elif defined(LATE)
 static void consume(const uint8_t *data, size_t size) {
   char *volatile first = malloc(60000), *volatile blocks[400];

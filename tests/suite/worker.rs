@@ -103,6 +103,15 @@ fn a_wild_write_into_the_batch_does_no_harm() {
 }
 
 #[test]
+fn the_quarantine_grows_for_a_program_that_frees_more_in_a_run() {
+    let workspace = misbehaving("CHURNING");
+    let status =
+        workspace.fuzz_until("-t 2000 -- ./target", |_| workspace.path("guarded").exists());
+    assert!(workspace.path("reused").exists());
+    assert_eq!(status["without_worker"], Value::Null);
+}
+
+#[test]
 fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
     let workspace = misbehaving("ALLOCATING");
     let runs = || fs::read_to_string(workspace.path("endless")).unwrap_or_default();
