@@ -10,7 +10,8 @@ ascent::ascent_source! {
     relation memory(Variable, SiteId);
     // Those operands that are indices or lengths.
     relation index(Variable, SiteId);
-    // What the site's own function shows: see llvm-pass/value-flow/traits.cpp.
+    // What the site's own function shows: see llvm-pass/value-flow/traits.cpp. With SVF, also
+    // whether its pointer may be stale: see llvm-pass/svf/stale.h.
     relation shows(SiteId, Trait);
 
     // The fewest flows between the real input and a value.

@@ -3,6 +3,7 @@
 // analysis. This program links SVF, and so has SVF's licence.
 #include "../value-flow/values.h"
 #include "omitted.h"
+#include "stale.h"
 
 #include "MSSA/SVFGBuilder.h"
 #include "SVF-LLVM/SVFIRBuilder.h"
@@ -53,6 +54,7 @@ int main(int Count, char **Arguments) {
                         Site, Operand->getType()->isIntegerTy());
         }
   llvm::ExitOnError()(Out.write(Paths[1]));
+  llvm::ExitOnError()(bayzzer::addStaleSites(Program, Pointers, Paths[1]));
   // Freeing SVF's graphs takes seconds.
   _exit(0);
 }

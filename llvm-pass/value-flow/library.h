@@ -57,6 +57,11 @@ struct LibraryModel {
 
 LibraryModel modelOf(llvm::StringRef Function);
 
+// It is free, or one of the forms of delete.
+inline bool isRelease(llvm::StringRef Function) {
+  return Function == "free" || Function.take_front(3) == "_Zd";
+}
+
 } // namespace bayzzer
 
 #endif

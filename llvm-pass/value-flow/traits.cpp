@@ -1,6 +1,7 @@
 #include "traits.h"
 
 #include "../checks.h"
+#include "library.h"
 #include "values.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
@@ -181,7 +182,7 @@ private:
   void readCall(const CallBase &Call) {
     const Function *Callee = directCallee(Call);
     const StringRef Name = Callee ? Callee->getName() : "";
-    note(true, Name == "free" || hasPrefix(Name, "_Zd") ? "release" : "call");
+    note(true, isRelease(Name) ? "release" : "call");
     for (const Value *Argument : Call.args())
       if (Argument->getType()->isPointerTy()) {
         if (!isa<Constant>(Argument))

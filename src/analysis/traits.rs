@@ -37,6 +37,7 @@ pub enum Trait {
     NearInput,
     Unguarded,
     Fixed,
+    Stale,
 }
 
 impl fmt::Display for Trait {

@@ -16,9 +16,20 @@ const BASE: &str = "base";
 const LARGEST_FACTOR: f64 = 1e6;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<f64>")]
 pub struct Weights {
     /// Logarithms: of each trait's factor, and last of the odds of a site without traits.
     logs: Vec<f64>,
+}
+
+/// As an analysis file has them. A trait that its release did not know has the factor 1.
+impl From<Vec<f64>> for Weights {
+    fn from(mut logs: Vec<f64>) -> Self {
+        let base = logs.pop().unwrap_or_default();
+        logs.resize(Trait::value_variants().len(), 0.0);
+        logs.push(base);
+        Self { logs }
+    }
 }
 
 impl Default for Weights {
@@ -111,5 +122,20 @@ impl fmt::Display for Weights {
         writeln!(out, "version\t{VERSION}\n{BASE}\t{:.6}", bounded(self.base().exp()))?;
         let mut traits = Trait::value_variants().iter();
         traits.try_for_each(|&each| writeln!(out, "{each}\t{:.6}", bounded(self.factor(each))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_weights_from_before_a_trait_keep_their_base_and_their_factors() {
+        let (now, mut logs) = (Weights::default(), Weights::default().logs);
+        logs.drain(Trait::Stale as usize..logs.len() - 1);
+        let stored: Weights = postcard::from_bytes(&postcard::to_stdvec(&logs).unwrap()).unwrap();
+        assert_eq!((stored.base(), stored.factor(Trait::Stale)), (now.base(), 1.0));
+        assert_eq!(stored.factor(Trait::Fixed), now.factor(Trait::Fixed));
+        assert_eq!(postcard::from_bytes(&postcard::to_stdvec(&now).unwrap()), Ok(now));
     }
 }

@@ -100,11 +100,13 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
         inferences: progress.counters.inferences.into(),
         analysis: checksum.into(),
         better_network: None.into(),
+        stale_sites: Default::default(),
         is_fuzzing: false.into(),
         problem: None.into(),
         cores: arrival.cores,
     });
 
+    state.note_stale_sites(&analysis);
     let network = SiteNetwork::of(&analysis, Model::default());
     let flag_keys = analysis.flag_keys().collect();
     let Analysis { program, placement, derivations, .. } = analysis;

@@ -52,6 +52,7 @@ fn refine(
     (analysis.back_end, analysis.derivations) = (BackEnd::Svf, derivations);
     state.analysis.store(keep_copy(&analysis, folder)?, Relaxed);
     *state.better_network.lock() = Some(SiteNetwork::of(&analysis, Model::default()));
+    state.note_stale_sites(&analysis);
     notify("SVF has finished, and its value flow now ranks the sites");
     Ok(())
 }

@@ -3,7 +3,7 @@
 
 use super::Cores;
 use crate::{
-    analysis::{Evidence, SiteNetwork},
+    analysis::{Analysis, BackEnd, Evidence, SiteNetwork, Trait},
     error::Error,
     program::SiteId,
     shared::{Board, Membership},
@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicU64},
     },
     thread::Thread,
@@ -36,6 +36,7 @@ pub(crate) struct SharedState {
     pub analysis: AtomicU64,
     /// From SVF, until the inference thread takes it.
     pub better_network: Mutex<Option<SiteNetwork>>,
+    pub stale_sites: OnceLock<Vec<SiteId>>,
     /// Until then AFL++ changes the environment, so our threads must not read it.
     pub is_fuzzing: AtomicBool,
     /// A thread's latest failure, until it is reported. The thread tries again.
@@ -47,6 +48,15 @@ pub(crate) struct SharedState {
 impl SharedState {
     pub fn board(&self) -> &Board {
         &self.membership.board
+    }
+
+    /// Only SVF tells them.
+    pub(super) fn note_stale_sites(&self, analysis: &Analysis) {
+        if analysis.back_end == BackEnd::Svf {
+            let sites = (0..).map(SiteId).zip(&analysis.derivations.traits);
+            let stale = sites.filter(|(_, traits)| traits.iter().any(|each| each == Trait::Stale));
+            let _ = self.stale_sites.set(stale.map(|(site, _)| site).collect());
+        }
     }
 }
 
@@ -147,6 +157,10 @@ impl Knowledge for SharedKnowledge {
             self.first_sites.iter().for_each(|site| probabilities[site.index()] = 1.0);
         }
         Some(probabilities)
+    }
+
+    fn stale_sites(&self) -> &[SiteId] {
+        self.state.stale_sites.get().map_or(&[], Vec::as_slice)
     }
 
     fn puts_findings_first(&self) -> bool {

@@ -3,12 +3,12 @@
 use crate::{
     error::Result,
     findings::{Flag, flags_by_block},
-    program::{BranchId, Edge, Operands, Program, SiteId},
+    program::{BranchId, Edge, Operands, Program},
     secrets::Secrets,
     shared::{Logging, ProbeMap},
     steer::{Readings, Watch},
 };
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 /// In a survey, each gauge follows 2 to the this many accesses.
 const IN_A_SURVEY: u8 = 8;
@@ -20,7 +20,8 @@ pub(crate) struct Probes {
     witnesses: Vec<BranchId>,
     /// The solvers would copy one into the queue, so they are not shown it.
     secrets: Arc<Secrets>,
-    of_flagged_sites: HashMap<SiteId, usize>,
+    /// By site: the number of its probe.
+    of_sites: Arc<[Option<u32>]>,
 }
 
 impl Probes {
@@ -31,18 +32,20 @@ impl Probes {
         secrets: Arc<Secrets>,
     ) -> Self {
         let flagged = flags_by_block(flags);
-        let (mut witnesses, mut of_flagged_sites) = (Vec::new(), HashMap::new());
-        for (number, probe) in program.probes().iter().enumerate().filter(|_| !flags.is_empty()) {
-            let mut blocks = probe.blocks.iter().filter(|it| flagged.contains_key(it));
+        let (mut witnesses, mut of_sites) = (Vec::new(), vec![None; program.site_count()]);
+        for (number, probe) in (0..).zip(program.probes()) {
+            let mut blocks = probe.blocks.iter();
             match probe.branch {
-                Some(branch) => witnesses.extend(blocks.next().map(|_| branch)),
+                Some(branch) => {
+                    witnesses.extend(blocks.any(|it| flagged.contains_key(it)).then_some(branch))
+                }
                 None => {
                     let sites = blocks.flat_map(|&block| &program.flow.block(block).sites);
-                    of_flagged_sites.extend(sites.map(|&site| (site, number)));
+                    sites.for_each(|site| of_sites[site.index()] = Some(number));
                 }
             }
         }
-        Self { map, program, witnesses, secrets, of_flagged_sites }
+        Self { map, program, witnesses, secrets, of_sites: of_sites.into() }
     }
 
     /// [`Watch::Blocks`] then misses none, and runs are slower.
@@ -61,14 +64,14 @@ impl Probes {
             program,
             witnesses,
             secrets: Arc::clone(&self.secrets),
-            of_flagged_sites: self.of_flagged_sites.clone(),
+            of_sites: Arc::clone(&self.of_sites),
         })
     }
 
     /// The offset in the map of the probe that the worker is to watch, or 0.
     pub fn through(&self, watch: &Watch) -> usize {
         let Watch::Through(site) = watch else { return 0 };
-        self.of_flagged_sites.get(site).map_or(0, |&probe| self.map.offset_of(probe))
+        self.of_sites[site.index()].map_or(0, |probe| self.map.offset_of(probe as usize))
     }
 
     pub fn switch_on(&self, watch: &Watch) {

@@ -121,7 +121,7 @@ pub enum Mechanism {
     Solving,
     /// An access's offset, length or bound is looked for in the input
     Copying,
-    /// Inputs are kept for each further edge that they take together with a flagged site
+    /// Inputs are kept for each further edge that they take together with a flagged or a stale site
     Paths,
     /// Triggers are mutated
     Relatives,

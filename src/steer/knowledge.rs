@@ -45,6 +45,11 @@ pub trait Knowledge {
     /// Each site's probability, once inference has caught up with the last update.
     fn probabilities(&mut self) -> Option<Vec<f64>>;
 
+    /// Those whose pointer may outlive its object, in order. They may become known later, once.
+    fn stale_sites(&self) -> &[SiteId] {
+        &[]
+    }
+
     /// Whether the user trusts the findings with all the time.
     fn puts_findings_first(&self) -> bool {
         false

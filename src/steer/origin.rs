@@ -40,7 +40,7 @@ pub enum Work {
     Borrowing,
     /// Looking for length fields.
     Framing,
-    /// Mutating the inputs that take different paths through a flagged site.
+    /// Mutating the inputs that take different paths through a flagged or a stale site.
     Varying,
 }
 

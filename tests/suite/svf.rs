@@ -15,6 +15,43 @@ fn svf_finds_ten_flows_and_no_unrelated_one() {
 }
 
 #[test]
+fn a_pointer_that_is_held_across_its_objects_release_ranks_first() {
+    let workspace = Workspace::new();
+    workspace.build("stale.c", "-O1").command("bayzzer analyze target --value-flow svf").succeeds();
+    let stores = workspace.rank("target").into_iter().filter(|site| site["operation"] == "store");
+    let ranked = Vec::from_iter(stores.map(|site| {
+        (site["line"].as_u64().unwrap(), items(&site["traits"]).contains(&"stale".into()))
+    }));
+    for (line, why) in marks("stale.c", "stale") {
+        assert!(ranked[..2].contains(&(line, true)), "{why}: {ranked:?}");
+    }
+    for (line, why) in marks("stale.c", "sound") {
+        assert!(ranked.contains(&(line, false)), "{why}: {ranked:?}");
+    }
+}
+
+#[test]
+fn paths_through_a_stale_site_are_varied_once_svf_has_finished_beside_the_campaign() {
+    let source = "static char *items; static size_t room = 8;
+        __attribute__((noinline)) static void grow(char wish) {
+          if (wish == 'g' && getenv(\"NEVER\")) items = realloc(items, room *= 2);
+        }
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+          char *held = items = malloc(room = 8);
+          for (size_t at = 1; at < size && at < 4; at++) grow(data[at]);
+          if (*data == 'u') *(volatile char *)held = 1;
+          return free(items), 0;
+        }";
+    let workspace = Workspace::new();
+    workspace.compile("-O1 -fsanitize=fuzzer -fno-builtin", source);
+    workspace.seed("uabc");
+    let is_varied = |status: &serde_json::Value| {
+        status["by_task"]["varying"]["executions"].as_u64() > Some(100)
+    };
+    assert_eq!(workspace.fuzz_until("-t 2000 -- ./target", is_varied)["value_flow"], "svf");
+}
+
+#[test]
 fn svf_is_repeatable_and_gives_the_same_sites() {
     let workspace = Workspace::new();
     workspace

@@ -63,7 +63,8 @@ pub fn for_config(config: &Config, program: &ProgramView) -> Vec<Box<dyn Task>> 
         tasks.push(Box::new(Close::default()));
     }
     if has(Mechanism::Paths) {
-        tasks.push(Box::new(vary::Vary::default()));
+        tasks.push(Box::new(vary::Vary::new(vary::Kind::Flagged)));
+        tasks.push(Box::new(vary::Vary::new(vary::Kind::Stale)));
     }
     if has(Mechanism::Relatives) {
         tasks.push(Box::new(relatives::Relatives::default()));

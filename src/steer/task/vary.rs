@@ -1,6 +1,6 @@
 //! A fault often needs its site and something else in one run, as a stale pointer needs a `free`.
-//! Coverage keeps an input for each of the two, and none for both. So for a flagged site, this keeps
-//! and mutates an input for every edge that can be taken together with it.
+//! Coverage keeps an input for each of the two, and none for both. So for a flagged or a stale site,
+//! this keeps and mutates an input for every edge that can be taken together with it.
 
 use super::{News, Task};
 use crate::{
@@ -15,13 +15,39 @@ use ordered_float::OrderedFloat;
 use rustc_hash::FxHashSet;
 use std::cmp::Reverse;
 
-/// Past this, the site that was reached first gives way, as it is likely to be the easiest.
-const MOST_FOLLOWED: usize = 64;
-/// Of the inputs that are kept for one site. Each counts for some bytes besides its own.
-const MOST_BYTES: usize = 2 << 20;
+/// Each input that is kept counts for so many bytes besides its own.
 const BYTES_FOR_EACH: usize = 1 << 10;
 /// With each change of site, the worker forgets which edges it has told of.
 const BATCHES_IN_A_TURN: u32 = 8;
+
+/// Which sites are followed. Each kind has a task of its own, so that the many stale ones take
+/// neither time nor room from the few that are flagged.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Flagged,
+    Stale,
+}
+
+impl Kind {
+    fn holds(self, site: SiteId, world: &World) -> bool {
+        match world.targets.scores().contains_key(&site) {
+            true => self == Self::Flagged,
+            false => {
+                self == Self::Stale && world.knowledge.stale_sites().binary_search(&site).is_ok()
+            }
+        }
+    }
+
+    /// Past this, the site that was reached first gives way, as it is likely to be the easiest.
+    fn most_followed(self) -> usize {
+        if self == Self::Flagged { 64 } else { 256 }
+    }
+
+    /// Of the inputs that are kept for one site.
+    fn most_bytes(self) -> usize {
+        if self == Self::Flagged { 2 << 20 } else { 128 << 10 }
+    }
+}
 
 /// The inputs through one site.
 #[derive(Default)]
@@ -34,13 +60,15 @@ struct Paths {
     spent: f32,
 }
 
-#[derive(Default)]
 pub(super) struct Vary {
+    kind: Kind,
     /// The oldest is first.
     followed: Vec<(SiteId, Paths)>,
     reached: FxHashSet<SiteId>,
     /// The site, and its batches so far.
     turn: Option<(SiteId, u32)>,
+    /// SVF may finish after the first seeds have been surveyed.
+    has_caught_up: bool,
 }
 
 impl Task for Vary {
@@ -65,6 +93,7 @@ impl Task for Vary {
     }
 
     fn observe(&mut self, world: &mut World, batch: &Batch, outcome: &Outcome) {
+        let most_bytes = self.kind.most_bytes();
         let Some(paths) = self.turn.and_then(|(site, _)| self.paths(site)) else { return };
         paths.spent += outcome.cost().as_secs_f32();
         let mut runs = Vec::from_iter(outcome.runs.iter().enumerate().filter(|(_, run)| {
@@ -74,7 +103,7 @@ impl Task for Vary {
         runs.sort_by_key(|(_, run)| Reverse(run.features.len()));
         for (index, run) in runs {
             let (input, is_new) = (batch.input(index), paths.seen.add(outcome.features_of(run)));
-            if is_new && run.seed.is_none() && paths.bytes < MOST_BYTES {
+            if is_new && run.seed.is_none() && paths.bytes < most_bytes {
                 let seed = world.corpus.add(input, Role::Private, batch.origins[index], run.time);
                 paths.bytes += input.len() + BYTES_FOR_EACH;
                 paths.kept.push(seed);
@@ -85,10 +114,19 @@ impl Task for Vary {
 
     fn hear(&mut self, world: &mut World, news: &News) {
         match *news {
-            News::Surveyed(ref survey) if !world.targets.scores().is_empty() => {
+            News::Surveyed(ref survey) => {
                 for &site in &survey.coverage.sites {
-                    if world.targets.scores().contains_key(&site) {
+                    if self.kind.holds(site, world) {
                         self.add_seed(site, survey.seed, world);
+                    }
+                }
+            }
+            News::Tick { .. } if self.kind == Kind::Stale && !self.has_caught_up => {
+                for site in world.knowledge.stale_sites().to_vec() {
+                    self.has_caught_up = true;
+                    let is_missed = !self.reached.contains(&site) && self.kind.holds(site, world);
+                    if let Some(seed) = world.targets.fastest_seed(site).filter(|_| is_missed) {
+                        self.add_seed(site, seed, world);
                     }
                 }
             }
@@ -99,6 +137,11 @@ impl Task for Vary {
 }
 
 impl Vary {
+    pub fn new(kind: Kind) -> Self {
+        let (followed, reached, turn, has_caught_up) = Default::default();
+        Self { kind, followed, reached, turn, has_caught_up }
+    }
+
     fn paths(&mut self, site: SiteId) -> Option<&mut Paths> {
         self.followed.iter_mut().find(|(each, _)| *each == site).map(|(_, paths)| paths)
     }
@@ -115,7 +158,7 @@ impl Vary {
         if self.reached.insert(site) && world.knowledge.evidence(site) != Some(true) {
             self.followed.push((site, Paths::default()));
         }
-        if self.followed.len() > MOST_FOLLOWED {
+        if self.followed.len() > self.kind.most_followed() {
             self.give_up(self.followed[0].0, world);
         }
         if let Some(paths) = self.paths(site) {
