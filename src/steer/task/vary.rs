@@ -74,6 +74,7 @@ pub(super) struct Vary {
 impl Task for Vary {
     fn worth(&self, world: &World) -> Worth {
         match self.turn {
+            // Stale sites are guesses too, so their time fades as that of findings does.
             _ if self.followed.is_empty() || !world.is_aiming() => Worth::Idle,
             Some((site, _)) if world.is_fresh_finding(site) => Worth::Fixed(16.0),
             _ => Worth::ByYield(1.5),
