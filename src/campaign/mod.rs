@@ -24,4 +24,5 @@ pub(crate) use background::{Background, Load};
 pub(crate) use cores::{Cores, is_on_fuzzers_core};
 pub(crate) use joining::{Arrival, Joined, join};
 pub(crate) use outlook::Outlook;
+pub(crate) use siblings::SiblingQueues;
 pub(crate) use state::{SharedKnowledge, SharedState};

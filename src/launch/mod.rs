@@ -4,6 +4,7 @@ mod campaign;
 mod harnesses;
 mod instance_folder;
 mod member;
+mod novelty;
 mod oss_fuzz;
 mod project;
 mod rota;

@@ -5,6 +5,7 @@ use super::{
     campaign::Launcher,
     harnesses_in, instance_folder,
     member::Member,
+    novelty::Novelty,
     rota::{self, Claim},
     supervisor::Supervisor,
 };
@@ -16,6 +17,7 @@ use crate::{
     toolchain::Installation,
 };
 use std::{
+    collections::BTreeSet,
     fs::{self, File, TryLockError},
     path::Path,
     time::{Duration, Instant},
@@ -23,6 +25,9 @@ use std::{
 
 /// A turn that is over goes on for so long, if no other harness has a better claim.
 const EXTENSION: Duration = Duration::from_secs(1);
+/// The running harnesses are looked at so often, or as takes this part of the time.
+const LOOKING_PAUSE: Duration = Duration::from_millis(250);
+const PAUSE_FACTOR: u32 = 200;
 const SAVING_PAUSE: Duration = Duration::from_secs(2);
 /// For the analysis, and for AFL++ to run a whole queue.
 const TIME_TO_START: Duration = Duration::from_secs(1800);
@@ -58,6 +63,8 @@ struct Run<'a> {
     turns: Vec<Turn>,
     supervisor: Supervisor<Key>,
     first_turn: Duration,
+    novelty: Novelty,
+    next_look: Instant,
 }
 
 impl Project {
@@ -89,6 +96,11 @@ impl Project {
         Campaign { out, target, seconds: None, is_in_project: true, ..self.whole.clone() }
     }
 
+    fn instances_of(&self, harness: usize) -> Vec<InstanceFolder> {
+        let out = self.whole.out.join(&self.harnesses[harness].name);
+        InstanceFolder::find_all(&out).unwrap_or_default()
+    }
+
     /// A harness that fails is noted in the roster, and the others go on. Unless the `wish` is to
     /// stop, each has one turn, however short the time.
     pub fn run(&self, mut wish: impl FnMut() -> Wish) -> Result<()> {
@@ -104,6 +116,7 @@ impl Project {
             if wish == Wish::Stop {
                 run.supervisor.stop(|_| true);
             } else {
+                run.look_at_the_running();
                 run.review_turns(is_over);
                 run.fill_cores(is_over);
             }
@@ -136,7 +149,10 @@ impl<'a> Run<'a> {
         roster.started = files::milliseconds_now();
         let even_share =
             time.map(|time| (time / count as u32).saturating_mul(project.whole.instances));
+        let instances = Vec::from_iter((0..count).map(|harness| project.instances_of(harness)));
         let mut run = Self {
+            novelty: Novelty::new(&instances),
+            next_look: Instant::now(),
             project,
             roster,
             claims: vec![Claim::default(); count],
@@ -150,9 +166,19 @@ impl<'a> Run<'a> {
     }
 
     fn look_at(&mut self, harness: usize) {
-        let out = self.project.whole.out.join(&self.project.harnesses[harness].name);
-        self.claims[harness].outlook =
-            Outlook::of(&InstanceFolder::find_all(&out).unwrap_or_default());
+        let (instances, claim) = (self.project.instances_of(harness), &mut self.claims[harness]);
+        claim.outlook = Outlook::of(&instances);
+        claim.novelty = self.novelty.lately(harness, &instances, claim.outlook.seconds);
+    }
+
+    fn look_at_the_running(&mut self) {
+        let now = Instant::now();
+        if now >= self.next_look {
+            for harness in BTreeSet::from_iter(self.turns.iter().map(|turn| turn.key.0)) {
+                self.look_at(harness);
+            }
+            self.next_look = now + LOOKING_PAUSE.max(PAUSE_FACTOR * now.elapsed());
+        }
     }
 
     fn mutants_of(&self, (harness, instance): Key) -> u64 {
@@ -198,15 +224,12 @@ impl<'a> Run<'a> {
             return false;
         }
         self.look_at(harness);
-        self.claims[harness].running -= 1;
-        let best = rota::best(&self.claims);
-        self.claims[harness].running += 1;
-        best != Some(harness)
+        rota::best(&self.claims, Some(harness)) != Some(harness)
     }
 
     fn fill_cores(&mut self, is_over: bool) {
         while self.turns.len() < self.project.whole.instances as usize
-            && let Some(harness) = rota::best(&self.claims)
+            && let Some(harness) = rota::best(&self.claims, None)
             && !(is_over && self.claims[harness].has_had_a_turn)
         {
             let is_first = !std::mem::replace(&mut self.claims[harness].has_had_a_turn, true);

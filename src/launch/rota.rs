@@ -15,10 +15,15 @@ const FIRST_TURNS: u32 = 3;
 /// A later turn is at least so many times as long as the harness took to start.
 const STARTS_IN_A_TURN: u32 = 3;
 
+/// A harness that stops forgets its solvers' work, so another must promise so many times as much.
+const PRICE_OF_A_CHANGE: f64 = 2.0;
+
 /// A harness, as far as its claim on time goes.
 #[derive(Clone, Default)]
 pub(super) struct Claim {
     pub outlook: Outlook,
+    /// What it has lately gained for the whole project, in sites.
+    pub novelty: usize,
     /// In this run.
     pub has_had_a_turn: bool,
     pub running: u32,
@@ -26,18 +31,24 @@ pub(super) struct Claim {
     pub is_out: bool,
 }
 
-/// Each has one turn first. Then the best is the one whose next second promises most.
-pub(super) fn best(claims: &[Claim]) -> Option<usize> {
+/// Each has one turn first. Then the best is the one whose next second promises most. The `holder`
+/// of the core has an instance there, which is among those that are running.
+pub(super) fn best(claims: &[Claim], holder: Option<usize>) -> Option<usize> {
     let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.outlook.risk));
     let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
-    let promise = |&Claim { ref outlook, running, .. }: &Claim| {
+    let promise = |number: usize| {
+        let Claim { ref outlook, novelty, running, .. } = claims[number];
         let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
-        let worth = outlook.lately + WORTH_OF_RISK * risk + LEAST_WORTH;
-        worth / (outlook.seconds + 1.0) / f64::from(running + 1)
+        let worth = novelty as f64 + outlook.lately + WORTH_OF_RISK * risk + LEAST_WORTH;
+        let sharers = match holder == Some(number) {
+            true => f64::from(running) / PRICE_OF_A_CHANGE,
+            false => f64::from(running + 1),
+        };
+        worth / (outlook.seconds + 1.0) / sharers
     };
     let open = (0..claims.len()).rev().filter(|&number| !claims[number].is_out);
     open.max_by_key(|&number| {
-        (!claims[number].has_had_a_turn, OrderedFloat(promise(&claims[number])))
+        (!claims[number].has_had_a_turn, OrderedFloat(promise(number)))
     })
 }
 
@@ -47,7 +58,7 @@ pub(super) fn first_turn(even_share: Option<Duration>) -> Duration {
     part.clamp(SHORTEST_TURN, LONGEST_FIRST_TURN)
 }
 
-/// A harness forgets its solvers' work when it stops, so its turns grow with its age.
+/// A start costs more, the more a harness has found, so its turns grow with its age.
 pub(super) fn later_turn(claim: &Claim, first: Duration, start: Duration) -> Duration {
     let by_age = Duration::try_from_secs_f64(claim.outlook.seconds / 4.0).unwrap_or_default();
     by_age.min(LONGEST_TURN).max(first).max(STARTS_IN_A_TURN * start)
@@ -65,7 +76,7 @@ mod tests {
             claim
         });
         for _ in 0..1000 {
-            let claim = &mut claims[best(&claims).unwrap()];
+            let claim = &mut claims[best(&claims, None).unwrap()];
             (claim.has_had_a_turn, claim.outlook.seconds) = (true, claim.outlook.seconds + 1.0);
         }
         claims.map(|claim| claim.outlook.seconds)

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-/// A smaller gain is not worth a run.
+/// While fuzzing, a smaller gain is not worth a run.
 const SHORTEST_CUT: usize = 8;
 /// A cut's start moves on by up to so many bytes, to where as many as [`ALIKE`] are as at its end.
 const REACH: usize = 64;
@@ -18,15 +18,20 @@ pub struct Cutter {
     length: usize,
     end: usize,
     failures_left: u32,
+    shortest_cut: usize,
 }
 
 impl Cutter {
     /// It never goes below `least` bytes, and stops after so many `failures`.
     pub fn new(input: &[u8], added: Option<Range<usize>>, least: usize, failures: u32) -> Self {
         let (best, least) = (input.to_vec(), least.max(1));
-        let mut cutter = Self { best, least, added, length: 0, end: 0, failures_left: failures };
+        let mut cutter = Self { best, least, added, length: 0, end: 0, failures_left: failures, shortest_cut: SHORTEST_CUT };
         cutter.aim();
         cutter
+    }
+
+    pub fn down_to_single_bytes(self) -> Self {
+        Self { shortest_cut: 1, ..self }
     }
 
     /// Writes its next input, and says whether it has one. That must then be observed.
@@ -67,7 +72,7 @@ impl Cutter {
         let before = |at: usize| self.best.get(at.checked_sub(ALIKE)?..at);
         let starts = (start..self.end).take(REACH.min(length / 2));
         let alike = starts.into_iter().find(|&start| before(start) == before(self.end));
-        (length >= SHORTEST_CUT).then(|| alike.unwrap_or(start)..self.end)
+        (length >= self.shortest_cut).then(|| alike.unwrap_or(start)..self.end)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{dictionary, hang_gate::HangGate, steering::Steering, turns::Turns};
 use crate::{
-    campaign::Joined,
+    campaign::{Joined, SiblingQueues},
     error::Result,
     execute::{HarnessMutator, Probes, Quarantine, Worker},
     journal::{Journal, Recorder},
@@ -10,7 +10,7 @@ use crate::{
     papers,
     replay::Runner,
     shared::ProbeMap,
-    steer::{Config, Engine, Mechanism, ProgramView, World, task::Harness},
+    steer::{Config, Engine, Mechanism, ProgramView, World, task::{Harness, Import}},
     store::InstanceFolder,
     toolchain::AflCommand,
 };
@@ -61,6 +61,9 @@ pub(super) fn assemble(
     if parts.has_own_mutator && config.has(Mechanism::HarnessMutator) {
         let mutator = HarnessMutator::new(runner.clone(), Arc::clone(&state));
         tasks.push(Box::new(Harness::new(Box::new(mutator))));
+    }
+    if let Some(mut queues) = SiblingQueues::of(folder).filter(|_| config.has(Mechanism::Siblings)) {
+        tasks.push(Box::new(Import::new(Box::new(move || queues.next_news()))));
     }
     let mut engine = Engine::new(world, tasks);
     let mut recorder = Recorder::new(progress, folder.clone(), Arc::clone(&state), build);

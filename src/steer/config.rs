@@ -131,6 +131,8 @@ pub enum Mechanism {
     Propagation,
     /// A harness's own mutator and cross-over are called
     HarnessMutator,
+    /// A harness tries the inputs that the project's other harnesses have queued
+    Siblings,
     /// Inputs run in the worker, and not through AFL++
     Worker,
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Agreement, Batch, Claim, Ending, Find, Mechanism, Origin, Outcome, Queue, Role, SeedId, Shares,
-    SiteEvent, Survivor, Tally, Verdict, Watch, World, YieldStats,
+    SiteEvent, Survivor, Tally, Verdict, Watch, Work, World, YieldStats,
     draw::HEAD_START,
     repeats::Repeats,
     task::{Borrow, News, Task},
@@ -143,7 +143,9 @@ impl Engine {
         let triggers = u64::from(find == Find::Trigger);
         let stats = YieldStats { entries: 1 - triggers, triggers, ..YieldStats::default() };
         self.tally.add(origin, self.world.stage, stats);
-        self.tally.counters.discoveries += u64::from(find != Find::Entry);
+        // An edge that another harness's input takes is no news to the project.
+        let is_own_edge = find == Find::Edge && origin.work != Some(Work::Importing);
+        self.tally.counters.discoveries += u64::from(is_own_edge || find == Find::Trigger);
         self.reward(origin, find);
     }
 

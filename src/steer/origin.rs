@@ -42,6 +42,8 @@ pub enum Work {
     Framing,
     /// Mutating the inputs that take different paths through a flagged or a stale site.
     Varying,
+    /// An input of another harness of the project.
+    Importing,
 }
 
 impl fmt::Display for Work {

@@ -16,8 +16,8 @@ const FILE: &str = "site-work";
 const FORMAT: Format = Format {
     name: "site work",
     magic: *b"BAYZNEAR",
-    // The first had fewer kinds of work.
-    version: 2,
+    // Earlier ones had fewer kinds of work.
+    version: 3,
     fix: "resume that instance, which writes it again",
 };
 

@@ -2,8 +2,8 @@
 
 use super::{DEFAULT_TIMEOUT_SECONDS, Place};
 use crate::{
-    error::Result,
-    replay::{Address, Ending, LEAK, RunRecord, Runner, STACK_EXHAUSTION, Symptom, interrupted},
+    error::{Error, Result},
+    replay::{Address, Ending, LEAK, NO_LEAK_CHECK, RunRecord, Runner, STACK_EXHAUSTION, Symptom, interrupted},
     store::Category,
 };
 use once_cell::sync::Lazy;
@@ -13,7 +13,7 @@ use std::{
     collections::HashSet,
     sync::{
         OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicUsize, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -37,6 +37,9 @@ const PAST_OWN_HANDLERS: &str =
 const ON_THE_STACK: &str = "detect_stack_use_after_return=0";
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
 const LEAK_FRAMES: usize = 6;
+/// The stacks that tell leaks apart slow a search tenfold. So it first tracks down so many inputs
+/// whose leaks turn out to be known.
+const MOST_REPEATED_LEAKS: usize = 8;
 
 #[derive(Clone)]
 pub(crate) enum Verdict {
@@ -73,8 +76,10 @@ pub(crate) struct Examiner {
     pub runner: Runner,
     habits: OnceLock<Habits>,
     seen_leaks: Mutex<HashSet<Vec<Address>>>,
-    /// Until then, a search need not pay for the stacks that tell leaks apart.
-    has_leaked: AtomicBool,
+    /// How many inputs have shown no leaks but those.
+    repeated_leaks: AtomicUsize,
+    /// Once that has failed, it is not tried again.
+    leak_check_failure: OnceLock<Error>,
     in_a_process: AtomicUsize,
 }
 
@@ -82,8 +87,9 @@ type GiveUp<'a> = &'a dyn Fn() -> bool;
 
 impl Examiner {
     pub fn new(runner: Runner) -> Self {
-        let (habits, seen_leaks, has_leaked) = Default::default();
-        Self { runner, habits, seen_leaks, has_leaked, in_a_process: BATCH.into() }
+        let (habits, seen_leaks, repeated_leaks, leak_check_failure) = Default::default();
+        let in_a_process = BATCH.into();
+        Self { runner, habits, seen_leaks, repeated_leaks, leak_check_failure, in_a_process }
     }
 
     pub fn crash_limit(&self) -> Duration {
@@ -185,6 +191,12 @@ impl Examiner {
             let (began, mut is_clean) = (Instant::now(), true);
             if give_up() {
                 verdicts.push(Err(interrupted()));
+            } else if let Some(failure) = self.leak_check_failure.get().filter(|_| checks_memory) {
+                let unproven = |verdict| match verdict {
+                    Ok(Verdict::Clean(_)) => Err(failure.clone()),
+                    other => other,
+                };
+                verdicts.extend(self.search(rest, false, hang_limit, give_up).into_iter().map(unproven));
             } else if count <= 1 || !runner.record.takes_many() {
                 let verdict = match checks_memory {
                     true => self.check_memory(&runner, input, options, hang_limit, give_up),
@@ -216,12 +228,11 @@ impl Examiner {
         limit: Duration,
         give_up: GiveUp,
     ) -> bool {
-        let is_quick = !self.has_leaked.load(Relaxed);
+        let is_quick = self.repeated_leaks.load(Relaxed) < MOST_REPEATED_LEAKS;
         let runner = runner.changed(|it| if is_quick { it.with_options(QUICK_STACKS) } else { it });
         match runner.run(inputs, limit, give_up) {
             Ok(Ending::Finished(_)) => true,
             Ok(Ending::Faulty(symptoms)) if symptoms[0].kind == LEAK => {
-                self.has_leaked.store(true, Relaxed);
                 !is_quick
                     && symptoms.iter().all(|it| self.seen_leaks.lock().contains(&leak_key(it)))
             }
@@ -250,9 +261,16 @@ impl Examiner {
         if let Ok(Ending::TimedOut(_)) = ending {
             ending = runner.run(&[input], self.crash_limit().max(2 * hang_limit), give_up);
         }
+        if let Err(error) = &ending
+            && error.cause == NO_LEAK_CHECK
+        {
+            let _ = self.leak_check_failure.set(error.clone());
+        }
         let Ending::Faulty(symptoms) = ending? else { return Ok(Verdict::Clean(0)) };
         let leaks = symptoms.iter().filter(|symptom| symptom.kind == LEAK);
-        self.seen_leaks.lock().extend(leaks.map(leak_key));
+        let are_new = Vec::from_iter(leaks.map(|leak| self.seen_leaks.lock().insert(leak_key(leak))));
+        let is_repeat = !are_new.is_empty() && !are_new.contains(&true);
+        self.repeated_leaks.fetch_add(is_repeat.into(), Relaxed);
         let sightings = symptoms.into_iter().filter_map(|symptom| {
             let category = match &symptom {
                 leak if leak.kind == LEAK => Category::Leak,

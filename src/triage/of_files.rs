@@ -219,10 +219,12 @@ impl Named {
         let path = std::path::absolute(program).ok().filter(|path| path.is_file());
         let executable =
             Executable::at(&find_program(path.as_ref().map_or(program, |path| path.as_ref()))?)?;
-        // Without one of its libraries it would exit at once, as if every input were sound.
-        executable.linked_libraries()?;
-        let is_ours = is_instrumented(&executable.path);
-        let binary = is_ours.then(|| Binary::read(&executable, &[])).transpose()?;
+        // Either way its libraries are looked for. Without one it would exit at once, as if every
+        // input were sound.
+        let binary = match is_instrumented(&executable.path) {
+            true => Some(Binary::read(&executable, &[])?),
+            false => executable.linked_libraries().map(|_| None)?,
+        };
         Ok(Self {
             has_driver: match &binary {
                 Some(binary) => binary.has_driver(),

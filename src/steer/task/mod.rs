@@ -7,6 +7,7 @@ mod exploit;
 mod explore;
 mod framing;
 mod harness;
+mod import;
 mod keywords;
 mod measure;
 mod relatives;
@@ -22,6 +23,7 @@ pub(crate) use close::{Approach, Close};
 pub use exploit::Exploit;
 pub(crate) use explore::Explore;
 pub(crate) use harness::{Harness, Mutator};
+pub(crate) use import::{Import, Inputs};
 pub(crate) use turn::Turn;
 
 use super::{Batch, Config, Mechanism, Outcome, ProgramView, World, Worth};
