@@ -122,11 +122,18 @@ bool __bayzzer_next_input(void) {
 
 void __bayzzer_report_run(struct bayzzer_run run) {
   run.is_through = __bayzzer_take_hit(progress->orders.through);
-  progress->listed +=
+  const size_t count =
       __bayzzer_take_edges(run.ending, progress->orders.lists_all,
                            run.is_through, batch->features + progress->listed,
                            BAYZZER_MOST_FEATURES - progress->listed);
-  run.features_end = progress->listed;
+  const bool is_news = run.ending != BAYZZER_FINISHED ||
+                       (count > 0 && !progress->orders.lists_all);
+  if (__bayzzer_find_first_change(is_news)) {
+    // An earlier run may have spoilt this one, so its input runs again.
+    __bayzzer_forget_edges();
+    return;
+  }
+  run.features_end = progress->listed += count;
   if (progress->orders.watched_count && __bayzzer_gauges())
     note_closest(__bayzzer_gauges());
   progress->spent += run.nanoseconds;

@@ -53,28 +53,46 @@ void __bayzzer_prepare_input(void) {
     __afl_connected = 1;
 }
 
-void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
-  if (wants_memory) {
-    __bayzzer_move(input->bytes, bytes, input->size = size);
-    return;
-  }
-  struct stat found;
-  const long failure = input->is_stdin ? syscall(SYS_fstat, input->file, &found)
+// Says whether it is still the file that this runner has open.
+static bool look_at_file(struct stat *found) {
+  const long failure = input->is_stdin ? syscall(SYS_fstat, input->file, found)
                                        : syscall(SYS_newfstatat, AT_FDCWD,
-                                                 input->path, &found, 0);
-  // The last run may have removed or replaced the file.
-  if (!input->is_stdin && (failure || found.st_ino != input->inode)) {
+                                                 input->path, found, 0);
+  return !failure && found->st_ino == input->inode;
+}
+
+bool __bayzzer_has_input_changed(void) {
+  struct stat found;
+  return input->inode &&
+         (!look_at_file(&found) || found.st_size != input->size);
+}
+
+// The last run may have written to the file, or removed or replaced it. Returns
+// its size.
+static size_t regain_file(void) {
+  struct stat found = {0};
+  if (!look_at_file(&found) && !input->is_stdin) {
     const long file = open_file();
     if (syscall(SYS_fstat, file, &found) != 0 ||
         syscall(SYS_dup3, file, input->file, O_CLOEXEC) < 0)
       _exit(1);
     syscall(SYS_close, file);
-    input->inode = found.st_ino;
   }
+  input->inode = found.st_ino;
+  return found.st_size;
+}
+
+void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
+  if (wants_memory) {
+    __bayzzer_move(input->bytes, bytes, input->size = size);
+    return;
+  }
+  const bool is_known = input->inode && !__bayzzer_has_seen_change();
+  const size_t before = is_known ? input->size : regain_file();
   if (syscall(SYS_pwrite64, input->file, bytes, size, 0L) != (long)size ||
-      (found.st_size > (off_t)size &&
-       syscall(SYS_ftruncate, input->file, size) != 0))
+      (before > size && syscall(SYS_ftruncate, input->file, size) != 0))
     _exit(1);
+  input->size = size;
   if (input->is_stdin)
     syscall(SYS_lseek, STDIN_FILENO, 0L, SEEK_SET);
 }

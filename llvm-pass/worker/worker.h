@@ -77,11 +77,18 @@ void __bayzzer_restore_memory(uintptr_t deepest);
 int __bayzzer_keep_descriptor(int descriptor);
 void __bayzzer_fill_descriptors(void);
 void __bayzzer_note_surroundings(void);
+// Few programs change their folder, streams, alarm or input file, and to put
+// those back takes as long as a short run. So that begins only once a change
+// has been seen.
+bool __bayzzer_has_seen_change(void);
+// It looks now and again, or if `must_look`. A change may be an earlier run's.
+bool __bayzzer_find_first_change(bool must_look);
 bool __bayzzer_restore_surroundings(void);
 
 // input.c
 void __bayzzer_prepare_input(void);
 void __bayzzer_deliver(const uint8_t *input, size_t size);
+bool __bayzzer_has_input_changed(void);
 void __bayzzer_remove_input(void);
 
 // edges.c

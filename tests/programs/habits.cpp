@@ -96,6 +96,18 @@ static void habit(int, char **words, const std::string &) {
   expect(access("target", F_OK) == 0 && chdir("/") == 0);
   unlink(words[1]);
 }
+#elif defined(SELDOM)
+static void habit(int, char **words, const std::string &input) {
+  const bool is_fresh = access("target", F_OK) == 0 && alarm(0) == 0 &&
+                        fcntl(STDOUT_FILENO, F_GETFD) >= 0;
+  expect(is_fresh);
+  if (!is_fresh)
+    abort();
+  if (input.size() > 8 && std::hash<std::string>()(input) % 500 == 0) {
+    note("HABITS", 1);
+    SELDOM;
+  }
+}
 #elif defined(HANDLERS)
 static void habit(int, char **, const std::string &) {
   const auto handler = +[](int) { _exit(0); };
@@ -113,6 +125,7 @@ int main(int count, char **words) {
   note("RUNS", getpid());
   std::string input;
   FILE *file = fopen(words[1], "rb");
+  expect(file);
   for (int byte; (byte = getc(file)) != EOF && input.size() < 64;)
     input += byte;
   fclose(file);

@@ -59,6 +59,24 @@ habits! {
     sets_handlers: "HANDLERS", 4;
 }
 
+#[test]
+fn a_seldom_habit_is_learnt_the_first_time_that_it_does_harm() {
+    for habit in [r#"chdir("/")"#, "unlink(words[1])", "close(1)", "alarm(100)"] {
+        let workspace = Workspace::new();
+        workspace.write("habit.h", format!("#define SELDOM sink = {habit}"));
+        workspace.build("habits.cpp", "-O1 -include habit.h").seed("a seed");
+        let mut command = workspace.afl_fuzz("-t 2000 -- ./target @@");
+        command.env("BAYZZER_VALUE_FLOW", "builtin");
+        command.envs(["RUNS", "STALE", "HABITS"].map(|name| (name, workspace.path(name))));
+        let count = |name| fs::read(workspace.path(name)).unwrap_or_default().len() / 4;
+        let status = workspace.start(&mut command).stop_when(|_| count("HABITS") >= 40);
+        // Each new worker learns it again.
+        assert!(count("STALE") <= 2, "{habit} spoilt {} runs", count("STALE"));
+        assert_eq!([&status["aborts"], &status["not_replayed"]], [&json!([]); 2]);
+        assert_used(&status);
+    }
+}
+
 fn finds(hazard: &str, label: &str, is_done: impl Fn(&Value) -> bool) {
     let workspace = Workspace::new();
     workspace.build("hazards.c", &format!("{HARNESS} -D{hazard}")).seed("a seed");
