@@ -27,7 +27,7 @@ tests/tool.sh all
 wait $!
 
 say "The benchmark's lints and tests"
-need_packages procps
+need_packages procps strace
 (
   # shellcheck source=benches/faults/python.sh
   source "$root/benches/faults/python.sh"

@@ -1,7 +1,7 @@
 // Gives a harness many inputs from one file, as AFL++'s driver would from a
 // file each. Making and removing those takes longer than most harnesses do.
 #define _GNU_SOURCE
-#include "runtime.h"
+#include "shadow.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,9 +9,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-__attribute__((weak)) void __asan_poison_memory_region(const void *, size_t);
-__attribute__((weak)) void __asan_unpoison_memory_region(const void *, size_t);
 
 // To abort is to have each input run alone.
 void __bayzzer_run_bundle(void) {

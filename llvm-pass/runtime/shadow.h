@@ -7,6 +7,9 @@
 
 enum { GRANULE = 8 };
 
+__attribute__((weak)) void __asan_poison_memory_region(const void *, size_t);
+__attribute__((weak)) void __asan_unpoison_memory_region(const void *, size_t);
+
 // Known once __bayzzer_find_shadow has succeeded.
 BAYZZER_INTERNAL extern uintptr_t __bayzzer_shadow_offset;
 

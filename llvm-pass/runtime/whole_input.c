@@ -1,13 +1,12 @@
 // AFL++'s driver passes over an empty file, and cuts one at 1 MiB. For a replay
 // of such an input, this calls the harness in the driver's place.
 #define _GNU_SOURCE
-#include "runtime.h"
+#include "shadow.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
 __attribute__((weak)) int LLVMFuzzerInitialize(int *count, char ***words);
-__attribute__((weak)) void __asan_poison_memory_region(const void *, size_t);
 
 void __bayzzer_run_whole_input(int count, char **words) {
   const char *path = getenv(BAYZZER_WHOLE_INPUT_VARIABLE);

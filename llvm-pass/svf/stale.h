@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: AGPL-3.0-or-later
 // Finds the sites whose pointer is held across a call that may free or move its
-// object. That some free may precede a use says little: it does for most sites.
+// object. That some free may precede a use says little: it does for many sites.
 #ifndef BAYZZER_SVF_STALE_H
 #define BAYZZER_SVF_STALE_H
 

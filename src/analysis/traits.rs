@@ -56,7 +56,11 @@ impl Traits {
         self.0 |= 1 << found as u32;
     }
 
+    pub(crate) fn has(self, wanted: Trait) -> bool {
+        self.0 >> wanted as u32 & 1 == 1
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Trait> {
-        Trait::value_variants().iter().copied().filter(move |&each| self.0 >> each as u32 & 1 == 1)
+        Trait::value_variants().iter().copied().filter(move |&each| self.has(each))
     }
 }

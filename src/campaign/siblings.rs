@@ -9,7 +9,10 @@ use crate::{
     toolchain::LARGEST_INPUT,
 };
 use rustc_hash::FxHashMap;
-use std::{path::{Path, PathBuf}, time::SystemTime};
+use std::{
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 /// By key, over all harnesses: triggers and executions. What another harness reaches, this one may
 /// still not. None unless the campaign `out` is part of a project.
@@ -69,7 +72,8 @@ impl SiblingQueues {
         let Some(project) = self.own.parent() else { return };
         let roster = Roster::load(project).ok().flatten().unwrap_or_default();
         let others = roster.harnesses.keys().map(|name| project.join(name));
-        let instances = others.filter(|out| *out != self.own).flat_map(|out| InstanceFolder::find_all(&out));
+        let instances =
+            others.filter(|out| *out != self.own).flat_map(|out| InstanceFolder::find_all(&out));
         let queues = instances.flatten().map(|it| it.afl_folder().join(Saved::Entry.folder_name()));
         self.changed = queues.filter_map(|queue| Some((modified(&queue)?, queue))).collect();
         self.changed.retain(|(changed, queue)| self.read.get(queue) != Some(changed));

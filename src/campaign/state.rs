@@ -54,7 +54,7 @@ impl SharedState {
     pub(super) fn note_stale_sites(&self, analysis: &Analysis) {
         if analysis.back_end == BackEnd::Svf {
             let sites = (0..).map(SiteId).zip(&analysis.derivations.traits);
-            let stale = sites.filter(|(_, traits)| traits.iter().any(|each| each == Trait::Stale));
+            let stale = sites.filter(|(_, traits)| traits.has(Trait::Stale));
             let _ = self.stale_sites.set(stale.map(|(site, _)| site).collect());
         }
     }

@@ -61,7 +61,8 @@ impl Cover {
         let (mut edges, mut best) = (self.remove(number), None);
         let own = Vec::from_iter(edges.iter().copied().filter(|&edge| self.lacks_any(&[edge])));
         let least = tracer.program.runner.record.shortest_input;
-        let (mut cutter, mut cut) = (Cutter::new(content, None, least, FAILURES).down_to_single_bytes(), Vec::new());
+        let (mut cutter, mut cut) =
+            (Cutter::new(content, None, least, FAILURES).down_to_single_bytes(), Vec::new());
         while cutter.write(&mut cut)
             && let Some(outcome) = tracer.run_in_worker(&cut)
         {

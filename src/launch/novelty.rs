@@ -41,3 +41,26 @@ impl Novelty {
         gains.sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{EvidenceFile, Record};
+
+    #[test]
+    fn only_the_first_harness_gains_by_a_site_and_only_for_a_while() {
+        let out = tempfile::tempdir().unwrap();
+        let instances = [InstanceFolder::claim(out.path(), true).unwrap().0];
+        let with = |keys: &[u64], triggered| {
+            let record = Record { reached: true, triggered, ..Record::default() };
+            let records = keys.iter().map(|&key| (key, record)).collect();
+            instances[0].save_evidence(&EvidenceFile { records, ..Default::default() }).unwrap();
+            instances.to_vec()
+        };
+        let mut novelty = Novelty::new(&[with(&[2], false), Vec::new()]);
+        assert_eq!(novelty.lately(0, &with(&[2, 4, 6], false), 1.0), 2);
+        assert_eq!(novelty.lately(1, &with(&[2, 4, 6, 8], false), 1.0), 1);
+        assert_eq!(novelty.lately(0, &with(&[2], true), 1.5), 2 + WORTH_OF_A_TRIGGER);
+        assert_eq!(novelty.lately(0, &with(&[2], true), 2.5), WORTH_OF_A_TRIGGER);
+    }
+}

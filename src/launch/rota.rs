@@ -47,9 +47,7 @@ pub(super) fn best(claims: &[Claim], holder: Option<usize>) -> Option<usize> {
         worth / (outlook.seconds + 1.0) / sharers
     };
     let open = (0..claims.len()).rev().filter(|&number| !claims[number].is_out);
-    open.max_by_key(|&number| {
-        (!claims[number].has_had_a_turn, OrderedFloat(promise(number)))
-    })
+    open.max_by_key(|&number| (!claims[number].has_had_a_turn, OrderedFloat(promise(number))))
 }
 
 /// With so much time for each harness, if the time is limited.
@@ -86,5 +84,14 @@ mod tests {
     fn time_goes_by_progress_and_by_risk_and_none_starves() {
         let [busy, risky, spent] = divide([(20.0, 1.0), (0.0, 5.0), (0.0, 0.0)]);
         assert!(busy > 5.0 * risky && risky > 5.0 * spent && spent > 5.0, "{busy} {risky} {spent}");
+    }
+
+    #[test]
+    fn a_core_changes_hands_only_for_much_more_promise() {
+        let claim =
+            |novelty, running| Claim { novelty, running, has_had_a_turn: true, ..Claim::default() };
+        assert_eq!(best(&[claim(100, 1), claim(150, 0)], Some(0)), Some(0));
+        assert_eq!(best(&[claim(100, 1), claim(250, 0)], Some(0)), Some(1));
+        assert_eq!(best(&[claim(100, 1), claim(60, 0)], None), Some(1));
     }
 }

@@ -25,7 +25,15 @@ impl Cutter {
     /// It never goes below `least` bytes, and stops after so many `failures`.
     pub fn new(input: &[u8], added: Option<Range<usize>>, least: usize, failures: u32) -> Self {
         let (best, least) = (input.to_vec(), least.max(1));
-        let mut cutter = Self { best, least, added, length: 0, end: 0, failures_left: failures, shortest_cut: SHORTEST_CUT };
+        let mut cutter = Self {
+            best,
+            least,
+            added,
+            length: 0,
+            end: 0,
+            failures_left: failures,
+            shortest_cut: SHORTEST_CUT,
+        };
         cutter.aim();
         cutter
     }

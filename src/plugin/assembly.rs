@@ -10,7 +10,10 @@ use crate::{
     papers,
     replay::Runner,
     shared::ProbeMap,
-    steer::{Config, Engine, Mechanism, ProgramView, World, task::{Harness, Import}},
+    steer::{
+        Config, Engine, Mechanism, ProgramView, World,
+        task::{Harness, Import},
+    },
     store::InstanceFolder,
     toolchain::AflCommand,
 };
@@ -62,7 +65,8 @@ pub(super) fn assemble(
         let mutator = HarnessMutator::new(runner.clone(), Arc::clone(&state));
         tasks.push(Box::new(Harness::new(Box::new(mutator))));
     }
-    if let Some(mut queues) = SiblingQueues::of(folder).filter(|_| config.has(Mechanism::Siblings)) {
+    if let Some(mut queues) = SiblingQueues::of(folder).filter(|_| config.has(Mechanism::Siblings))
+    {
         tasks.push(Box::new(Import::new(Box::new(move || queues.next_news()))));
     }
     let mut engine = Engine::new(world, tasks);

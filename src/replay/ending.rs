@@ -78,7 +78,12 @@ impl Runner {
             ));
         }
         // Only this child gets the map, so no fuzzed process can write to it.
-        let probes = self.program.as_deref().filter(|_| inputs.len() == 1).map(ProbeMap::create).transpose()?;
+        let probes = self
+            .program
+            .as_deref()
+            .filter(|_| inputs.len() == 1)
+            .map(ProbeMap::create)
+            .transpose()?;
         let prepare = |command: &mut Command, input: &Path| {
             probes.iter().for_each(|map| map.lend_to(command));
             command.envs(variable.map(|name| (name, "1")));

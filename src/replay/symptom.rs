@@ -14,7 +14,8 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus};
 
 /// ASan's word for it; an overflow of a buffer on the stack is another kind.
 pub(crate) const STACK_EXHAUSTION: &str = "stack-overflow";
-pub(crate) const NO_LEAK_CHECK: &str = "LeakSanitizer cannot work here, as it may not trace the program";
+pub(crate) const NO_LEAK_CHECK: &str =
+    "LeakSanitizer cannot work here, as it may not trace the program";
 pub(crate) const LEAK: &str = "memory-leak";
 const EXCEPTION: &str = "uncaught-exception";
 const HANG: &str = "hang";

@@ -3,7 +3,10 @@
 use super::{DEFAULT_TIMEOUT_SECONDS, Place};
 use crate::{
     error::{Error, Result},
-    replay::{Address, Ending, LEAK, NO_LEAK_CHECK, RunRecord, Runner, STACK_EXHAUSTION, Symptom, interrupted},
+    replay::{
+        Address, Ending, LEAK, NO_LEAK_CHECK, RunRecord, Runner, STACK_EXHAUSTION, Symptom,
+        interrupted,
+    },
     store::Category,
 };
 use once_cell::sync::Lazy;
@@ -196,7 +199,9 @@ impl Examiner {
                     Ok(Verdict::Clean(_)) => Err(failure.clone()),
                     other => other,
                 };
-                verdicts.extend(self.search(rest, false, hang_limit, give_up).into_iter().map(unproven));
+                verdicts.extend(
+                    self.search(rest, false, hang_limit, give_up).into_iter().map(unproven),
+                );
             } else if count <= 1 || !runner.record.takes_many() {
                 let verdict = match checks_memory {
                     true => self.check_memory(&runner, input, options, hang_limit, give_up),
@@ -268,7 +273,8 @@ impl Examiner {
         }
         let Ending::Faulty(symptoms) = ending? else { return Ok(Verdict::Clean(0)) };
         let leaks = symptoms.iter().filter(|symptom| symptom.kind == LEAK);
-        let are_new = Vec::from_iter(leaks.map(|leak| self.seen_leaks.lock().insert(leak_key(leak))));
+        let are_new =
+            Vec::from_iter(leaks.map(|leak| self.seen_leaks.lock().insert(leak_key(leak))));
         let is_repeat = !are_new.is_empty() && !are_new.contains(&true);
         self.repeated_leaks.fetch_add(is_repeat.into(), Relaxed);
         let sightings = symptoms.into_iter().filter_map(|symptom| {

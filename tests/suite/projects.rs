@@ -171,6 +171,34 @@ fn a_site_that_one_harness_triggers_is_triggered_for_all() {
 }
 
 #[test]
+fn a_harness_without_seeds_gets_the_inputs_of_another_that_bring_it_edges() {
+    let password = "a password that no solver finds";
+    let hash =
+        password.bytes().fold(0u64, |all, it| (all ^ u64::from(it)).wrapping_mul(0x100000001b3));
+    let check = |then: &str| {
+        format!(
+            "unsigned long hash = 0;
+            for (size_t at = 0; at < 31 && at < size; at++) hash = (hash ^ data[at]) * 0x100000001b3;
+            if (hash == {hash}ul) {then}(data + 31, size - 31);"
+        )
+    };
+    let workspace = project(&[("seeded", &check("peek")), ("unseeded", &check("store"))]);
+    workspace.write("corpus/seeded/seed", format!("{password}S\x0f"));
+    workspace.write("corpus/seeded/sound", format!("{password}PP"));
+    fuzz(&workspace, "-V 6 --corpus corpus").succeeds();
+    let status = workspace.status();
+    assert_eq!(triggered(&status), [(5, "global-buffer-overflow".to_owned())]);
+    assert_eq!(
+        [&harness(&status, "seeded")["faults"], &harness(&status, "unseeded")["faults"]],
+        [0, 1]
+    );
+    let kept = names_in(&workspace, "corpus/unseeded").into_iter();
+    let mut contents =
+        kept.map(|name| fs::read(workspace.path(format!("corpus/unseeded/{name}"))).unwrap());
+    assert!(contents.any(|content| content.starts_with(password.as_bytes())));
+}
+
+#[test]
 fn the_corpus_keeps_all_edges_and_the_users_files_and_gains_no_crash() {
     let workspace = project(&[("both", "store(data, size); peek(data, size);"), ("bare", "")]);
     let own = [
@@ -320,4 +348,19 @@ fn among_thousands_of_inputs_no_fault_is_missed_or_merged() {
     assert_eq!(counts("corpus", "leaks").len(), 1);
     let all = ["heap-buffer-overflow 1", "heap-buffer-overflow 1498", "heap-use-after-free 1"];
     assert_eq!(Vec::from_iter(counts("out", "faults")), all);
+}
+
+#[test]
+fn where_leaks_cannot_be_checked_a_corpus_still_runs_in_few_processes_and_shows_its_crash() {
+    let workspace = project(&[("traced", "store(data, size);")]);
+    (0..300)
+        .for_each(|number| _ = workspace.write(&format!("corpus/{number}"), format!("{number}")));
+    workspace.write("corpus/crash", "S\x0f and longer than the others");
+    let replay = "strace -f -e trace=execve -o calls bayzzer replay fuzzers/traced corpus";
+    assert_contains(
+        &workspace.command(replay).succeeds(),
+        &["lib.c:5", "LeakSanitizer cannot work"],
+    );
+    let runs = workspace.read("calls").lines().filter(|it| it.contains("/traced\", [")).count();
+    assert!((2..60).contains(&runs), "{runs}");
 }

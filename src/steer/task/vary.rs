@@ -38,6 +38,13 @@ impl Kind {
         }
     }
 
+    fn has_sites(self, world: &World) -> bool {
+        match self {
+            Self::Flagged => !world.targets.scores().is_empty(),
+            Self::Stale => !world.knowledge.stale_sites().is_empty(),
+        }
+    }
+
     /// Past this, the site that was reached first gives way, as it is likely to be the easiest.
     fn most_followed(self) -> usize {
         if self == Self::Flagged { 64 } else { 256 }
@@ -115,7 +122,7 @@ impl Task for Vary {
 
     fn hear(&mut self, world: &mut World, news: &News) {
         match *news {
-            News::Surveyed(ref survey) => {
+            News::Surveyed(ref survey) if self.kind.has_sites(world) => {
                 for &site in &survey.coverage.sites {
                     if self.kind.holds(site, world) {
                         self.add_seed(site, survey.seed, world);
