@@ -1,10 +1,7 @@
 //! A set of inputs, and the edges that each takes.
 
 use super::tracer::Tracer;
-use crate::{
-    mutate::Cutter,
-    steer::{Ending, Outcome, Run},
-};
+use crate::mutate::Cutter;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -17,12 +14,6 @@ pub(super) struct Cover {
     members: BTreeMap<usize, Vec<usize>>,
     /// By edge.
     takers: FxHashMap<usize, u32>,
-}
-
-/// Without a worker, blocks stand for edges.
-pub(super) fn edges_of(run: &Run, outcome: &Outcome) -> Vec<usize> {
-    let edges = outcome.features_of(run).iter().map(|feature| feature.edge());
-    edges.chain(outcome.readings.coverage.blocks.iter().map(|block| block.index())).collect()
 }
 
 impl Cover {
@@ -63,19 +54,19 @@ impl Cover {
         let least = tracer.program.runner.record.shortest_input;
         let (mut cutter, mut cut) =
             (Cutter::new(content, None, least, FAILURES).down_to_single_bytes(), Vec::new());
-        while cutter.write(&mut cut)
-            && let Some(outcome) = tracer.run_in_worker(&cut)
-        {
-            let taken = edges_of(&outcome.runs[0], outcome);
-            let is_as_good = outcome.runs[0].ending == Ending::Finished
-                && own.iter().all(|edge| taken.binary_search(edge).is_ok());
+        let has_own = |taken: &Vec<usize>| own.iter().all(|edge| taken.binary_search(edge).is_ok());
+        while tracer.has_worker && cutter.write(&mut cut) {
+            let is_as_good = tracer.edges(&cut).is_some_and(|taken| has_own(&taken));
             cutter.observe(is_as_good);
             if is_as_good {
-                best = Some((taken, cut.clone()));
+                best = Some(cut.clone());
             }
         }
-        if let Some(best) = best.filter(|(_, cut)| is_sound(cut)) {
-            (edges, *content) = best;
+        if let Some(cut) = best
+            && let Some(taken) = tracer.own_edges(&cut).filter(has_own)
+            && is_sound(&cut)
+        {
+            (edges, *content) = (taken, cut);
         }
         self.add(number, edges);
     }

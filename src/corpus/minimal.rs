@@ -1,14 +1,14 @@
 //! Keeps in a folder a small set of inputs that takes every edge that a campaign's queue does.
 
 use super::{
-    cover::{Cover, edges_of},
-    tracer::{Tracer, queue_of},
+    cover::Cover,
+    tracer::{IN_A_BATCH, Tracer, edges_of, queue_of},
 };
 use crate::{
     campaign::CampaignView,
     error::{IoContext, Result, notify, printable},
     files,
-    steer::{Ending, Outcome, Watch},
+    steer::{Outcome, Watch},
     triage::{Examiner, Verdict, copy_name},
 };
 use rustc_hash::FxHashSet;
@@ -158,19 +158,26 @@ fn choose(
     let mut cover = Cover::default();
     // The first run may set the program up.
     tracer.run(&paths[..paths.len().min(1)], &Watch::Features, |_, _| {})?;
-    tracer.run(&paths, &Watch::Features, |first, outcome: &Outcome| {
-        for (number, run) in (first..).zip(&outcome.runs) {
-            let edges = edges_of(run, outcome);
-            let is_new = cover.lacks_any(&edges);
-            let fails_alone = || !fs::read(paths[number]).is_ok_and(|it| passes(examiner, &it));
-            all[number].is_faulty |=
-                run.ending != Ending::Finished || (is_new && examiner.is_some() && fails_alone());
-            if is_new && !all[number].is_faulty {
+    for (first, part) in (0..).step_by(IN_A_BATCH).zip(paths.chunks(IN_A_BATCH)) {
+        let mut traces = Vec::new();
+        tracer.run(part, &Watch::Features, |_, outcome: &Outcome| {
+            traces.extend(outcome.runs.iter().map(|run| edges_of(run, outcome)));
+        })?;
+        for (number, mut edges) in (first..).zip(traces) {
+            let is_new = |edges: &Vec<usize>| cover.lacks_any(edges);
+            if edges.as_ref().is_some_and(is_new) {
+                let content = tracer.read(paths[number])?;
+                edges = if tracer.has_worker { tracer.own_edges(&content) } else { edges };
+                edges.take_if(|edges| is_new(edges) && !passes(examiner, &content));
+            }
+            all[number].is_faulty |= edges.is_none();
+            if let Some(edges) = edges.filter(|edges| is_new(edges) && !all[number].is_faulty) {
                 cover.add(number, edges);
             }
         }
-    })?;
+    }
     if had_worker != tracer.has_worker {
+        all.iter_mut().for_each(|each| each.is_faulty = false);
         return choose(all, tracer, examiner);
     }
     cover.prune(|number| all[number].source == Source::User);

@@ -7,7 +7,7 @@ use crate::{
     files,
     program::Binary,
     replay::StoredRun,
-    steer::{Batch, Origin, Outcome, Watch},
+    steer::{Batch, Ending, Origin, Outcome, Run, Watch},
     store::{AflFolder, Saved},
     toolchain::{LARGEST_INPUT, Lengths},
 };
@@ -16,7 +16,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const IN_A_BATCH: usize = 256;
+pub(super) const IN_A_BATCH: usize = 256;
 
 pub(super) struct Tracer {
     pub program: Standalone,
@@ -30,6 +30,13 @@ pub(super) fn queue_of(view: &CampaignView) -> Vec<PathBuf> {
     let folders =
         [view.out.clone()].into_iter().chain(files::entries(&view.out).unwrap_or_default());
     folders.flat_map(|folder| AflFolder(&folder).inputs(Saved::Entry)).collect()
+}
+
+/// None if it did not finish. Without a worker, blocks stand for edges.
+pub(super) fn edges_of(run: &Run, outcome: &Outcome) -> Option<Vec<usize>> {
+    let edges = outcome.features_of(run).iter().map(|feature| feature.edge());
+    let blocks = outcome.readings.coverage.blocks.iter().map(|block| block.index());
+    (run.ending == Ending::Finished).then(|| edges.chain(blocks).collect())
 }
 
 impl Tracer {
@@ -82,13 +89,23 @@ impl Tracer {
         Ok(())
     }
 
-    /// None if there is no worker.
-    pub fn run_in_worker(&mut self, input: &[u8]) -> Option<&Outcome> {
+    /// The edges that the input takes without help from what other inputs have left in memory.
+    /// It runs twice, for those that follow a set-up. None if it does not finish.
+    pub fn own_edges(&mut self, input: &[u8]) -> Option<Vec<usize>> {
+        self.program.worker.renew();
+        let mut edges = [self.edges(input)?, self.edges(input)?].concat();
+        edges.sort_unstable();
+        edges.dedup();
+        Some(edges)
+    }
+
+    /// In order. None if it does not finish, or there is no worker.
+    pub fn edges(&mut self, input: &[u8]) -> Option<Vec<usize>> {
         let mut batch = self.batch(Watch::Features);
         batch.push(input, Origin::default());
         let outcome = self.has_worker.then(|| self.program.run(&batch).ok()).flatten();
         self.has_worker = outcome.is_some();
-        outcome
+        outcome.and_then(|outcome| edges_of(&outcome.runs[0], outcome))
     }
 
     pub fn batch(&self, watch: Watch) -> Batch {

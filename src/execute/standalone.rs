@@ -16,7 +16,7 @@ pub(crate) struct Standalone {
     pub probes: Probes,
     /// It replays, as any other does.
     pub runner: Runner,
-    worker: Worker,
+    pub worker: Worker,
     outcome: Outcome,
 }
 

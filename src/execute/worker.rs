@@ -29,6 +29,7 @@ pub(crate) struct Worker {
     quarantine: Quarantine,
     /// The count at the last batch. After each disagreement, its state is suspect.
     disagreed: u32,
+    is_renewal_due: bool,
     next_forgetting: Instant,
     started: Instant,
     failures: u32,
@@ -43,6 +44,7 @@ impl Worker {
             care: layout::AS_WRITTEN,
             quarantine,
             disagreed: 0,
+            is_renewal_due: false,
             next_forgetting: Instant::now(),
             started: Instant::now(),
             failures: 0,
@@ -58,6 +60,11 @@ impl Worker {
         self.care = if is_loop { layout::RESTORE } else { layout::FORK };
         self.process = None;
         Ok(())
+    }
+
+    /// The next batch begins in a new fork, which has nothing that earlier runs have left.
+    pub fn renew(&mut self) {
+        self.is_renewal_due = true;
     }
 
     /// The outcome's costs add up to the time since `began`. The error says why it is of no use.
@@ -85,12 +92,13 @@ impl Worker {
                 (none.insert(process), Instant::now())
             }
         };
+        self.is_renewal_due |=
+            std::mem::replace(&mut self.disagreed, agreement.disagreed) < agreement.disagreed;
         let orders = Orders {
             care: self.care,
             budget: BUDGET,
             forgets: began >= self.next_forgetting,
-            renews: std::mem::replace(&mut self.disagreed, agreement.disagreed)
-                < agreement.disagreed,
+            renews: std::mem::take(&mut self.is_renewal_due),
             crash_code: self.runner.record.crash_exit_code,
             through: probes.through(&batch.watch),
         };

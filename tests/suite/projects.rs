@@ -258,6 +258,23 @@ fn a_kept_input_loses_the_bytes_that_its_edges_do_not_need() {
 }
 
 #[test]
+fn a_kept_input_does_not_owe_its_edges_to_what_an_earlier_one_left() {
+    let body = "static volatile int is_open, count;
+        if (size > 1 && data[0] == 'K') is_open = 1;
+        if (size > 1 && is_open && data[size - 1] == 'Z') count++;";
+    let workspace = project(&[("stateful", body)]);
+    fuzz(&workspace, "-V 1").succeeds();
+    workspace.shell("rm -r out/stateful/default/queue").succeeds();
+    for (number, entry) in ["K.", "..Z", "K, some padding, and Z"].iter().enumerate() {
+        workspace.write(&format!("out/stateful/default/queue/id:{number:06}"), entry);
+    }
+    workspace.command("bayzzer corpus out -o corpus").succeeds();
+    let kept = names_in(&workspace, "corpus/stateful").into_iter();
+    let kept = Vec::from_iter(kept.map(|name| workspace.read(&format!("corpus/stateful/{name}"))));
+    assert!(kept.iter().any(|it| it.starts_with('K') && it.ends_with('Z')), "{kept:?}");
+}
+
+#[test]
 fn coverage_needs_no_other_build_and_genhtml_reads_it() {
     let workspace =
         project(&[("one", "peek(data, size);"), ("two", "if (size < 2) store(data, size);")]);
