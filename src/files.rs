@@ -7,6 +7,7 @@ use std::{
     io::{self, Read, Write},
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 use tempfile::NamedTempFile;
 
@@ -89,6 +90,10 @@ pub fn below(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries =
         walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_shown);
     entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 /// At most the first `most` bytes of a file.

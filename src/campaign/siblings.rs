@@ -64,7 +64,7 @@ impl SiblingQueues {
         };
         let before = self.read.insert(queue.clone(), changed);
         let entries = files::entries(&queue).unwrap_or_default().into_iter().rev();
-        let news = entries.filter(move |entry| modified(entry) >= before);
+        let news = entries.filter(move |entry| files::modified(entry) >= before);
         Some(Box::new(news.flat_map(|entry| files::read_start(&entry, LARGEST_INPUT))))
     }
 
@@ -75,12 +75,8 @@ impl SiblingQueues {
         let instances =
             others.filter(|out| *out != self.own).flat_map(|out| InstanceFolder::find_all(&out));
         let queues = instances.flatten().map(|it| it.afl_folder().join(Saved::Entry.folder_name()));
-        self.changed = queues.filter_map(|queue| Some((modified(&queue)?, queue))).collect();
+        self.changed = queues.filter_map(|queue| Some((files::modified(&queue)?, queue))).collect();
         self.changed.retain(|(changed, queue)| self.read.get(queue) != Some(changed));
         self.changed.sort();
     }
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata().and_then(|file| file.modified()).ok()
 }

@@ -30,13 +30,13 @@ impl LineCoverage {
         inputs.retain(|input| input.exists());
         let program = tracer.program.probes.program.clone();
         let mut has_run = vec![false; program.flow.blocks.len()];
-        let mut mark = |_, outcome: &Outcome| {
+        let mut mark = |outcome: &Outcome| {
             outcome.readings.coverage.blocks.iter().for_each(|block| has_run[block.index()] = true);
         };
         if let Some(first) = inputs.first() {
             let mut batch = tracer.batch(Watch::Blocks);
             batch.push(&tracer.read(first)?, Origin::default());
-            mark(0, tracer.program.run_alone(&batch)?);
+            mark(tracer.program.run_alone(&batch)?);
         }
         tracer.run(&Vec::from_iter(inputs.iter().map(PathBuf::as_path)), &Watch::Blocks, mark)?;
         for (file, path) in program.lines.files() {

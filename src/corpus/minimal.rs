@@ -157,10 +157,10 @@ fn choose(
         (Vec::from_iter(paths.iter().map(PathBuf::as_path)), tracer.has_worker);
     let mut cover = Cover::default();
     // The first run may set the program up.
-    tracer.run(&paths[..paths.len().min(1)], &Watch::Features, |_, _| {})?;
+    tracer.run(&paths[..paths.len().min(1)], &Watch::Features, |_| {})?;
     for (first, part) in (0..).step_by(IN_A_BATCH).zip(paths.chunks(IN_A_BATCH)) {
         let mut traces = Vec::new();
-        tracer.run(part, &Watch::Features, |_, outcome: &Outcome| {
+        tracer.run(part, &Watch::Features, |outcome: &Outcome| {
             traces.extend(outcome.runs.iter().map(|run| edges_of(run, outcome)));
         })?;
         for (number, mut edges) in (first..).zip(traces) {

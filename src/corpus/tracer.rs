@@ -59,12 +59,12 @@ impl Tracer {
         files::read_start(file, self.lengths.greatest).cannot("read", file)
     }
 
-    /// `visit` gets each outcome, and the number of the file of its first run.
+    /// `visit` gets each outcome, in the order of the files.
     pub fn run(
         &mut self,
         files: &[&Path],
         watch: &Watch,
-        mut visit: impl FnMut(usize, &Outcome),
+        mut visit: impl FnMut(&Outcome),
     ) -> Result<()> {
         let (mut done, mut waiting) = (0, VecDeque::new());
         while done < files.len() {
@@ -83,7 +83,7 @@ impl Tracer {
                     self.program.run_alone(&batch)?
                 }
             };
-            visit(done, outcome);
+            visit(outcome);
             done += waiting.drain(..outcome.runs.len()).count();
         }
         Ok(())

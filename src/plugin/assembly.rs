@@ -65,7 +65,8 @@ pub(super) fn assemble(
         let mutator = HarnessMutator::new(runner.clone(), Arc::clone(&state));
         tasks.push(Box::new(Harness::new(Box::new(mutator))));
     }
-    if let Some(mut queues) = SiblingQueues::of(folder).filter(|_| config.has(Mechanism::Siblings))
+    if config.has(Mechanism::Siblings)
+        && let Some(mut queues) = SiblingQueues::of(folder)
     {
         tasks.push(Box::new(Import::new(Box::new(move || queues.next_news()))));
     }

@@ -69,6 +69,16 @@ impl Batch {
         self.origins.push(origin);
     }
 
+    /// Pushes them until it is full.
+    pub(super) fn fill<'a>(&mut self, inputs: impl Iterator<Item = &'a Vec<u8>>, origin: Origin) {
+        for input in inputs {
+            self.push(input, origin);
+            if self.is_full() {
+                break;
+            }
+        }
+    }
+
     pub fn input(&self, index: usize) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.bytes[start..self.ends[index]]

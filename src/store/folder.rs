@@ -225,7 +225,7 @@ impl InstanceFolder {
     }
 
     fn modified(&self, name: &str) -> Option<SystemTime> {
-        self.path.join(name).metadata().and_then(|file| file.modified()).ok()
+        files::modified(&self.path.join(name))
     }
 
     fn lock_path(&self) -> PathBuf {

@@ -53,7 +53,7 @@ impl Checkout {
 
     pub fn add(&mut self, view: &CampaignView) {
         self.campaign = files::real_name(view.instances[0].progress.invocation.folder.as_ref());
-        self.built = self.built.into_iter().chain(written(&view.program_path())).min();
+        self.built = self.built.into_iter().chain(files::modified(&view.program_path())).min();
         self.hashes.extend(view.analysis.program.provenance.sources.clone());
     }
 
@@ -73,7 +73,7 @@ impl Checkout {
             named: named.map(folder).transpose()?,
             here: repository_of(&current).unwrap_or(&current).to_owned(),
             campaign: ran_in.to_owned(),
-            built: written(program),
+            built: files::modified(program),
             hashes: BTreeMap::new(),
             statements: Mutex::default(),
         })
@@ -141,10 +141,6 @@ impl Checkout {
             .map(|path| files::real_name(&path))
             .find(|path| path.is_file())
     }
-}
-
-fn written(file: &Path) -> Option<SystemTime> {
-    fs::metadata(file).and_then(|file| file.modified()).ok()
 }
 
 fn repository_of(path: &Path) -> Option<&Path> {

@@ -175,6 +175,5 @@ impl Inputs {
 
 /// Plain AFL++ does not note the build, but one that was written later is another.
 pub(super) fn is_newer(input: &Path, program: &Path) -> bool {
-    let written = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-    written(input) >= written(program)
+    files::modified(input) >= files::modified(program)
 }

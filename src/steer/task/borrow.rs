@@ -39,12 +39,7 @@ impl Task for Borrow {
 
     fn propose(&mut self, world: &mut World, batch: &mut Batch) {
         self.is_hungry = self.loans.is_empty();
-        for loan in self.loans.iter().take(IN_A_BATCH) {
-            batch.push(loan, Origin::of(Work::Borrowing, None));
-            if batch.is_full() {
-                break;
-            }
-        }
+        batch.fill(self.loans.iter().take(IN_A_BATCH), Origin::of(Work::Borrowing, None));
         // The entry that they come from is not known, so any seed stands for it.
         let seed = world.random.choice(world.corpus.common());
         batch.limit = seed.map_or(world.config.hang_limit, |&seed| 2 * world.limit_for(seed));

@@ -51,12 +51,7 @@ impl Task for Import {
                 self.next_look = world.now + SHORTEST_PAUSE.max(world.now / PAUSES_IN_AGE);
             }
         }
-        for input in &self.waiting {
-            batch.push(input, Origin::of(Work::Importing, None));
-            if batch.is_full() {
-                break;
-            }
-        }
+        batch.fill(self.waiting.iter(), Origin::of(Work::Importing, None));
         let seed = world.random.choice(world.corpus.common());
         batch.limit = seed.map_or(LEAST_LIMIT, |&seed| world.limit_for(seed).max(LEAST_LIMIT));
     }
