@@ -234,7 +234,14 @@ struct bayzzer_gauges {
   uint64_t count;
   struct bayzzer_reading readings[BAYZZER_MOST_READINGS];
   struct bayzzer_log log;
+  // Before each of AFL++'s runs, the plugin says whether it only repeats the
+  // last. The fork server answers.
+  uint64_t repeat;
 };
+
+// No stray write is likely to leave either.
+#define BAYZZER_REPEAT_MAY_BE_SPARED 0x3f5250535a594142ull // "BAYZSPR?"
+#define BAYZZER_REPEAT_WAS_SPARED 0x215250535a594142ull    // "BAYZSPR!"
 
 #define BAYZZER_LONGEST_MESSAGE (1 << 20)
 

@@ -104,6 +104,9 @@ int main(void) {
   NUMBER(usize, MOST_LOGGED);
   NUMBER(usize, OPERAND_SIZE);
   OFFSET(GAUGES_LOG_AT, bayzzer_gauges, log);
+  OFFSET(GAUGES_REPEAT_AT, bayzzer_gauges, repeat);
+  NUMBER(u64, REPEAT_MAY_BE_SPARED);
+  NUMBER(u64, REPEAT_WAS_SPARED);
   OFFSET(LOG_WAY_AT, bayzzer_log, way);
   OFFSET(LOG_MOST_AT, bayzzer_log, most);
   OFFSET(LOG_COUNT_AT, bayzzer_log, count);

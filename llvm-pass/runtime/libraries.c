@@ -27,7 +27,8 @@ __attribute__((constructor)) static void before_fork_server(int count,
   if (getenv("__AFL_DEFER_FORKSRV"))
     return;
   open_libraries();
-  __bayzzer_serve_batches();
+  if (!__bayzzer_serve_batches())
+    __bayzzer_spare_repeats();
 }
 
 // The wrapper links with --wrap=__afl_manual_init.
@@ -37,6 +38,8 @@ void __wrap___afl_manual_init(void) {
   open_libraries();
   __bayzzer_serve_mutators();
   __bayzzer_run_bundle();
-  if (!__bayzzer_serve_batches())
-    __real___afl_manual_init();
+  if (__bayzzer_serve_batches())
+    return;
+  __bayzzer_spare_repeats();
+  __real___afl_manual_init();
 }

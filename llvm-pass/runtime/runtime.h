@@ -48,6 +48,9 @@ __attribute__((weak)) extern int (*const __bayzzer_harness)(const uint8_t *,
 // for each run, with the input in place. It belongs where AFL++ would fork.
 BAYZZER_INTERNAL bool __bayzzer_serve_batches(void);
 
+// It belongs just before AFL++'s fork server starts.
+BAYZZER_INTERNAL void __bayzzer_spare_repeats(void);
+
 // In the worker, these end the run as a crash, and do not return. After a
 // report, in which ASan holds locks, a new process runs the next input.
 BAYZZER_INTERNAL void __bayzzer_leave_check(uintptr_t place, uintptr_t address,

@@ -294,6 +294,8 @@ impl Adapter {
             && reason == Reason::Mutant
             && self.options.chain.has_post_processor()
             && !self.primer.is_ready();
+        // AFL++ takes its time limit from the dry run.
+        self.steering.announce_run(reason == Reason::Calibration && !self.is_in_dry_run());
         self.running = Some((reason, Instant::now()));
         if is_filler || pads || swaps {
             return fitted(&mut self.input, cut, lengths);

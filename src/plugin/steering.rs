@@ -139,9 +139,16 @@ impl Steering {
         }
     }
 
+    pub fn announce_run(&self, is_repeat: bool) {
+        self.probes.map.announce_run(is_repeat);
+    }
+
     /// AFL++ has run that input, and `is_counted` unless it is another instance's. Says whether
     /// it crashed.
     pub fn ran(&mut self, input: &[u8], time: Duration, mut is_counted: bool) -> bool {
+        if self.probes.map.was_run_spared() {
+            return false;
+        }
         let (now, crash) = (Instant::now(), self.probes.map.take_crash(&self.probes.program));
         self.next_pulse = now + (time * RUNS_IN_A_PULSE).clamp(PULSE, SLOWEST_PULSE);
         let mut finder = Origin::default();

@@ -160,6 +160,20 @@ impl ProbeMap {
         Some(Crash { site: site.filter(|_| outcome == layout::CRASH_AT_SITE), kind })
     }
 
+    /// Tells the fork server whether AFL++'s next run is only to calibrate an entry once more.
+    pub fn announce_run(&self, is_repeat: bool) {
+        self.repeat().store(if is_repeat { layout::REPEAT_MAY_BE_SPARED } else { 0 }, Relaxed);
+    }
+
+    /// Whether it has then given the last run's counts again, and run nothing.
+    pub fn was_run_spared(&self) -> bool {
+        self.repeat().swap(0, Relaxed) == layout::REPEAT_WAS_SPARED
+    }
+
+    fn repeat(&self) -> &AtomicU64 {
+        &self.gauges().0[layout::GAUGES_REPEAT_AT / WORD]
+    }
+
     pub(crate) fn gauges(&self) -> Gauges<'_> {
         Gauges(&self.words[self.words.len() - layout::GAUGE_SPACE / WORD..])
     }

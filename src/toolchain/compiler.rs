@@ -14,11 +14,14 @@ use std::{
 };
 
 /// The run-time stands in for these, and for the reports of ASan's inline checks.
-const WRAPPED: [&str; 13] = [
+const WRAPPED: [&str; 15] = [
     "__afl_manual_init",
     "__afl_persistent_loop",
     "LLVMFuzzerMutate",
     "pthread_atfork",
+    // Those of llvm-pass/runtime/repeats.c
+    "fork",
+    "waitpid",
     // Those of llvm-pass/worker/reports.c
     "_ZN6__asan18ReportGenericErrorEmmmmbmjb",
     "_ZN6__asan16ReportDoubleFreeEmPN11__sanitizer18BufferedStackTraceE",
