@@ -195,7 +195,7 @@ impl Steering {
         let origin = if is_its_find { Origin::FOUND_BY_AFL } else { Origin::default() };
         if is_its_find {
             self.engine.credit(Origin::default(), Find::Entry);
-            self.turns.credit_afl(Find::Edge);
+            self.turns.note_afls_entry();
         }
         let seed = self.engine.adopt(bytes, Role::Queued, origin, is_given(file));
         self.journal.recorder.files.note_entry(seed, file);

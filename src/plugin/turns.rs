@@ -1,7 +1,7 @@
 //! Shares the time between the engine, the handing over of its survivors, and AFL++'s own stages.
 
 use super::hang_gate::HangGate;
-use crate::steer::{Engine, Find, Queue, Shares, Survivor, Worth};
+use crate::steer::{Engine, Find, Finder, Queue, Shares, Survivor, Worth};
 use std::time::{Duration, Instant};
 
 /// AFL++ gets a turn once its havoc has saved up so many seconds.
@@ -34,6 +34,8 @@ const HANDOVERS: [(Account, Queue); 3] =
 pub(super) struct Turns {
     shares: Shares,
     payer: Account,
+    /// That of AFL++'s stages which last made an entry.
+    afls_finder: Account,
     since: Instant,
     /// Cmplog's work on an entry is of no use unless all of it runs.
     has_cmplog: bool,
@@ -50,6 +52,7 @@ impl Turns {
         Self {
             shares: Shares::new(Account::Loans as usize, follows_yields),
             payer: Account::Free,
+            afls_finder: Account::Havoc,
             since: Instant::now(),
             has_cmplog,
             has_worker: true,
@@ -63,8 +66,9 @@ impl Turns {
     pub fn begin(&mut self, payer: Account, engine: &mut Engine) -> Instant {
         let now = Instant::now();
         let time = now - std::mem::replace(&mut self.since, now);
-        for find in engine.take_finds() {
-            self.shares.credit(Account::Engine as usize, find);
+        for (finder, find) in engine.take_finds() {
+            let account = if finder == Finder::Afl { self.afls_finder } else { Account::Engine };
+            self.shares.credit(account as usize, find);
             if find == Find::Edge {
                 self.hang_gate.found_edge(now);
             }
@@ -73,7 +77,7 @@ impl Turns {
         self.shares.set(Account::Engine as usize, Worth::ByYield(1.0));
         self.shares.set(Account::Stages as usize, Worth::ByYield(afls / 48.0));
         self.shares.set(Account::Havoc as usize, Worth::ByYield(afls / 24.0));
-        let slow = 1.0 / f64::from(8 + self.slow_count.min(40));
+        let slow = 1.0 / f64::from(16 + 8 * self.slow_count.min(6));
         for (account, worth) in
             [(Account::Edges, 0.5), (Account::Rest, 0.04), (Account::Slow, slow)]
         {
@@ -98,6 +102,16 @@ impl Turns {
     pub fn credit_afl(&mut self, find: Find) {
         if let Account::Stages | Account::Havoc = self.payer {
             self.shares.credit(self.payer as usize, find);
+        }
+    }
+
+    /// The worker will tell what the entry is worth, if there is one.
+    pub fn note_afls_entry(&mut self) {
+        if let Account::Stages | Account::Havoc = self.payer {
+            self.afls_finder = self.payer;
+        }
+        if !self.has_worker {
+            self.credit_afl(Find::Edge);
         }
     }
 

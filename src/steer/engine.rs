@@ -36,7 +36,14 @@ pub struct Engine {
     repeats: (Repeats<SeedId>, Repeats<usize>),
     next_learning: Duration,
     /// Since the last call of [`Self::take_finds`].
-    finds: Vec<Find>,
+    finds: Vec<(Finder, Find)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Finder {
+    Task,
+    /// Its queue lags behind the corpus, so most of its new entries are no finds.
+    Afl,
 }
 
 impl Engine {
@@ -98,8 +105,11 @@ impl Engine {
         self.tasks[self.giver].observe(&mut self.world, batch, outcome);
         // Where AFL++ runs the batch, its queueing is all that shows new coverage.
         let queued = outcome.runs.iter().filter(|run| run.is_queued).count() as u64;
-        self.tally.counters.discoveries +=
-            queued + std::mem::take(&mut self.world.sieve.afls_edges);
+        self.tally.counters.discoveries += queued;
+        for find in self.world.sieve.afls_finds.drain(..) {
+            self.tally.counters.discoveries += u64::from(find == Find::Edge);
+            self.finds.push((Finder::Afl, find));
+        }
         self.spend(self.giver, outcome.cost());
         self.spread_news();
     }
@@ -149,8 +159,8 @@ impl Engine {
         self.reward(origin, find);
     }
 
-    /// What the tasks have found since the last call.
-    pub fn take_finds(&mut self) -> impl Iterator<Item = Find> {
+    /// What has been found since the last call.
+    pub fn take_finds(&mut self) -> impl Iterator<Item = (Finder, Find)> {
         self.finds.drain(..)
     }
 
@@ -226,7 +236,7 @@ impl Engine {
     fn reward(&mut self, origin: Origin, find: Find) {
         let Some(task) = origin.task else { return };
         self.shares.credit(task, find);
-        self.finds.push(find);
+        self.finds.push((Finder::Task, find));
         origin.tactic.inspect(|&tactic| self.world.editor.credit(tactic, find));
     }
 

@@ -37,7 +37,7 @@ pub use config::{Config, Mechanism, Mechanisms, NegativeFeedback, Stage, StageLe
 pub(crate) use corpus::Seed;
 pub use corpus::{Corpus, Role};
 pub(crate) use editor::Editor;
-pub use engine::Engine;
+pub use engine::{Engine, Finder};
 pub use features::Feature;
 pub(crate) use knowledge::Team;
 pub use knowledge::{Knowledge, SiteEvent};

@@ -1,6 +1,6 @@
 //! What runs have shown so far, and how far AFL++ has seen the same in them.
 
-use super::{Claim, Feature, Survivor, features::FeatureSet, survivors::Survivors};
+use super::{Claim, Feature, Find, Survivor, features::FeatureSet, survivors::Survivors};
 use rustc_hash::FxHashMap;
 use std::time::Duration;
 
@@ -34,8 +34,8 @@ pub(super) struct Sieve {
     /// By place: its crashes so far, or None once AFL++ has had one too.
     pub crashes: FxHashMap<u64, Option<u64>>,
     pub slowest_seed: Duration,
-    /// AFL++'s own finds that took a new edge, since they were last counted.
-    pub afls_edges: u64,
+    /// AFL++'s own finds that no seed had before, since they were last counted.
+    pub afls_finds: Vec<Find>,
     pub survivors: Survivors,
     pub agreement: Agreement,
 }

@@ -52,7 +52,7 @@ impl World {
                 let seed = self.corpus.add(input, Role::Found, origin, run.time);
                 let features = features.to_vec();
                 self.news.push(News::Found(Discovery { seed, features, new, has_new_edge }));
-                return Some((if has_new_edge { Find::Edge } else { Find::Entry }, seed));
+                return Some((Find::of_seed(has_new_edge), seed));
             }
             _ if run.is_lavish => self.sieve.survivors.add(survivor(Claim::Lavish)),
             _ => {}
@@ -71,12 +71,14 @@ impl World {
     pub(super) fn admit(&mut self, id: SeedId, run: &Run, features: &[Feature]) {
         let (seed, sieve) = (&mut self.corpus[id], &mut self.sieve);
         seed.run_time = run.time;
+        let is_known = features.iter().all(|&each| sieve.seen.has(each));
         // Such a seed was kept for what coverage cannot show.
-        let is_special =
-            seed.role == Role::Kept && features.iter().all(|&each| sieve.seen.has(each));
+        let is_special = seed.role == Role::Kept && is_known;
         let has_new_edge = sieve.seen.add(features);
         let is_important = has_new_edge || seed.is_given || is_special;
-        sieve.afls_edges += u64::from(has_new_edge && seed.origin == Origin::FOUND_BY_AFL);
+        if seed.origin == Origin::FOUND_BY_AFL && !is_known {
+            sieve.afls_finds.push(Find::of_seed(has_new_edge));
+        }
         if seed.role == Role::Queued {
             sieve.slowest_seed = sieve.slowest_seed.max(run.time);
             // If no entry of AFL++'s is new here, the program may not be getting our inputs.

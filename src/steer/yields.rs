@@ -21,6 +21,10 @@ pub enum Find {
 }
 
 impl Find {
+    pub(super) fn of_seed(has_new_edge: bool) -> Self {
+        if has_new_edge { Self::Edge } else { Self::Entry }
+    }
+
     /// About as each is rare.
     fn points(self) -> f64 {
         match self {
