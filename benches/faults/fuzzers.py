@@ -108,15 +108,15 @@ class _Afl(Job):
     def saved(self, started_at: float) -> Saved:
         files = sorted(self.folder.glob("out/*/fuzzer_stats"))
         stats = [dict(re.findall(rb"(?m)^(\w+) *: (.*)", file.read_bytes())) for file in files]
-        # AFL++ knows nothing of these.
-        in_worker = sum(
-            json.loads(file.read_bytes())["counters"].get("worker_executions", 0)
+        # AFL++'s count lacks the worker's runs, and has those that it was spared.
+        by_plugin = sum(
+            json.loads(file.read_bytes())["counters"]["executions"]
             for file in self.folder.glob("out/*/bayzzer/progress.json")
         )
         return Saved(
             self._timed("crashes"),
             self._timed("queue"),
-            (in_worker + sum(int(each[b"execs_done"]) for each in stats)) / self.seconds,
+            (by_plugin or sum(int(each[b"execs_done"]) for each in stats)) / self.seconds,
             stats[0][b"afl_version"].decode() if stats else "",
         )
 

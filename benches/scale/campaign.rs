@@ -90,7 +90,7 @@ fn run(folder: &Path, program: &str, plugin: Option<&Path>, core: &str, seconds:
     let progress: Value = serde_json::from_str(&progress.unwrap_or_default()).unwrap_or_default();
     let [by_afl, entries] =
         ["execs_done", "corpus_count"].map(|name| figure(&stats, name).unwrap());
-    let executions = by_afl + progress["counters"]["worker_executions"].as_u64().unwrap_or(0);
+    let executions = progress["counters"]["executions"].as_u64().unwrap_or(by_afl);
     let heap = plugin.map_or(0, |_| {
         figure(&fs::read_to_string(work.path().join("heap")).unwrap(), "bytes").unwrap()
     });

@@ -94,8 +94,8 @@ TOML
   rm -rf "$work"
 }
 
-# runs_of INSTANCE: AFL++'s own executions, and the worker's, of which AFL++ knows nothing.
+# runs_of INSTANCE: the plugin's count if there is one. AFL++'s lacks the worker's runs, and has spared ones.
 runs_of() {
-  { cat "$1/fuzzer_stats" "$1/bayzzer/progress.json" 2>/dev/null || true; } |
-    awk '/^execs_done|"worker_executions"/ { runs += $NF } END { printf "%d\n", runs }'
+  { cat "$1/bayzzer/progress.json" "$1/fuzzer_stats" 2>/dev/null || true; } |
+    awk '!runs && /^execs_done|"executions"/ { runs = $NF + 0 } END { printf "%d\n", runs }'
 }

@@ -226,6 +226,41 @@ fn the_queue_ends_with_every_edge_and_status_has_the_true_speed() {
     assert_contains(&printed, &["runs a second, ", "% in the worker"]);
 }
 
+/// Returns the program's runs under AFL++, and that one's figures by their names.
+fn calibrated(flags: &str) -> (f64, impl Fn(&str) -> f64) {
+    let workspace = Workspace::new();
+    workspace.build("calibrated.c", &format!("-O0 {flags}")).seed("a");
+    let mut command = workspace.afl_fuzz("-t 2000 -- ./target @@");
+    let queue = workspace.path("out/default/queue");
+    workspace
+        .start(command.env("RUNS", workspace.path("runs")).env("BAYZZER_VALUE_FLOW", "builtin"))
+        .stop_when(|_| fs::read_dir(&queue).is_ok_and(|entries| entries.count() > 32));
+    let stats = workspace.read("out/default/fuzzer_stats");
+    let figure = move |name: &str| {
+        let line = stats.lines().find(|line| line.starts_with(name)).unwrap();
+        line.rsplit(' ').next().unwrap().trim_end_matches('%').parse().unwrap()
+    };
+    (workspace.read("runs").len() as f64, figure)
+}
+
+#[test]
+fn an_entry_whose_first_two_runs_agree_is_not_run_six_times_more() {
+    let (runs, figure) = calibrated("");
+    // The seed is calibrated in full, and the last entry may have been cut short.
+    let spared = figure("execs_done") - runs;
+    assert!(spared >= 6.0 * (figure("corpus_count") - 2.0), "{spared}");
+    assert!(spared <= 6.0 * (figure("corpus_count") - 1.0), "{spared}");
+    assert_eq!(figure("stability"), 100.0);
+}
+
+#[test]
+fn an_edge_that_varies_is_still_seen_to() {
+    let (runs, figure) = calibrated("-DFLAKY");
+    assert!(figure("stability") < 100.0);
+    // A run that the signal to stop has cut short may count on one side only.
+    assert!((figure("execs_done") - runs).abs() <= 1.0, "{runs} {}", figure("execs_done"));
+}
+
 #[test]
 fn a_resume_with_many_seeds_of_our_own_keeps_the_worker() {
     const CASES: usize = 100;
