@@ -30,8 +30,7 @@
 // Names a file for the run-time to give to a harness, in the driver's place.
 #define BAYZZER_WHOLE_INPUT_VARIABLE "__BAYZZER_WHOLE_INPUT"
 
-// Names a file of inputs, each after its length in four bytes, that the harness
-// is to get before the driver's own.
+// Names the file of a bayzzer_bundle.
 #define BAYZZER_BUNDLE_VARIABLE "__BAYZZER_BUNDLE"
 
 // Holds the descriptor of a socket, in the process that runs a harness's own
@@ -262,7 +261,7 @@ struct bayzzer_message {
 
 // The one byte of the worker's section. Raise it with any change to what
 // follows.
-#define BAYZZER_WORKER_VERSION 2
+#define BAYZZER_WORKER_VERSION 3
 
 #define BAYZZER_MOST_RUNS 512
 #define BAYZZER_LARGEST_INPUT (1 << 20)
@@ -272,6 +271,17 @@ struct bayzzer_message {
 #define BAYZZER_MOST_EDGES (1 << 26)
 // A feature is an edge of AFL++'s, shifted left over the class of its count.
 #define BAYZZER_CLASS_BITS 3
+
+// In MiB, for a program without a limit of its own. It is libFuzzer's.
+#define BAYZZER_ALLOCATION_LIMIT 2048
+
+// Inputs that a harness is to get before the driver's own, in a replay.
+struct bayzzer_bundle {
+  uint64_t budget; // in nanoseconds; after this long, no further input begins
+  uint64_t limits_allocations;
+  uint64_t begun;   // the run-time counts these
+  uint8_t inputs[]; // each after its length in four bytes
+};
 
 // What is done between two runs.
 enum bayzzer_care {

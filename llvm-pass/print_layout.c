@@ -142,6 +142,11 @@ int main(void) {
   TEXT(FOLDER_VARIABLE);
   TEXT(SIGNATURES_VARIABLE);
   NUMBER(u8, WORKER_VERSION);
+  NUMBER(u64, ALLOCATION_LIMIT);
+  SIZE(BUNDLE_SIZE, bayzzer_bundle);
+  OFFSET(BUNDLE_BUDGET_AT, bayzzer_bundle, budget);
+  OFFSET(BUNDLE_LIMITS_ALLOCATIONS_AT, bayzzer_bundle, limits_allocations);
+  OFFSET(BUNDLE_BEGUN_AT, bayzzer_bundle, begun);
   NUMBER(usize, MOST_RUNS);
   NUMBER(usize, LARGEST_INPUT);
   NUMBER(usize, INPUT_SPACE);

@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef void allocation_hook(const volatile void *, size_t);
-typedef void free_hook(const volatile void *);
-__attribute__((weak)) int
-__sanitizer_install_malloc_and_free_hooks(allocation_hook *, free_hook *);
 __attribute__((weak)) size_t __sanitizer_get_allocated_size(const void *);
 __attribute__((weak)) int __sanitizer_get_ownership(const void *);
 // From glibc 2.32.

@@ -12,6 +12,11 @@
 
 #include <stddef.h>
 
+typedef void allocation_hook(const volatile void *, size_t);
+typedef void free_hook(const volatile void *);
+__attribute__((weak)) int
+__sanitizer_install_malloc_and_free_hooks(allocation_hook *, free_hook *);
+
 #pragma GCC visibility push(hidden)
 
 // first/marks.c

@@ -209,8 +209,7 @@ fn passes(examiner: Option<&Examiner>, input: &[u8]) -> bool {
 
 /// It fails if that cannot be told.
 fn are_sound<'a>(examiner: &Examiner, inputs: impl IntoIterator<Item = &'a [u8]>) -> Result<bool> {
-    let (inputs, limit) = (Vec::from_iter(inputs), examiner.hang_limit(&|| false));
-    let verdicts = examiner.search(&inputs, false, limit, &|| false);
+    let verdicts = examiner.search(&Vec::from_iter(inputs), false, None, &|| false);
     verdicts
         .into_iter()
         .try_fold(true, |all, verdict| Ok(matches!(verdict?, Verdict::Clean(_)) && all))

@@ -23,7 +23,7 @@ pub(crate) struct Standalone {
 impl Standalone {
     pub fn new(record: RunRecord, binary: &Binary) -> Result<Self> {
         let program = Arc::new(link(binary)?.program);
-        let runner = Runner::new(record, Some(Arc::clone(&program)));
+        let runner = Runner::new(record, Some(Arc::clone(&program).into()));
         let is_deferred = Sign::Deferred.is_in(&binary.path)?;
         let opened = Vec::from_iter(binary.opened.iter().map(|library| library.as_os_str()));
         let runner = runner.changed(|mut record| {

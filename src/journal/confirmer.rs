@@ -62,8 +62,7 @@ impl Confirmer {
                         finds_stacks.then(|| Diagnosis::of(&sighting, &symbols).fault.lines());
                     Some(Crash { site, kind, stack: stack.unwrap_or_default() })
                 };
-                let ending =
-                    examiner.runner.run(&[&claim.input], examiner.crash_limit(), is_stopping);
+                let ending = examiner.runner.run(&claim.input, examiner.crash_limit(), is_stopping);
                 let _ = answered.send((claim, ending.map(crash)));
                 Duration::ZERO
             },

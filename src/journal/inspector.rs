@@ -276,7 +276,7 @@ impl Inspector {
         vec![match task {
             Task::Entry => {
                 let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
-                return examiner.search(&inputs, true, hang_limit, give_up);
+                return examiner.search(&inputs, true, None, give_up);
             }
             Task::Crash | Task::OldCrash => {
                 let tries = if task == Task::Crash { USUAL_TRIES } else { 1 };

@@ -47,7 +47,7 @@ pub(super) fn assemble(
     } = joined;
     let Parts { config, mut runner, .. } = parts;
     let (program, flags) = (Arc::new(program), &placement.flags);
-    runner.program = Some(Arc::clone(&program));
+    runner.code = Some(Arc::clone(&program).into());
 
     let age = Duration::try_from_secs_f64(progress.seconds).unwrap_or_default();
     let view = ProgramView {

@@ -6,6 +6,7 @@ use super::{
 };
 use crate::error::{Error, IoContext, Result};
 use once_cell::sync::Lazy;
+use rustc_hash::FxHashSet;
 use std::{
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
@@ -19,6 +20,9 @@ pub(crate) static HARNESS: Lazy<String> = Lazy::new(|| "LLVMFuzzer?TestOneInput"
 static QUOTED_HARNESS: Lazy<String> = Lazy::new(|| format!("\"{}\"", *HARNESS));
 const OWN_MUTATORS: [&str; 2] = ["LLVMFuzzerCustomMutator", "LLVMFuzzerCustomCrossOver"];
 const MAIN: &str = "\"main\"";
+/// These two are fields of a description. In its strings, a quotation mark is escaped.
+const HARNESS_POINTER: &str = "\"harness_pointer\":true";
+const UNCHECKED: &str = "\"unchecked\":true";
 const OPENERS: [&str; 3] = ["dlopen", "dlmopen", "g_module_open"];
 
 /// One translation unit.
@@ -28,7 +32,7 @@ pub struct Unit {
     /// Its library is opened at run time, so `dlsym` may find any of its functions.
     pub(super) opened: bool,
     /// The accesses with a label that the linker kept.
-    pub(super) linked_accesses: HashSet<u32>,
+    pub(super) linked_accesses: FxHashSet<u32>,
 }
 
 impl Unit {
@@ -45,6 +49,8 @@ pub struct Binary {
     pub has_libraries: bool,
     /// One that speaks as this release does.
     pub has_worker: bool,
+    /// ASan was turned off for all of its code.
+    pub(super) lacks_checks: bool,
     /// The libraries that are opened at run time, and not linked.
     pub opened: Vec<PathBuf>,
     /// When the last of its files was.
@@ -73,6 +79,7 @@ impl Binary {
             units: BTreeMap::new(),
             has_libraries: false,
             has_worker: elf.has_worker,
+            lacks_checks: true,
             opened: Vec::new(),
             written: SystemTime::UNIX_EPOCH,
             files: Vec::new(),
@@ -129,6 +136,11 @@ impl Binary {
         self.is_harness() && !self.mentioned.contains(MAIN)
     }
 
+    /// The run-time can call the harness itself.
+    pub(super) fn has_harness_pointer(&self) -> bool {
+        self.mentioned.contains(HARNESS_POINTER)
+    }
+
     pub(crate) fn has_own_mutator(&self) -> bool {
         OWN_MUTATORS.iter().any(|name| self.mentioned.contains(name))
     }
@@ -146,10 +158,13 @@ impl Binary {
             self.written = self.written.max(elf.written);
             let (id, description) = (record.id, record.description()?);
             let text = String::from_utf8_lossy(&description);
-            let names =
-                [QUOTED_HARNESS.as_str(), MAIN].into_iter().chain(OPENERS).chain(OWN_MUTATORS);
+            let names = [QUOTED_HARNESS.as_str(), MAIN, HARNESS_POINTER]
+                .into_iter()
+                .chain(OPENERS)
+                .chain(OWN_MUTATORS);
             self.mentioned.extend(names.filter(|name| text.contains(name)));
-            let linked_accesses = HashSet::new();
+            self.lacks_checks = self.lacks_checks && text.contains(UNCHECKED);
+            let linked_accesses = FxHashSet::default();
             self.units.entry(id).or_insert(Unit { id, record, opened, linked_accesses });
         }
         for (id, access) in elf.labels()? {

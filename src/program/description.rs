@@ -19,12 +19,6 @@ pub struct Description {
     pub address_taken: Vec<Text>,
     pub functions: Vec<Function>,
     pub aliases: Vec<Alias>,
-    /// It has no code that ASan checks.
-    #[serde(default)]
-    pub unchecked: bool,
-    /// It has the pointer by which the run-time calls a harness.
-    #[serde(default)]
-    pub harness_pointer: bool,
     /// Of the files that it was compiled from. Earlier releases wrote none.
     #[serde(default)]
     pub hashes: Vec<(Text, u64)>,

@@ -53,7 +53,7 @@ pub fn link(binary: &Binary) -> Result<Linked> {
         blocks::number(&possibly_linked(&bodies, &counted), &units, &sites, &calls);
 
     let calls = call_graph(&counted, &calls);
-    let provenance = Provenance::of(&units);
+    let provenance = Provenance::of(binary, &units);
     let program =
         Program { strings, sites, probes, units: unit_indices, calls, flow, lines, provenance };
     Ok(Linked { program, roles })

@@ -1,6 +1,6 @@
 //! What a program was built from, and how.
 
-use super::body::Described;
+use super::{Binary, body::Described};
 use crate::{files::base_name, source};
 use serde::{Deserialize, Serialize};
 use std::{collections::BTreeMap, path::Path};
@@ -19,7 +19,7 @@ pub struct Provenance {
 }
 
 impl Provenance {
-    pub(super) fn of(units: &[Described]) -> Self {
+    pub(super) fn of(binary: &Binary, units: &[Described]) -> Self {
         let texts = || units.iter().map(|(_, text)| text);
         let holding = |name: &str| {
             let mut holders =
@@ -31,9 +31,9 @@ impl Provenance {
         });
         Self {
             sources: sources.collect(),
-            lacks_checks: texts().all(|text| text.unchecked),
+            lacks_checks: binary.lacks_checks,
             entry: holding(&super::HARNESS).or_else(|| holding("main")),
-            has_harness_pointer: texts().any(|text| text.harness_pointer),
+            has_harness_pointer: binary.has_harness_pointer(),
         }
     }
 

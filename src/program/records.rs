@@ -177,6 +177,11 @@ pub(crate) fn has_asan(path: &Path) -> bool {
     object::File::parse(&cache).is_ok_and(|elf| names(&elf, "__asan_init", &[".dynstr", ".strtab"]))
 }
 
+/// As [`super::Binary::has_worker`].
+pub(crate) fn has_worker(path: &Path) -> bool {
+    Elf::open(path).is_ok_and(|elf| elf.has_worker)
+}
+
 /// Far quicker than reading the symbols.
 fn names<'a>(elf: &impl Object<'a>, name: &str, tables: &[&str]) -> bool {
     let mut texts = tables.iter().filter_map(|table| elf.section_by_name(table)?.data().ok());

@@ -1,7 +1,7 @@
 //! How a run ended. This is the one place that says of an input that it has no fault, and it does so
 //! only with proof: ASan was on, and the program took in the whole input and came to its end.
 
-use super::{Runner, Symptom, runner::OWN_HANDLERS, trace::Trace, witness::Contact};
+use super::{LEAK, Runner, Symptom, runner::OWN_HANDLERS, trace::Trace, witness::Contact};
 use crate::{
     error::{Error, Result},
     layout,
@@ -27,14 +27,27 @@ pub(crate) enum Ending {
     TimedOut(Box<Symptom>),
 }
 
+/// How far one process has come with many inputs.
+pub(crate) struct Reach {
+    /// Its ending is of so many of the first.
+    pub begun: usize,
+    /// It is known to have been in the last of those at its end.
+    pub is_in_the_last: bool,
+}
+
 impl Runner {
     /// Fails if the run could not be made, was given up, or proves nothing.
-    pub fn run(
+    pub fn run(&self, input: &[u8], limit: Duration, give_up: &dyn Fn() -> bool) -> Result<Ending> {
+        self.run_many(&[input], limit, give_up).map(|(ending, _)| ending)
+    }
+
+    /// Likewise in one process, which may stop after some of the inputs.
+    pub fn run_many(
         &self,
         inputs: &[&[u8]],
         limit: Duration,
         give_up: &dyn Fn() -> bool,
-    ) -> Result<Ending> {
+    ) -> Result<(Ending, Reach)> {
         let again = |options: &str, variable: Option<&str>| {
             let runner = self.changed(|record| record.with_options(options));
             runner.run_once(inputs, limit, give_up, variable)
@@ -42,7 +55,7 @@ impl Runner {
         let (mut trace, mut ending) = self.run_once(inputs, limit, give_up, None)?;
         if let Ending::Faulty(symptoms) = &mut ending {
             let first = &mut symptoms[0];
-            if first.is_exception() && self.program.is_some() {
+            if first.is_exception() && self.code.is_some() {
                 let (_, told) = again("fast_unwind_on_malloc=0", Some(layout::THROWER_VARIABLE))?;
                 if let Ending::Faulty(told) = told {
                     first.learn_thrower(told);
@@ -55,7 +68,11 @@ impl Runner {
                 }
             }
         }
-        self.check_proof(&trace, &ending, inputs).map(|()| ending)
+        let reach = Reach {
+            begun: trace.begun.unwrap_or(inputs.len()),
+            is_in_the_last: trace.begun.is_some() && trace.contacts[1] == Contact::None,
+        };
+        self.check_proof(&trace, &ending, inputs).map(|()| (ending, reach))
     }
 
     /// Whether any run has shown that the program takes in its inputs.
@@ -78,12 +95,8 @@ impl Runner {
             ));
         }
         // Only this child gets the map, so no fuzzed process can write to it.
-        let probes = self
-            .program
-            .as_deref()
-            .filter(|_| inputs.len() == 1)
-            .map(ProbeMap::create)
-            .transpose()?;
+        let program = if inputs.len() == 1 { self.program() } else { None };
+        let probes = program.map(|program| ProbeMap::create(program)).transpose()?;
         let prepare = |command: &mut Command, input: &Path| {
             probes.iter().for_each(|map| map.lend_to(command));
             command.envs(variable.map(|name| (name, "1")));
@@ -95,7 +108,7 @@ impl Runner {
             (None, None) => Ending::TimedOut(Symptom::of_hang(&trace.log).into()),
             (None, Some(status)) => Ending::Finished(status.code().unwrap_or_default()),
             (Some(first), status) => {
-                if let (Some(probes), Some(program)) = (probes, &self.program)
+                if let (Some(probes), Some(program)) = (probes, program)
                     && status.is_some_and(died)
                 {
                     let crash = probes.take_crash(program);
@@ -146,7 +159,12 @@ impl Runner {
         if !is_taken && !is_unseen && (record.has_driver || !self.has_taken_an_input()) {
             return Err(self.not_taken(trace, ending));
         }
-        if inputs.len() > 1 && trace.contacts[1] == Contact::None {
+        let has_exited = match ending {
+            Ending::Finished(_) => true,
+            Ending::Faulty(symptoms) => symptoms[0].kind == LEAK,
+            Ending::TimedOut(_) => false,
+        };
+        if has_exited && inputs.len() > 1 && trace.contacts[1] == Contact::None {
             return Err(Error::new("the harness ended its process", "run each input alone"));
         }
         let Ending::Finished(_) = ending else { return Ok(()) };

@@ -2,6 +2,7 @@
 //! libraries all do so through [`Runner`], and always on a copy.
 
 mod address;
+mod bundle;
 pub(crate) mod discovery;
 mod ending;
 mod harness_mutator;

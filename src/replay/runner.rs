@@ -3,6 +3,7 @@
 use super::{
     Address, RunRecord,
     address::FRAME_FORMAT,
+    bundle::{self, Terms},
     process::Process,
     sandbox::{Prepared, Sandbox},
     trace::{Limits, Trace},
@@ -11,10 +12,10 @@ use super::{
 use crate::{
     error::{Error, IoContext, Result},
     layout,
-    program::{Program, has_asan},
+    program::{Code, Program, has_asan, has_worker},
     secrets::Secrets,
     shared::{end_with_parent, limit_memory},
-    toolchain::{Sign, sanitizer},
+    toolchain::sanitizer,
 };
 use parking_lot::Mutex;
 use rustix::process::Signal;
@@ -45,6 +46,8 @@ const UNWANTED_VARIABLES: [&[u8]; 5] =
     [b"__AFL_", b"__BAYZZER_", b"AFL_DRIVER_", b"AFL_FUZZER_LOOPCOUNT", b"AFL_GDB"];
 /// Under AFL++ a program starts once, and that counts towards no input's time.
 const TIME_TO_START: Duration = Duration::from_secs(120);
+/// A bundle stops early enough for its last input to end in time.
+const BUDGETS_IN_LIMIT: u32 = 3;
 
 struct Surroundings {
     /// Copied at once, as AFL++ changes the environment while our threads run.
@@ -67,8 +70,9 @@ pub(super) struct Knowledge {
 pub(crate) struct Runner {
     pub record: Arc<RunRecord>,
     /// With this, a crash's site is known.
-    pub program: Option<Arc<Program>>,
+    pub code: Option<Code>,
     pub secrets: Arc<Secrets>,
+    limits_allocations: bool,
     pub(super) knowledge: Arc<Knowledge>,
     surroundings: Arc<Surroundings>,
     processor_time: Arc<Mutex<Duration>>,
@@ -79,7 +83,7 @@ pub(crate) fn interrupted() -> Error {
 }
 
 impl Runner {
-    pub fn new(record: RunRecord, program: Option<Arc<Program>>) -> Self {
+    pub fn new(record: RunRecord, code: Option<Code>) -> Self {
         let is_wanted = |name: &OsString| {
             !sanitizer::VARIABLES.iter().any(|each| name == each)
                 && !UNWANTED_VARIABLES.iter().any(|start| name.as_bytes().starts_with(start))
@@ -94,7 +98,8 @@ impl Runner {
         Self {
             secrets: record.secrets().into(),
             record: record.into(),
-            program,
+            code,
+            limits_allocations: false,
             knowledge: Arc::default(),
             surroundings: Surroundings { inherited, scratch }.into(),
             processor_time: Arc::default(),
@@ -114,7 +119,11 @@ impl Runner {
     pub fn on_other_program(&self, number: usize) -> Self {
         let knowledge = Knowledge { has_asan: true.into(), ..Knowledge::default() }.into();
         let runner = self.changed(|record| record.on_other_program(Some(number)));
-        Self { program: None, knowledge, ..runner }
+        Self { code: None, knowledge, ..runner }
+    }
+
+    pub fn program(&self) -> Option<&Arc<Program>> {
+        self.code.as_ref()?.program()
     }
 
     /// Of all runs so far.
@@ -129,19 +138,24 @@ impl Runner {
     }
 
     pub(super) fn has_asan(&self) -> bool {
-        let lacks_checks = self.program.as_ref().is_some_and(|it| it.provenance.lacks_checks);
+        let lacks_checks = self.code.as_ref().is_some_and(|code| code.lacks_checks);
         !lacks_checks && *self.knowledge.has_asan.get_or_init(|| has_asan(&self.record.program))
     }
 
     /// Through `llvm-pass/runtime/whole_input.c`.
     pub(super) fn can_replace_driver(&self) -> bool {
-        self.program.as_ref().is_some_and(|program| program.provenance.has_harness_pointer)
+        self.code.as_ref().is_some_and(|code| code.has_harness_pointer)
     }
 
-    /// Through `llvm-pass/runtime/bundle.c`.
-    fn takes_bundles(&self) -> bool {
-        let has_sign = || Sign::Bundles.is_in(&self.record.program).unwrap_or(false);
-        self.can_replace_driver() && *self.knowledge.takes_bundles.get_or_init(has_sign)
+    /// Through `llvm-pass/worker/bundle.c`.
+    pub fn takes_bundles(&self) -> bool {
+        let is_current = || has_worker(&self.record.program);
+        self.can_replace_driver() && *self.knowledge.takes_bundles.get_or_init(is_current)
+    }
+
+    /// A bundle of inputs then ends the program at an allocation beyond the usual limit.
+    pub fn limiting_allocations(self, limits_allocations: bool) -> Self {
+        Self { limits_allocations, ..self }
     }
 
     /// `prepare` also gets the path of the first input.
@@ -168,7 +182,11 @@ impl Runner {
         };
         let is_bundled = inputs.len() > 1 && self.takes_bundles();
         let Prepared { mut command, copies, stdin } = if is_bundled {
-            sandbox.command_for_bundle(&self.record, inputs)?
+            let terms = Terms {
+                budget: limit / BUDGETS_IN_LIMIT,
+                limits_allocations: self.limits_allocations,
+            };
+            sandbox.command_for_bundle(&self.record, &bundle::of(&self.record, inputs, terms))?
         } else {
             sandbox.command(&self.record, &[inputs, end_mark].concat())?
         };
@@ -187,6 +205,7 @@ impl Runner {
         let trace = trace.cannot("wait for", program)?.ok_or_else(interrupted)?;
         Ok(Trace {
             status: trace.has_ended.then_some(status),
+            begun: is_bundled.then(|| bundle::begun(&copies[0]).clamp(1, inputs.len())),
             stdin_offset: stdin.and_then(|mut file| file.stream_position().ok()),
             ..trace
         })

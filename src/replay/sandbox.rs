@@ -101,20 +101,9 @@ impl Sandbox {
         Ok(Prepared { command, copies, stdin })
     }
 
-    /// Likewise, with two files: one that has all the inputs, and an empty one for the driver.
-    pub(super) fn command_for_bundle(
-        &self,
-        record: &RunRecord,
-        inputs: &[&[u8]],
-    ) -> Result<Prepared> {
-        let (path, mut bundle) = (self.path().join("bundle"), Vec::new());
-        for input in inputs {
-            let length = record.length_for(input.len());
-            bundle.extend((length as u32).to_ne_bytes());
-            let end = bundle.len() + length;
-            bundle.extend(*input);
-            bundle.resize(end, 0);
-        }
+    /// Likewise, with two files: the bundle, and an empty one for the driver.
+    pub(super) fn command_for_bundle(&self, record: &RunRecord, bundle: &[u8]) -> Result<Prepared> {
+        let path = self.path().join("bundle");
         fs::write(&path, bundle).cannot("write", &path)?;
         let mut prepared = self.command(record, &[b""])?;
         prepared.copies.insert(0, path);

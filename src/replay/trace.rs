@@ -34,6 +34,9 @@ pub(crate) struct Trace {
     /// None if it ran out of time.
     pub status: Option<ExitStatus>,
     pub(super) has_ended: bool,
+    /// Of a bundle: how many of its inputs the harness has had. The program may have changed that
+    /// number, unless it came to its end.
+    pub(super) begun: Option<usize>,
     /// How far it read, if its input was stdin.
     pub(super) stdin_offset: Option<u64>,
     /// From when it first touched its input.
@@ -83,6 +86,7 @@ impl Trace {
             stderr: text(&process.stderr),
             status: None,
             has_ended,
+            begun: None,
             stdin_offset: None,
             running_time,
             contacts: [witness.contact(0), witness.contact(1)],

@@ -1,9 +1,6 @@
 //! What the compiler leaves in a program, whether or not it is ours, or has been stripped.
 
-use crate::{
-    error::{IoContext, Result},
-    layout,
-};
+use crate::error::{IoContext, Result};
 use regex::bytes::Regex;
 use std::{fs, path::Path};
 
@@ -14,8 +11,6 @@ pub(crate) enum Sign {
     Persistent,
     /// It starts its fork server itself.
     Deferred,
-    /// It has our run-time, and that can replay many inputs from one file.
-    Bundles,
 }
 
 impl Sign {
@@ -25,7 +20,6 @@ impl Sign {
             Self::Driver => "LLVMFuzzerRun[D]river|run the target function on individua[l]",
             Self::Persistent => "##SIG_AFL_PERSISTEN[T]##",
             Self::Deferred => "##SIG_AFL_DEFER_FORKSR[V]##",
-            Self::Bundles => layout::BUNDLE_VARIABLE,
         };
         let bytes = fs::read(program).cannot("read", program)?;
         Ok(Regex::new(pattern).expect("it is a constant").is_match(&bytes))

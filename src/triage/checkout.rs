@@ -4,7 +4,7 @@ use crate::{
     campaign::CampaignView,
     error::{IoContext, Result},
     files,
-    program::Provenance,
+    program::{Code, Provenance},
     source,
 };
 use parking_lot::Mutex;
@@ -25,8 +25,10 @@ pub struct Checkout {
     /// The folder that the fuzzer ran in.
     campaign: PathBuf,
     built: Option<SystemTime>,
-    /// As [`Provenance::sources`], for the builds whose faults are reported.
+    /// As [`Provenance::sources`], for the builds that were fuzzed.
     hashes: BTreeMap<String, u64>,
+    /// Those that inputs are replayed on, which may be later ones.
+    replayed: Vec<Code>,
     /// By file, and then by line.
     statements: Mutex<HashMap<String, HashMap<u32, u64>>>,
 }
@@ -57,9 +59,8 @@ impl Checkout {
         self.hashes.extend(view.analysis.program.provenance.sources.clone());
     }
 
-    /// The programs that inputs are replayed on may be later builds.
-    pub fn for_replays<'a>(mut self, builds: impl Iterator<Item = &'a Provenance>) -> Self {
-        self.hashes.extend(builds.flat_map(|each| each.sources.clone()));
+    pub fn for_replays(mut self, builds: impl Iterator<Item = Code>) -> Self {
+        self.replayed.extend(builds);
         self
     }
 
@@ -75,6 +76,7 @@ impl Checkout {
             campaign: ran_in.to_owned(),
             built: files::modified(program),
             hashes: BTreeMap::new(),
+            replayed: Vec::new(),
             statements: Mutex::default(),
         })
     }
@@ -104,9 +106,11 @@ impl Checkout {
         if bytes.contains(&0) {
             return Err("it is not text");
         }
+        let mut replayed = self.replayed.iter().rev().filter_map(Code::program);
+        let hash = replayed.find_map(|program| program.provenance.sources.get(file));
         Ok(Source {
             text: files::text(&bytes),
-            has_changed: match self.hashes.get(file) {
+            has_changed: match hash.or(self.hashes.get(file)) {
                 Some(&built) => source::hash(&bytes) != built,
                 None => self.built.is_some_and(|built| written > built),
             },

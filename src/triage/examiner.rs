@@ -3,6 +3,7 @@
 use super::{DEFAULT_TIMEOUT_SECONDS, Place};
 use crate::{
     error::{Error, Result},
+    layout::ALLOCATION_LIMIT,
     replay::{
         Address, Ending, LEAK, NO_LEAK_CHECK, RunRecord, Runner, STACK_EXHAUSTION, Symptom,
         interrupted,
@@ -21,7 +22,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-/// So many inputs are first searched in one process. Their number then follows their speed.
+/// So many inputs are first searched in one process, unless that can stop in time by itself. Their
+/// number then follows their speed.
 pub(crate) const BATCH: usize = 32;
 const MOST_GROWTH: usize = 32;
 /// A hang among many is found by halving, and each half that has it takes this long.
@@ -31,8 +33,6 @@ pub(crate) const USUAL_TRIES: usize = 3;
 /// Without frame pointers, only slow unwinding finds who allocated.
 const MEMORY_OPTIONS: &str = "detect_leaks=1:fast_unwind_on_malloc=0:allocator_may_return_null=0";
 const QUICK_STACKS: &str = "fast_unwind_on_malloc=1";
-/// For a program without a limit of its own. It is libFuzzer's.
-const ALLOCATION_LIMIT: &str = "max_allocation_size_mb=2048";
 const SHOW_SIGNALS: &str = "handle_abort=1:handle_sigill=1:handle_sigtrap=1";
 const PAST_OWN_HANDLERS: &str =
     "handle_abort=2:handle_segv=2:handle_sigbus=2:handle_sigfpe=2:handle_sigill=2";
@@ -83,15 +83,24 @@ pub(crate) struct Examiner {
     repeated_leaks: AtomicUsize,
     /// Once that has failed, it is not tried again.
     leak_check_failure: OnceLock<Error>,
+    /// 0 until the first search.
     in_a_process: AtomicUsize,
+}
+
+/// What one process has shown of many inputs.
+enum Many {
+    /// So many of the first have no news.
+    Sound(usize),
+    /// Some of so many has, and the run after this is to be of the `first` so many.
+    Suspect { count: usize, first: usize },
 }
 
 type GiveUp<'a> = &'a dyn Fn() -> bool;
 
 impl Examiner {
     pub fn new(runner: Runner) -> Self {
-        let (habits, seen_leaks, repeated_leaks, leak_check_failure) = Default::default();
-        let in_a_process = BATCH.into();
+        let (habits, seen_leaks, repeated_leaks, leak_check_failure, in_a_process) =
+            Default::default();
         Self { runner, habits, seen_leaks, repeated_leaks, leak_check_failure, in_a_process }
     }
 
@@ -127,7 +136,7 @@ impl Examiner {
                 Some(number) => self.runner.on_other_program(number),
                 None => self.runner.changed(|record| record.with_options(options)),
             };
-            match runner.run(&[input], limit, give_up)? {
+            match runner.run(input, limit, give_up)? {
                 Ending::Faulty(symptoms) => {
                     let sighting = |symptom: Symptom| {
                         let needs_stack = symptom.kind == STACK_EXHAUSTION && !options.is_empty();
@@ -151,7 +160,7 @@ impl Examiner {
             let category = if symptom.kind == LEAK { Category::Leak } else { Category::Crash };
             self.sighting(symptom, category)
         };
-        Ok(match self.runner.run(&[input], limit, give_up)? {
+        Ok(match self.runner.run(input, limit, give_up)? {
             Ending::Finished(code) => Verdict::Clean(code),
             Ending::Faulty(symptoms) => {
                 Verdict::Faulty(symptoms.into_iter().map(sighting).collect())
@@ -175,23 +184,22 @@ impl Examiner {
     }
 
     /// For inputs of which most are sound: one verdict for each. A leak that an earlier input has
-    /// shown may be passed over.
+    /// shown may be passed over. The `timeout` is in place of [`Self::hang_limit`].
     pub fn search(
         &self,
         inputs: &[&[u8]],
         checks_memory: bool,
-        hang_limit: Duration,
+        timeout: Option<Duration>,
         give_up: GiveUp,
     ) -> Vec<Result<Verdict>> {
-        let options = if checks_memory { &self.habits(give_up).memory_options[..] } else { "" };
-        let runner = self.runner.changed(|record| record.with_options(options));
-        let limit_of_many = hang_limit.min(LIMIT_OF_MANY);
+        let limit_of_many = timeout.unwrap_or(self.runner.record.hang_limit).min(LIMIT_OF_MANY);
         // Inputs up to `suspects` are known to hold news, and are halved until it is found.
-        let (mut verdicts, mut suspects) = (Vec::new(), 0);
+        let (mut verdicts, mut suspects, mut first) = (Vec::new(), 0, None);
         while let rest @ [input, ..] = &inputs[verdicts.len()..] {
-            let (done, usual) = (verdicts.len(), self.in_a_process.load(Relaxed));
+            let (done, usual) = (verdicts.len(), self.usual_count());
             let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
-            let (began, mut is_clean) = (Instant::now(), true);
+            let (count, began, mut is_clean) =
+                (first.take().unwrap_or(count), Instant::now(), true);
             if give_up() {
                 verdicts.push(Err(interrupted()));
             } else if let Some(failure) = self.leak_check_failure.get().filter(|_| checks_memory) {
@@ -199,25 +207,29 @@ impl Examiner {
                     Ok(Verdict::Clean(_)) => Err(failure.clone()),
                     other => other,
                 };
-                verdicts.extend(
-                    self.search(rest, false, hang_limit, give_up).into_iter().map(unproven),
-                );
-            } else if count <= 1 || !runner.record.takes_many() {
+                verdicts
+                    .extend(self.search(rest, false, timeout, give_up).into_iter().map(unproven));
+            } else if count <= 1 || !self.runner.record.takes_many() {
+                let hang_limit = timeout.unwrap_or_else(|| self.hang_limit(give_up));
                 let verdict = match checks_memory {
-                    true => self.check_memory(&runner, input, options, hang_limit, give_up),
+                    true => self.check_memory(input, hang_limit, give_up),
                     false => self.plain(input, hang_limit, give_up),
                 };
                 is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
                 suspects *= usize::from(is_clean);
                 verdicts.push(verdict);
-            } else if self.have_no_news(&runner, &rest[..count], limit_of_many, give_up) {
-                verdicts.resize_with(done + count, || Ok(Verdict::Clean(0)));
             } else {
-                (suspects, is_clean) = (done + count, false);
+                match self.run_many(&rest[..count], checks_memory, limit_of_many, give_up) {
+                    Many::Sound(sound) => {
+                        verdicts.resize_with(done + sound, || Ok(Verdict::Clean(0)))
+                    }
+                    Many::Suspect { count, first: next } => {
+                        (suspects, first, is_clean) = (done + count, Some(next), false);
+                        self.in_a_process.store(next.max(1), Relaxed);
+                    }
+                }
             }
-            if !is_clean {
-                self.in_a_process.store((count / 2).max(1), Relaxed);
-            } else if count == usual {
+            if is_clean && count == usual {
                 let room = limit_of_many.div_duration_f32(3 * began.elapsed()) as usize;
                 self.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
             }
@@ -225,35 +237,52 @@ impl Examiner {
         verdicts
     }
 
-    /// In one process, within no more time than one of them may take.
-    fn have_no_news(
-        &self,
-        runner: &Runner,
-        inputs: &[&[u8]],
-        limit: Duration,
-        give_up: GiveUp,
-    ) -> bool {
-        let is_quick = self.repeated_leaks.load(Relaxed) < MOST_REPEATED_LEAKS;
-        let runner = runner.changed(|it| if is_quick { it.with_options(QUICK_STACKS) } else { it });
-        match runner.run(inputs, limit, give_up) {
-            Ok(Ending::Finished(_)) => true,
-            Ok(Ending::Faulty(symptoms)) if symptoms[0].kind == LEAK => {
-                !is_quick
-                    && symptoms.iter().all(|it| self.seen_leaks.lock().contains(&leak_key(it)))
-            }
-            _ => false,
+    fn usual_count(&self) -> usize {
+        match self.in_a_process.load(Relaxed) {
+            0 if self.runner.takes_bundles() => usize::MAX,
+            0 => BATCH,
+            count => count,
         }
     }
 
-    fn check_memory(
+    /// In one process, within no more time than one of them may take.
+    fn run_many(
         &self,
-        runner: &Runner,
-        input: &[u8],
-        options: &str,
-        hang_limit: Duration,
+        inputs: &[&[u8]],
+        checks_memory: bool,
+        limit: Duration,
         give_up: GiveUp,
-    ) -> Result<Verdict> {
-        let mut ending = runner.run(&[input], hang_limit, give_up);
+    ) -> Many {
+        let options = match checks_memory {
+            false => "",
+            // A bundle keeps the limit itself, which spares the run that asks for the program's own.
+            true if self.runner.takes_bundles() => MEMORY_OPTIONS,
+            true => &self.habits(give_up).memory_options,
+        };
+        let is_quick = self.repeated_leaks.load(Relaxed) < MOST_REPEATED_LEAKS;
+        let stacks = if is_quick { QUICK_STACKS } else { "" };
+        let runner = self.runner.changed(|it| it.with_options(options).with_options(stacks));
+        let ended = runner.limiting_allocations(checks_memory).run_many(inputs, limit, give_up);
+        let halved = |count| Many::Suspect { count, first: count / 2 };
+        let Ok((ending, reach)) = ended else { return halved(inputs.len()) };
+        let is_seen = |symptom: &Symptom| {
+            symptom.kind == LEAK && !is_quick && self.seen_leaks.lock().contains(&leak_key(symptom))
+        };
+        match ending {
+            Ending::Finished(_) => Many::Sound(reach.begun),
+            Ending::Faulty(symptoms) if symptoms.iter().all(is_seen) => Many::Sound(reach.begun),
+            // Those before it are yet to be seen to end well.
+            _ if reach.is_in_the_last => {
+                Many::Suspect { count: reach.begun, first: reach.begun - 1 }
+            }
+            _ => halved(reach.begun),
+        }
+    }
+
+    fn check_memory(&self, input: &[u8], hang_limit: Duration, give_up: GiveUp) -> Result<Verdict> {
+        let options = &self.habits(give_up).memory_options;
+        let runner = self.runner.changed(|record| record.with_options(options));
+        let mut ending = runner.run(input, hang_limit, give_up);
         match &ending {
             Ok(Ending::Finished(code)) => return Ok(Verdict::Clean(*code)),
             Ok(Ending::Faulty(symptoms)) if symptoms[0].kind == LEAK => {}
@@ -264,7 +293,7 @@ impl Examiner {
             },
         }
         if let Ok(Ending::TimedOut(_)) = ending {
-            ending = runner.run(&[input], self.crash_limit().max(2 * hang_limit), give_up);
+            ending = runner.run(input, self.crash_limit().max(2 * hang_limit), give_up);
         }
         if let Err(error) = &ending
             && error.cause == NO_LEAK_CHECK
@@ -289,7 +318,8 @@ impl Examiner {
     }
 
     pub fn sighting(&self, symptom: Symptom, category: Category) -> Sighting {
-        let site = symptom.trigger.as_ref().zip(self.runner.program.as_ref());
+        let site =
+            symptom.trigger.as_ref().and_then(|trigger| Some((trigger, self.runner.program()?)));
         Sighting {
             site: site.map(|((site, _), program)| program.site(*site).into()),
             options: match symptom {
@@ -321,7 +351,7 @@ impl Examiner {
                 start_time: ended.map(|trace| trace.running_time).unwrap_or_default(),
                 memory_options: match has_limit {
                     true => MEMORY_OPTIONS.to_owned(),
-                    false => format!("{MEMORY_OPTIONS}:{ALLOCATION_LIMIT}"),
+                    false => format!("{MEMORY_OPTIONS}:max_allocation_size_mb={ALLOCATION_LIMIT}"),
                 },
             }
         })

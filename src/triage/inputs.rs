@@ -4,7 +4,7 @@ use super::{BinaryState, Examiner, groups::earlier};
 use crate::{
     error::{IoContext, Result},
     files,
-    program::{Program, Provenance},
+    program::Code,
     replay::{RunRecord, Runner},
     store::{AflFolder, InstanceFolder, Replay, Saved, Trigger, Unrepeated},
 };
@@ -114,9 +114,9 @@ impl Inputs {
         Ok(&mut self.all[number])
     }
 
-    pub fn provenances(&self) -> impl Iterator<Item = &Provenance> {
-        let programs = self.sources.iter().filter_map(|it| it.examiner.runner.program.as_ref());
-        programs.map(|program| &program.provenance)
+    /// Of the programs that they run on.
+    pub fn builds(&self) -> impl Iterator<Item = Code> {
+        self.sources.iter().filter_map(|it| it.examiner.runner.code.clone())
     }
 
     /// Marks the inputs from `first` on as that instance's.
@@ -129,19 +129,19 @@ impl Inputs {
         }
     }
 
-    /// Instances that run the program alike share one. `program` is called for a new one only.
+    /// Instances that run the program alike share one.
     pub(super) fn source(
         &mut self,
         record: RunRecord,
         state: BinaryState,
-        program: impl FnOnce() -> Option<Arc<Program>>,
+        code: Option<Code>,
     ) -> Arc<Source> {
         let is_same =
             |each: &&Arc<Source>| *each.examiner.runner.record == record && each.state == state;
         if let Some(known) = self.sources.iter().find(is_same) {
             return Arc::clone(known);
         }
-        let source = Source { examiner: Examiner::new(Runner::new(record, program())), state };
+        let source = Source { examiner: Examiner::new(Runner::new(record, code)), state };
         self.sources.push(source.into());
         Arc::clone(&self.sources[self.sources.len() - 1])
     }

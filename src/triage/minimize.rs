@@ -137,7 +137,8 @@ impl Shrinker<'_> {
     ) -> Result<Vec<(Diagnosis, Sighting)>> {
         self.runs += 1;
         let give_up = || self.workers.is_interrupted();
-        let verdict = self.examiner.search(&[input], checks_memory, self.limit, &give_up).pop();
+        let verdict =
+            self.examiner.search(&[input], checks_memory, Some(self.limit), &give_up).pop();
         let Some(Verdict::Faulty(sightings)) = verdict.transpose()? else { return Ok(Vec::new()) };
         self.symbols.look_up(sightings.iter().flat_map(|each| each.symptom.addresses()));
         Ok(sightings.into_iter().map(|each| (Diagnosis::of(&each, &self.symbols), each)).collect())

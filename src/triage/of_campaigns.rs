@@ -8,13 +8,12 @@ use crate::{
     campaign::CampaignView,
     error::Result,
     files,
-    program::{Binary, Program, link},
+    program::{Binary, Code},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, Saved, Trigger},
     toolchain::{AflCommand, Sign},
 };
 use std::{
-    cell::LazyCell,
     collections::{HashMap, HashSet},
     ffi::OsStr,
     path::{Path, PathBuf},
@@ -88,14 +87,14 @@ impl Inputs {
         record.environment.extend(usual.environment.clone());
         let is_same = record.program == usual.program;
         let state = if is_same { leader.state } else { BinaryState::Unchanged };
-        self.source(record, state, || leader.examiner.runner.program.clone().filter(|_| is_same))
+        self.source(record, state, leader.examiner.runner.code.clone().filter(|_| is_same))
     }
 
     fn source_of(
         &mut self,
         stored: &StoredRun,
         view: &CampaignView,
-        binaries: &mut HashMap<(PathBuf, Vec<PathBuf>), Result<Binary>>,
+        binaries: &mut HashMap<(PathBuf, Vec<PathBuf>), Result<Arc<Binary>>>,
         is_leader: bool,
     ) -> Arc<Source> {
         let mut record = stored.record.clone();
@@ -103,7 +102,7 @@ impl Inputs {
         let opened: Vec<_> = stored.opened.iter().filter(|each| each.exists()).cloned().collect();
         let binary = binaries
             .entry((record.program.clone(), opened.clone()))
-            .or_insert_with(|| Binary::read(&executable, &opened));
+            .or_insert_with(|| Binary::read(&executable, &opened).map(Arc::new));
         let is_unchanged = |binary: &Binary| match stored.build {
             Some(build) => binary.fingerprint() == build,
             // Not by fingerprint, which also covers libraries that only a running program names.
@@ -113,18 +112,14 @@ impl Inputs {
                 binary.units.keys().all(|unit| fuzzed.contains(unit))
             }
         };
-        let program = binary
-            .as_ref()
-            .ok()
-            .map(|binary| LazyCell::new(|| Some(Arc::new(link(binary).ok()?.program))));
-        let is_other = |program: &Option<Arc<Program>>| {
-            program
-                .as_ref()
-                .is_some_and(|it| it.provenance.is_other_program(stored.entry.as_deref()))
+        let code = binary.as_ref().ok().cloned().map(Code::of);
+        let is_other = || {
+            let program = code.as_ref().and_then(Code::program);
+            program.is_some_and(|it| it.provenance.is_other_program(stored.entry.as_deref()))
         };
         let (state, note) = match &*binary {
             Ok(binary) if is_unchanged(binary) => (BinaryState::Unchanged, None),
-            Ok(binary) if program.as_deref().is_some_and(is_other) => {
+            Ok(binary) if is_other() => {
                 let note = format!(
                     "{} is now another program, so nothing was replayed, and faults are as the campaign recorded them.",
                     binary.path.display()
@@ -151,9 +146,9 @@ impl Inputs {
             self.notes.extend(note);
             self.binary = if state > self.binary { state } else { self.binary };
         }
-        let binary = binary.as_ref().ok();
+        let binary = binary.as_deref().ok();
         record.set_driver(binary.map_or(record.has_driver, Binary::has_driver));
-        self.source(record, state, || program.as_deref()?.clone())
+        self.source(record, state, code)
     }
 }
 

@@ -2,12 +2,12 @@
 
 use super::{
     BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
-    inputs::{Origin, Source, is_newer},
+    inputs::{Input, Origin, Source, is_newer},
 };
 use crate::{
     error::{Error, IoContext, Result},
     files::is_same_file,
-    program::{Binary, Executable, Program, is_instrumented, link},
+    program::{Binary, Code, Executable, is_instrumented},
     replay::{RunRecord, StoredRun},
     store::{AflFolder, InstanceFolder, Saved},
     toolchain::{AflCommand, Companions, Sign, find_program},
@@ -49,8 +49,8 @@ struct Named {
     executable: Executable,
     has_driver: bool,
     companions: Companions,
-    binary: Option<Binary>,
-    program: Option<Arc<Program>>,
+    binary: Option<Arc<Binary>>,
+    code: Option<Code>,
     /// Set if it was named by its campaign. Inputs from elsewhere then run as they did there.
     instance: Option<PathBuf>,
 }
@@ -138,16 +138,6 @@ impl Inputs {
             None if is_kept_by_us || is_named || instance.is_none() => Origin::Named,
             None => return Ok(()),
         };
-        if file.metadata().cannot("read", &file)?.len() > LARGEST_FILE as u64 {
-            return Err(Error::new(
-                format!(
-                    "{} is larger than the limit of {} MiB",
-                    file.display(),
-                    LARGEST_FILE >> 20
-                ),
-                "check that it is an input, or move it out of the folder",
-            ));
-        }
         let Some(instance) = instance.or(named.instance.as_deref()) else {
             // A harness never sees the name.
             let extension = file.extension().filter(|_| !named.has_driver).map(OsStr::to_owned);
@@ -158,10 +148,10 @@ impl Inputs {
                 record.hang_limit =
                     record.hang_limit.max(Duration::from_secs(DEFAULT_TIMEOUT_SECONDS));
                 record.folder = Companions::folder_for(&record.program).unwrap_or(record.folder);
-                let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+                let source = self.source(record, BinaryState::Unchanged, named.code.clone());
                 loose.insert(extension.clone(), source);
             }
-            return self.add(file, &loose[&extension], origin).map(drop);
+            return self.add_within_limit(file, &loose[&extension], origin).map(drop);
         };
         if !instances.contains_key(instance) {
             instances.insert(instance.to_owned(), self.instance(instance, named, usage)?);
@@ -177,12 +167,34 @@ impl Inputs {
         if origin == Origin::Named && !file.starts_with(instance) {
             record.longest_input = LARGEST_FILE;
         }
-        let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
-        self.add(file, &source, origin)?.is_sure = is_sure;
+        let source = self.source(record, BinaryState::Unchanged, named.code.clone());
+        self.add_within_limit(file, &source, origin)?.is_sure = is_sure;
         if let Some(own) = own {
             self.saved_by(own, self.all.len() - 1);
         }
         Ok(())
+    }
+
+    fn add_within_limit(
+        &mut self,
+        file: PathBuf,
+        source: &Arc<Source>,
+        origin: Origin,
+    ) -> Result<&mut Input> {
+        let input = self.add(file, source, origin)?;
+        let (file, may_be_cut) =
+            (&input.path, input.length == source.examiner.runner.record.longest_input);
+        if may_be_cut && file.metadata().cannot("read", file)?.len() > LARGEST_FILE as u64 {
+            return Err(Error::new(
+                format!(
+                    "{} is larger than the limit of {} MiB",
+                    file.display(),
+                    LARGEST_FILE >> 20
+                ),
+                "check that it is an input, or move it out of the folder",
+            ));
+        }
+        Ok(input)
     }
 
     fn instance(&mut self, folder: &Path, named: &Named, usage: &Usage) -> Result<Instance> {
@@ -193,7 +205,7 @@ impl Inputs {
                 let rebuilt = || Binary::read(&named.executable, &opened).ok();
                 let is_same = match build {
                     Some(build) if opened.is_empty() => {
-                        named.binary.as_ref().map(Binary::fingerprint) == Some(build)
+                        named.binary.as_deref().map(Binary::fingerprint) == Some(build)
                     }
                     Some(build) => rebuilt().is_some_and(|binary| binary.fingerprint() == build),
                     None => is_same_file(&record.program, &named.executable.path),
@@ -209,7 +221,7 @@ impl Inputs {
                 (named.record(&command, usage)?.with_users_options(), is_same.then(Vec::new), true)
             }
         };
-        let source = self.source(record, BinaryState::Unchanged, || named.program.clone());
+        let source = self.source(record, BinaryState::Unchanged, named.code.clone());
         Ok(Instance { source, earlier_folders, goes_by_time, own })
     }
 }
@@ -222,7 +234,7 @@ impl Named {
         // Either way its libraries are looked for. Without one it would exit at once, as if every
         // input were sound.
         let binary = match is_instrumented(&executable.path) {
-            true => Some(Binary::read(&executable, &[])?),
+            true => Some(Arc::new(Binary::read(&executable, &[])?)),
             false => executable.linked_libraries().map(|_| None)?,
         };
         Ok(Self {
@@ -231,7 +243,7 @@ impl Named {
                 None => Sign::Driver.is_in(&executable.path)?,
             },
             companions: Companions::of(&executable.path)?,
-            program: binary.as_ref().and_then(|binary| Some(link(binary).ok()?.program.into())),
+            code: binary.clone().map(Code::of),
             executable,
             binary,
             instance: None,

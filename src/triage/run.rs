@@ -281,7 +281,7 @@ impl Run<'_> {
             let first = &self.inputs[batch[0]];
             let contents: Vec<_> = batch.iter().map(|&at| self.inputs[at].content()).collect();
             let readable: Vec<&[u8]> = contents.iter().flatten().map(|each| &**each).collect();
-            let (limit, give_up) = (self.hang_limit(first), || self.workers.is_interrupted());
+            let (limit, give_up) = (self.request.timeout, || self.workers.is_interrupted());
             let mut verdicts =
                 first.source.examiner.search(&readable, checks_memory, limit, &give_up).into_iter();
             let verdict = |content: &Result<_>| match content {

@@ -108,6 +108,53 @@ fn a_corpus_is_replayed_whole_in_few_processes_with_or_without_our_run_time() {
     assert_eq!(report["faults"][0]["kind"], "heap-buffer-overflow");
 }
 
+/// Returns the report on 400 inputs and the `odd` ones, and the processes that it took.
+fn searched(body: &str, odd: &[&str]) -> (serde_json::Value, usize) {
+    let workspace = Workspace::new();
+    let source = format!(
+        "static FILE *seen;
+        void *volatile block;
+        int LLVMFuzzerInitialize(int *count, char ***words) {{
+          return fputs(\"start\\n\", seen = fopen(\"seen\", \"a\")) < 0 || fflush(seen);
+        }}
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {{
+          if (size) {{ {body} }}
+          return fprintf(seen, \"%.*s\\n\", (int)size, data) < 0;
+        }}"
+    );
+    workspace.compile("-O1 -fsanitize=fuzzer", &source);
+    let sound = Vec::from_iter((100..500).map(|number| number.to_string()));
+    sound
+        .iter()
+        .map(String::as_str)
+        .chain(odd.iter().copied())
+        .for_each(|it| _ = workspace.seed(it));
+    let report = workspace.command("bayzzer replay ./target in --json").json();
+    let seen = workspace.read("seen");
+    assert!(sound.iter().all(|input| seen.lines().any(|line| line == input)));
+    (report, seen.matches("start").count())
+}
+
+#[test]
+fn a_sound_corpus_takes_one_process_and_a_slow_one_loses_no_input() {
+    assert_eq!(searched("", &[]).1, 1);
+    let (report, processes) = searched("usleep(4000);", &[]);
+    assert!(report["faults"] == serde_json::json!([]) && processes > 4, "{processes} {report:#}");
+}
+
+#[test]
+fn a_fault_among_many_inputs_takes_few_processes_and_fewest_if_it_ends_one() {
+    let body = "if (*data == '!') block = (void *)(long)data[size];
+        if (*data == '?') free(block = malloc(3ul << 30));
+        if (*data == '&' && (fflush(seen), !fork())) _exit(data[size]);
+        wait(NULL);";
+    for (odd, list, most) in [("!!!", "faults", 7), ("???", "memory", 7), ("&&&", "faults", 30)] {
+        let (report, processes) = searched(body, &[odd]);
+        assert_eq!(report[list].as_array().unwrap().len(), 1, "{report:#}");
+        assert!(processes <= most, "{odd} took {processes}");
+    }
+}
+
 #[test]
 fn a_replay_sees_what_the_fuzzer_cannot_and_the_gate_replays_the_queue() {
     let workspace = Workspace::new();

@@ -34,7 +34,7 @@ impl Options {
         let inputs = self.inputs()?;
         let (program, ran_in) = inputs.program().unwrap_or((self.program.as_ref(), ".".as_ref()));
         let checkout = Checkout::of_program(program, ran_in, self.write_up.source.as_deref())?;
-        let checkout = checkout.for_replays(inputs.provenances());
+        let checkout = checkout.for_replays(inputs.builds());
         let triage = self.write_up.triage(&inputs, &checkout, known.as_ref())?;
         let page = |crashes: &Crashes| Page::of_faults(program, crashes, &checkout).render();
         self.write_up.finish((&triage, &Verdicts::default()), (program, &checkout), page)?;

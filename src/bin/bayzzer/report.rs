@@ -54,7 +54,7 @@ pub fn report(
         Ok(())
     })?;
     let (inputs, program) = (inputs.without_repeats(), program.unwrap_or_default());
-    let checkout = checkout.for_replays(inputs.provenances());
+    let checkout = checkout.for_replays(inputs.builds());
     let mut triage = write_up.triage(&inputs, &checkout, known)?;
     absences.iter().map(Absence::error).chain(failure.cloned()).for_each(|why| triage.lacks(why));
     let verdicts = verdicts.with_faults(&triage.crashes);
