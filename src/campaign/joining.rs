@@ -89,6 +89,7 @@ pub(crate) fn join(folder: &InstanceFolder, arrival: Arrival) -> Result<Joined> 
         counters: earlier.map(|earlier| earlier.counters).unwrap_or_default(),
         problem: None,
         without_worker: None,
+        is_paused: false,
         analysis: checksum,
         board: membership.name.clone(),
         carried_over,

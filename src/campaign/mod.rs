@@ -2,6 +2,7 @@
 //! and what a resumed instance takes over. [`CampaignView`] reads it all from outside.
 
 mod background;
+mod baton;
 mod campaigns;
 mod cores;
 mod exchange;
@@ -21,6 +22,7 @@ pub use view::{CampaignView, Fate};
 pub(crate) use view::{FindingFate, InstanceView};
 
 pub(crate) use background::{Background, Load};
+pub(crate) use baton::{Baton, Word};
 pub(crate) use cores::{Cores, is_on_fuzzers_core};
 pub(crate) use joining::{Arrival, Joined, join};
 pub(crate) use outlook::Outlook;

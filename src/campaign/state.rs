@@ -37,7 +37,8 @@ pub(crate) struct SharedState {
     /// From SVF, until the inference thread takes it.
     pub better_network: Mutex<Option<SiteNetwork>>,
     pub stale_sites: OnceLock<Vec<SiteId>>,
-    /// Until then AFL++ changes the environment, so our threads must not read it.
+    /// Until then AFL++ changes the environment, so our threads must not read it. It is false in a
+    /// pause too.
     pub is_fuzzing: AtomicBool,
     /// A thread's latest failure, until it is reported. The thread tries again.
     pub problem: Mutex<Option<Error>>,

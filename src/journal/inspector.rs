@@ -42,6 +42,8 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 const BRIEF_RUN: Duration = Duration::from_secs(60);
 /// The fuzzer has shown that a saved hang is one, so it only has to be found in its loop.
 const TIME_TO_LOCATE: Duration = Duration::from_millis(250);
+/// In seconds.
+const LAG_OF_PROGRESS: f64 = 1.0;
 const MOST_REMEMBERED: usize = 1 << 16;
 
 /// The most urgent first.
@@ -322,6 +324,8 @@ impl Inspector {
         self.spent[task.account()] += started.elapsed();
         let diagnosis = Diagnosis::of(&sighting, &self.symbols);
         let fault = diagnosis.fault.clone();
+        // AFL++'s clock goes on in a pause, and ours does not.
+        let age = self.folder.progress().map_or(f64::INFINITY, |progress| progress.seconds);
         let mut record = FaultRecord {
             stack: fault.lines(),
             category: sighting.category,
@@ -330,7 +334,7 @@ impl Inspector {
             function: fault.place.function,
             file: fault.place.file,
             line: fault.place.line,
-            seconds: AflFolder::time_of(path),
+            seconds: AflFolder::time_of(path).map(|time| time.min(age + LAG_OF_PROGRESS)),
             input: String::new(),
             options: sighting.options,
             other_program: sighting.other_program,

@@ -7,6 +7,7 @@ use super::{
     supervisor::{Instance, Supervisor, Voice, hide_screen},
 };
 use crate::{
+    campaign::Baton,
     error::{Error, IoContext, Result, notify, printable},
     files,
     program::{Binary, Executable, link},
@@ -21,7 +22,7 @@ use std::{
     io::{self, IsTerminal},
     os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
 };
 use tempfile::TempDir;
 
@@ -174,8 +175,8 @@ impl Campaign {
         if member.is_under_slurm() {
             // AFL++ would pick among all of the node's cores, and not only those of this task.
             command.env(NO_BINDING, "1").env_remove(TRY_BINDING);
-        } else if self.instances > 1 && env::var_os(NO_BINDING).is_none() {
-            // More instances than free cores is the user's choice.
+        } else if (self.instances > 1 || self.is_in_project) && env::var_os(NO_BINDING).is_none() {
+            // More instances than free cores is the user's choice. A project's turn must start anyway.
             command.env(TRY_BINDING, "1");
         }
         if member.has_other_tasks() {
@@ -273,7 +274,10 @@ impl Launcher {
                 if leads { Voice::Quiet(log) } else { Voice::Log(log) }
             }
         };
-        Ok(Instance { command, voice, _scratch: scratch })
+        command.stdin(Stdio::null());
+        let baton = campaign.is_in_project.then(|| Baton::shared_with(&mut command));
+        let baton = baton.transpose().cannot("create", Path::new("a socket"))?;
+        Ok(Instance { command, voice, baton, _scratch: scratch })
     }
 }
 

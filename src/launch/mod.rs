@@ -10,6 +10,7 @@ mod project;
 mod rota;
 mod seeds;
 mod supervisor;
+mod turns;
 
 pub use campaign::{Campaign, Wish};
 pub(crate) use harnesses::Harness;

@@ -15,8 +15,12 @@ const FIRST_TURNS: u32 = 3;
 /// A later turn is at least so many times as long as the harness took to start.
 const STARTS_IN_A_TURN: u32 = 3;
 
-/// A harness that stops forgets its solvers' work, so another must promise so many times as much.
-const PRICE_OF_A_CHANGE: f64 = 2.0;
+/// A harness that must be started has forgotten its solvers' work, and so has to promise so many
+/// times as much.
+const PRICE_OF_A_START: f64 = 2.0;
+/// Beyond these, an instance stops at the end of its turn.
+const MOST_PAUSED: usize = 4;
+const MOST_PAUSED_BYTES: usize = 1 << 30;
 
 /// A harness, as far as its claim on time goes.
 #[derive(Clone, Default)]
@@ -27,6 +31,8 @@ pub(super) struct Claim {
     /// In this run.
     pub has_had_a_turn: bool,
     pub running: u32,
+    /// One of its instances can go on at once.
+    pub has_paused: bool,
     /// It has failed, or AFL++ has ended it.
     pub is_out: bool,
 }
@@ -34,20 +40,44 @@ pub(super) struct Claim {
 /// Each has one turn first. Then the best is the one whose next second promises most. The `holder`
 /// of the core has an instance there, which is among those that are running.
 pub(super) fn best(claims: &[Claim], holder: Option<usize>) -> Option<usize> {
-    let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.outlook.risk));
-    let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
-    let promise = |number: usize| {
-        let Claim { ref outlook, novelty, running, .. } = claims[number];
-        let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
-        let worth = novelty as f64 + outlook.lately + WORTH_OF_RISK * risk + LEAST_WORTH;
-        let sharers = match holder == Some(number) {
-            true => f64::from(running) / PRICE_OF_A_CHANGE,
-            false => f64::from(running + 1),
-        };
-        worth / (outlook.seconds + 1.0) / sharers
+    let promise = promises(claims);
+    let of_one_more = |number: usize| {
+        let Claim { running, has_paused, .. } = claims[number];
+        match holder == Some(number) {
+            true => promise(number) / f64::from(running),
+            false if has_paused => promise(number) / f64::from(running + 1),
+            false => promise(number) / f64::from(running + 1) / PRICE_OF_A_START,
+        }
     };
     let open = (0..claims.len()).rev().filter(|&number| !claims[number].is_out);
-    open.max_by_key(|&number| (!claims[number].has_had_a_turn, OrderedFloat(promise(number))))
+    open.max_by_key(|&number| (!claims[number].has_had_a_turn, OrderedFloat(of_one_more(number))))
+}
+
+/// Of paused instances, each with its harness and its bytes: those that are worth their memory.
+pub(super) fn worth_keeping<Key>(
+    claims: &[Claim],
+    mut paused: Vec<(Key, usize, usize)>,
+) -> Vec<Key> {
+    let (promise, mut room) = (promises(claims), MOST_PAUSED_BYTES);
+    paused.sort_by(|(_, left, _), (_, right, _)| promise(*right).total_cmp(&promise(*left)));
+    paused.retain(|&(_, harness, bytes)| {
+        let fits = !claims[harness].is_out && bytes <= room;
+        room -= bytes * usize::from(fits);
+        fits
+    });
+    paused.into_iter().take(MOST_PAUSED).map(|(key, ..)| key).collect()
+}
+
+/// Of each harness's next second.
+fn promises(claims: &[Claim]) -> impl Fn(usize) -> f64 {
+    let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.outlook.risk));
+    let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
+    move |number| {
+        let Claim { ref outlook, novelty, .. } = claims[number];
+        let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
+        let worth = novelty as f64 + outlook.lately + WORTH_OF_RISK * risk + LEAST_WORTH;
+        worth / (outlook.seconds + 1.0)
+    }
 }
 
 /// With so much time for each harness, if the time is limited.
@@ -87,11 +117,23 @@ mod tests {
     }
 
     #[test]
-    fn a_core_changes_hands_only_for_much_more_promise() {
+    fn a_harness_is_started_only_for_much_more_promise() {
         let claim =
             |novelty, running| Claim { novelty, running, has_had_a_turn: true, ..Claim::default() };
         assert_eq!(best(&[claim(100, 1), claim(150, 0)], Some(0)), Some(0));
         assert_eq!(best(&[claim(100, 1), claim(250, 0)], Some(0)), Some(1));
         assert_eq!(best(&[claim(100, 1), claim(60, 0)], None), Some(1));
+        let paused = Claim { has_paused: true, ..claim(150, 0) };
+        assert_eq!(best(&[claim(100, 1), paused], Some(0)), Some(1));
+    }
+
+    #[test]
+    fn the_most_promising_stay_paused_as_far_as_they_fit() {
+        let claims = [1, 2, 3, 4, 5, 6].map(|novelty| Claim { novelty, ..Claim::default() });
+        let kept = |mebibytes: [usize; 6]| {
+            worth_keeping(&claims, (0..6).map(|it| (it, it, mebibytes[it] << 20)).collect())
+        };
+        assert_eq!(kept([100; 6]), [5, 4, 3, 2]);
+        assert_eq!(kept([100, 400, 400, 400, 2000, 400]), [5, 3, 0]);
     }
 }

@@ -1,7 +1,9 @@
-//! Starts and stops instances, and passes signals on to them.
+//! Starts, pauses and stops instances, and passes signals on to them.
 
 use crate::{
+    campaign::{Baton, Word},
     error::{Error, IoContext, Result},
+    replay::Task,
     shared::{end_with_parent, spare_warnings},
 };
 use regex::Regex;
@@ -16,7 +18,7 @@ use std::{
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
-    process::{Child, Command, Stdio},
+    process::{Child, Command},
     thread,
     time::Duration,
 };
@@ -41,6 +43,8 @@ pub(super) enum Voice {
 pub(super) struct Instance {
     pub command: Command,
     pub voice: Voice,
+    /// Set if it can pause.
+    pub baton: Option<Baton>,
     /// Its own `AFL_TMPDIR`, which goes with it.
     pub _scratch: Option<tempfile::TempDir>,
 }
@@ -72,10 +76,7 @@ impl Instance {
         // Only afl-fuzz can stop its target, so a SIGKILL to our process group must spare it.
         end_with_parent(self.command.process_group(0), Signal::TERM);
         spare_warnings(&mut self.command);
-        self.command
-            .stdin(Stdio::null())
-            .spawn()
-            .cannot("run", Path::new(self.command.get_program()))
+        self.command.spawn().cannot("run", Path::new(self.command.get_program()))
     }
 
     fn failure(&self) -> Error {
@@ -129,7 +130,32 @@ impl<Key: Copy + PartialEq> Supervisor<Key> {
         for each in self.running.iter_mut().filter(|it| !it.is_stopping && is_chosen(it.key)) {
             each.is_stopping = true;
             each.signal(Signal::TERM);
+            // The signal may have come just before a pause began.
+            each.instance.baton = None;
         }
+    }
+
+    /// Asks it to pause, or to go on.
+    pub fn pass_baton(&self, key: Key) {
+        self.baton_of(key).inspect(|baton| baton.pass());
+    }
+
+    /// Whether it has paused since it was asked to.
+    pub fn answer_of(&self, key: Key) -> Word {
+        self.baton_of(key).map_or(Word::Dropped, Baton::look)
+    }
+
+    /// In bytes, with that of all its processes.
+    pub fn memory_of(&self, key: Key) -> usize {
+        self.find(key).map_or(0, |each| Task::main_of(each.child.id()).memory_of_family())
+    }
+
+    fn baton_of(&self, key: Key) -> Option<&Baton> {
+        self.find(key)?.instance.baton.as_ref()
+    }
+
+    fn find(&self, key: Key) -> Option<&Running<Key>> {
+        self.running.iter().find(|each| each.key == key)
     }
 
     /// Waits a moment, and returns those that have ended. One that was stopped has not failed.

@@ -24,6 +24,10 @@ impl HangGate {
         self.opens = (now + self.hang_limit).clamp(self.opens, self.latest);
     }
 
+    pub fn postpone(&mut self, time: Duration) {
+        (self.opens, self.latest) = (self.opens + time, self.latest + time);
+    }
+
     pub fn is_open(&self, now: Instant) -> bool {
         now >= self.opens
     }

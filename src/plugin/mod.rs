@@ -11,6 +11,7 @@ mod fuzzed_program;
 mod hang_gate;
 mod hooks;
 mod new_seeds;
+mod pauses;
 mod primer;
 mod settings;
 mod short_entries;

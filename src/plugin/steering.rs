@@ -1,7 +1,10 @@
 //! The loop. It runs the engine's batches in the worker until AFL++ has something to do: run a
 //! survivor, take its own turn, or, where there is no worker, run a batch's next input.
 
-use super::turns::{Account, Turns};
+use super::{
+    pauses::Pauses,
+    turns::{Account, Turns},
+};
 use crate::{
     error::{Error, notify},
     execute::{Probes, Worker},
@@ -60,7 +63,8 @@ pub(super) struct Steering {
     /// While AFL++ runs the batch: the entries that it has made of its runs.
     relayed: Option<Vec<Option<PathBuf>>>,
     errand: Option<Errand>,
-    /// When this run began, and the time of all earlier ones.
+    pauses: Pauses,
+    /// When this run began, not counting its pauses; and the time of all earlier ones.
     birth: (Instant, Duration),
     next_save: Instant,
     next_pulse: Instant,
@@ -87,6 +91,7 @@ impl Steering {
             outcome: Outcome::default(),
             relayed: None,
             errand: None,
+            pauses: Pauses::new(),
             next_save: now,
             next_pulse: now,
         };
@@ -118,6 +123,10 @@ impl Steering {
             let now = self.turns.begin(Account::Engine, &mut self.engine);
             if now >= self.next_save {
                 self.save(false);
+            }
+            if self.pauses.is_due(now) {
+                self.pause();
+                return Step::Pulse;
             }
             if self.relayed.is_some() {
                 self.probes.switch_on(&self.batch.watch);
@@ -294,6 +303,17 @@ impl Steering {
         }
         self.outcome.clear();
         self.relayed = Some(Vec::new());
+    }
+
+    /// Until its next turn, or a signal.
+    fn pause(&mut self) {
+        self.journal.recorder.progress.is_paused = true;
+        self.save(false);
+        let began = self.turns.begin(Account::Free, &mut self.engine);
+        self.journal.recorder.progress.is_paused = !self.pauses.wait(&self.journal.state);
+        let length = began.elapsed();
+        self.birth.0 += length;
+        self.turns.hang_gate.postpone(length);
     }
 
     fn give_up_worker(&mut self, reason: String) {

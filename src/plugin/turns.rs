@@ -44,7 +44,7 @@ pub(super) struct Turns {
     pub can_lend: bool,
     /// A hang takes AFL++ a second, and the first few tell the most.
     slow_count: u32,
-    hang_gate: HangGate,
+    pub hang_gate: HangGate,
 }
 
 impl Turns {

@@ -26,3 +26,4 @@ pub(crate) use runner::{Runner, interrupted};
 pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
 pub(crate) use symptom::{LEAK, NO_LEAK_CHECK, STACK_EXHAUSTION, Symptom};
+pub(crate) use task::Task;

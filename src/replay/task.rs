@@ -1,19 +1,20 @@
-//! One thread of a replayed program, or of a child of it, as `/proc` shows it.
+//! One thread of a process of ours, as `/proc` shows it.
 
 use crate::{files, shared::signal_thread};
-use rustix::process::Signal;
+use rustix::{param::page_size, process::Signal};
 use std::{fs, path::PathBuf, time::Duration};
 
 /// The unit of the times in `/proc`.
 const TICK: Duration = Duration::from_millis(10);
 /// Among the fields of `stat`, counted from the state.
 const TIMES: usize = 11;
+const RESIDENT_PAGES: usize = 21;
 const BLOCKED_SIGNALS: usize = 29;
 
 #[derive(Clone, Copy)]
-pub(super) struct Task {
+pub(crate) struct Task {
     pub process: u32,
-    thread: u32,
+    pub thread: u32,
 }
 
 impl Task {
@@ -21,10 +22,9 @@ impl Task {
         Self { process, thread: process }
     }
 
-    /// Of all threads of its process and of that one's descendants: the running one that has had
-    /// the most time. If none runs, it is this one.
-    pub fn busiest(self) -> Self {
-        let (mut processes, mut running) = (vec![self.process], Vec::new());
+    /// All threads of its process, and of that one's descendants.
+    pub fn family(self) -> Vec<Self> {
+        let (mut processes, mut tasks) = (vec![self.process], Vec::new());
         while let Some(process) = processes.pop() {
             for folder in
                 files::entries(format!("/proc/{process}/task").as_ref()).unwrap_or_default()
@@ -33,10 +33,23 @@ impl Task {
                 processes
                     .extend(children.split_whitespace().filter_map(|id| id.parse::<u32>().ok()));
                 let thread = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
-                running.extend(thread.map(|thread| Self { process, thread }).filter(Self::is_busy));
+                tasks.extend(thread.map(|thread| Self { process, thread }));
             }
         }
-        running.into_iter().max_by_key(|task| ticks(&fields(task.stat()), 2)).unwrap_or(self)
+        tasks
+    }
+
+    /// Of its family: the running one that has had the most time. If none runs, it is this one.
+    pub fn busiest(self) -> Self {
+        let running = self.family().into_iter().filter(Self::is_busy);
+        running.max_by_key(|task| ticks(&fields(task.stat()), 2)).unwrap_or(self)
+    }
+
+    /// In bytes. What several of the processes share counts for each.
+    pub fn memory_of_family(self) -> usize {
+        let mains = self.family().into_iter().filter(|task| task.thread == task.process);
+        let pages = |task: Self| fields(task.stat()).get(RESIDENT_PAGES)?.parse::<usize>().ok();
+        mains.filter_map(pages).sum::<usize>() * page_size()
     }
 
     pub fn signal(self, signal: Signal) {

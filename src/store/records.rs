@@ -34,6 +34,9 @@ pub struct Progress {
     pub problem: Option<String>,
     /// Why this run's inputs go through AFL++, if they do.
     pub without_worker: Option<String>,
+    /// It waits for its harness's next turn, if it is still there.
+    #[serde(default)]
+    pub is_paused: bool,
     /// The checksum of its analysis, and the name of its board.
     pub analysis: u64,
     pub board: String,

@@ -3,7 +3,7 @@
 use crate::{analysers::eventually, reports::Browser, support::*, watching};
 use rustix::process::Signal;
 use serde_json::Value;
-use std::{collections::BTreeSet, fs, process::Command};
+use std::{collections::BTreeSet, fs, process::Command, thread::sleep, time::Duration};
 
 const LIBRARY: &str = r#"#include <stddef.h>
 volatile char table[8], sink;
@@ -155,6 +155,57 @@ fn time_goes_to_the_harness_with_risk_left_and_the_project_survives_a_kill() {
     let [idle, risky] =
         ["idle", "risky"].map(|name| seconds(&after, name) - seconds(&before, name));
     assert!(idle > 0.0 && risky > 2.0 * idle, "{idle} {risky}");
+}
+
+/// The `afl-fuzz` processes that the launcher has, each with the cores that it may use.
+fn instances_of(launcher: &Fuzzer) -> Vec<(String, String)> {
+    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
+    let children = read(format!("/proc/{0}/task/{0}/children", launcher.id()));
+    let described = children.split_whitespace().filter_map(|id| {
+        let status = read(format!("/proc/{id}/status"));
+        let cores = status.lines().find_map(|line| line.strip_prefix("Cpus_allowed_list:"))?;
+        status.starts_with("Name:\tafl-fuzz").then(|| (id.to_owned(), cores.trim().to_owned()))
+    });
+    described.collect()
+}
+
+#[test]
+fn a_harness_pauses_between_its_turns_and_its_clock_with_it() {
+    let workspace = project(&[("one", "peek(data, size);"), ("two", "peek(data, size);")]);
+    let mut fuzzer = workspace.start(fuzz(&workspace, "-V 9").env_remove("AFL_NO_AFFINITY"));
+    let mut started = BTreeSet::new();
+    while fuzzer.is_running() {
+        started.extend(instances_of(&fuzzer).into_iter().map(|(id, _)| id));
+        sleep(Duration::from_millis(50));
+    }
+    assert_eq!(started.len(), 2, "{}", fuzzer.log());
+    let status = workspace.status();
+    let [one, two] = ["one", "two"].map(|it| harness(&status, it)["seconds"].as_f64().unwrap());
+    // A first turn is 1.5 s long.
+    assert!(one.min(two) > 2.5, "{one} {two}");
+    assert!(one + two < status["seconds"].as_f64().unwrap() + 2.0, "{status:#}");
+}
+
+#[test]
+fn few_harnesses_stay_paused_and_none_keeps_a_core_or_outlives_a_killed_launcher() {
+    let workspace = project(&[("0", "peek(data, size);")]);
+    workspace.shell("for name in 1 2 3 4 5 6; do cp fuzzers/0 fuzzers/$name; done").succeeds();
+    let mut fuzzer = workspace.start(fuzz(&workspace, "-V 21").env_remove("AFL_NO_AFFINITY"));
+    let (mut most, mut last) = (0, Vec::new());
+    while !workspace.path("out/6/default/bayzzer/progress.json").exists() {
+        assert!(fuzzer.is_running(), "{}", fuzzer.log());
+        last = instances_of(&fuzzer);
+        most = most.max(last.len());
+        sleep(Duration::from_millis(20));
+    }
+    assert_eq!(most, 5);
+    let own = fs::read_to_string("/proc/self/status").unwrap();
+    let unbound = last.iter().filter(|(_, cores)| own.contains(&format!("_list:\t{cores}\nMems")));
+    assert!(unbound.count() >= 4, "{last:?}");
+    fuzzer.signal(Signal::KILL);
+    // A process that has ended, but has not been waited for, has no command.
+    let is_gone = |id| fs::read(format!("/proc/{id}/cmdline")).unwrap_or_default().is_empty();
+    eventually(|| last.iter().all(|(id, _)| is_gone(id.clone())));
 }
 
 #[test]
