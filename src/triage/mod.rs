@@ -18,6 +18,7 @@ mod of_campaigns;
 mod of_files;
 mod parallel;
 mod run;
+mod search;
 mod stack;
 mod symbolizer;
 
@@ -35,8 +36,9 @@ pub use stack::{Frame, Place};
 
 pub(crate) use copies::copy_name;
 pub(crate) use diagnosis::Diagnosis;
-pub(crate) use examiner::{BATCH, Examiner, Sighting, USUAL_TRIES, Verdict};
+pub(crate) use examiner::{Examiner, Sighting, USUAL_TRIES, Verdict};
 pub(crate) use groups::Groups;
+pub(crate) use search::BATCH;
 pub(crate) use stack::GROUPING_FRAMES;
 pub(crate) use symbolizer::Symbols;
 
