@@ -261,7 +261,7 @@ struct bayzzer_message {
 
 // The one byte of the worker's section. Raise it with any change to what
 // follows.
-#define BAYZZER_WORKER_VERSION 3
+#define BAYZZER_WORKER_VERSION 4
 
 #define BAYZZER_MOST_RUNS 512
 #define BAYZZER_LARGEST_INPUT (1 << 20)

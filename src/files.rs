@@ -99,7 +99,13 @@ pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
 /// At most the first `most` bytes of a file.
 pub(crate) fn read_start(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
-    let mut bytes = Vec::with_capacity(most.min(file.metadata()?.len() as usize));
+    let length = file.metadata()?.len() as usize;
+    start_of(file, length, most)
+}
+
+/// Likewise, of an open file that is probably of that `length`.
+pub(crate) fn start_of(file: File, length: usize, most: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(most.min(length));
     file.take(most as u64).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

@@ -19,6 +19,7 @@ enum {
   REMEMBERED = 8,
   PAGE = 4096,
   FOREIGN_PAGES = 64,
+  USUAL_STACK = 8 << 20,
 };
 
 uintptr_t __bayzzer_shadow_offset;
@@ -142,7 +143,10 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
   const uintptr_t start = end ? start_before(address) : 0;
   const uint64_t strides = (start ? end - start : REACH) / STRIDE;
   *work += strides / WORTH_REMEMBERING;
-  if (!start && ask_asan(address, object))
+  // For a variable without red zones, ASan would search all of the stack.
+  const bool is_bare_local =
+      !end && address - (uintptr_t)__builtin_frame_address(0) < USUAL_STACK;
+  if (!start && !is_bare_local && ask_asan(address, object))
     return true;
   const enum bayzzer_region region =
       end ? region_by((end + GRANULE - 1) / GRANULE * GRANULE)

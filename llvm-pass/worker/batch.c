@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,7 +17,7 @@ static const volatile uint8_t version
     __attribute__((used, section(BAYZZER_WORKER_SECTION))) =
         BAYZZER_WORKER_VERSION;
 
-static int plugin;
+static int from_plugin, to_plugin;
 static struct bayzzer_batch *batch;
 // Shared, so that a new runner goes on where the last one ended.
 static struct progress {
@@ -27,15 +28,20 @@ static struct progress {
 } *progress;
 
 static void say(uint8_t byte) {
-  while (syscall(SYS_write, plugin, &byte, 1) != 1)
+  while (syscall(SYS_write, to_plugin, &byte, 1) != 1)
     if (errno != EINTR)
       _exit(1);
 }
 
-void __bayzzer_open_batches(int socket, int memory) {
-  plugin = __bayzzer_keep_descriptor(socket);
+static int next_descriptor(char **numbers) {
+  return __bayzzer_keep_descriptor(strtol(*numbers, numbers, 10));
+}
+
+void __bayzzer_open_batches(char *descriptors) {
+  from_plugin = next_descriptor(&descriptors);
+  to_plugin = next_descriptor(&descriptors);
   batch = mmap(NULL, sizeof *batch, PROT_READ | PROT_WRITE, MAP_SHARED,
-               __bayzzer_keep_descriptor(memory), 0);
+               next_descriptor(&descriptors), 0);
   if (batch == MAP_FAILED)
     _exit(1);
   progress = __bayzzer_map(sizeof *progress, true);
@@ -51,7 +57,7 @@ static void wait_for_batch(void) {
     say(0);
   progress->owes_answer = false;
   uint8_t byte;
-  for (long count; (count = syscall(SYS_read, plugin, &byte, 1)) != 1;) {
+  for (long count; (count = syscall(SYS_read, from_plugin, &byte, 1)) != 1;) {
     if (count == 0)
       kill(getppid(), SIGTERM);
     if (count == 0 || errno != EINTR)
@@ -126,8 +132,8 @@ void __bayzzer_report_run(struct bayzzer_run run) {
       __bayzzer_take_edges(run.ending, progress->orders.lists_all,
                            run.is_through, batch->features + progress->listed,
                            BAYZZER_MOST_FEATURES - progress->listed);
-  const bool is_news = run.ending != BAYZZER_FINISHED ||
-                       (count > 0 && !progress->orders.lists_all);
+  const bool is_news =
+      progress->orders.lists_all ? run.ending != BAYZZER_FINISHED : count > 0;
   if (__bayzzer_find_first_change(is_news)) {
     // An earlier run may have spoilt this one, so its input runs again.
     __bayzzer_forget_edges();

@@ -327,7 +327,7 @@ static void keep(void) {
   }
 }
 
-static void prepare(const char *descriptors) {
+static void prepare(char *descriptors) {
   __bayzzer_find_plain_functions();
   current = __bayzzer_map(sizeof *current, true);
   runner = __bayzzer_map(sizeof *runner, false);
@@ -347,15 +347,13 @@ static void prepare(const char *descriptors) {
                                  .sa_flags =
                                      SA_SIGINFO | SA_ONSTACK | SA_RESTART};
   sigaction(TICK, &tick, NULL);
-  char *second;
-  const int socket = strtol(descriptors, &second, 10);
-  __bayzzer_open_batches(socket, atoi(second));
+  __bayzzer_open_batches(descriptors);
   // The program may start itself again.
   unsetenv(BAYZZER_WORKER_VARIABLE);
 }
 
 __attribute__((noinline)) bool __bayzzer_serve_batches(void) {
-  const char *descriptors = runner ? NULL : getenv(BAYZZER_WORKER_VARIABLE);
+  char *descriptors = runner ? NULL : getenv(BAYZZER_WORKER_VARIABLE);
   if (!descriptors)
     return runner;
   prepare(descriptors);

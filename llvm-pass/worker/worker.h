@@ -108,7 +108,8 @@ size_t __bayzzer_take_edges(enum bayzzer_ending ending, bool always,
                             bool is_through, uint32_t *features, size_t room);
 
 // batch.c
-void __bayzzer_open_batches(int socket, int memory);
+// With the numbers of the pipe to read, the pipe to write, and the memory.
+void __bayzzer_open_batches(char *descriptors);
 const struct bayzzer_orders *__bayzzer_orders(void);
 // Waits for the plugin, if need be. Says whether it has put the next input in
 // place; if not, the plugin wants a new runner.

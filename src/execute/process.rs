@@ -6,14 +6,15 @@ use crate::{
     replay::{Runner, Sandbox},
     shared::{BatchMap, inherit},
 };
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+    process::{Pid, Signal, kill_process},
+};
 use std::{
     env,
-    io::{self, ErrorKind, Read, Write},
-    os::{
-        fd::{AsFd, AsRawFd},
-        unix::net::UnixStream,
-    },
+    io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write},
+    os::fd::{AsFd, AsRawFd},
     process::{Child, Command},
     thread,
     time::{Duration, Instant},
@@ -29,11 +30,13 @@ const PASSED_ON: [&str; 2] = ["__AFL_DEFER_FORKSRV", layout::OPEN_VARIABLE];
 /// As long as OSS-Fuzz gives a target to start.
 const TIME_TO_START: Duration = Duration::from_secs(30);
 const TIME_TO_END: Duration = Duration::from_millis(200);
-const LONGEST_READ: Duration = Duration::from_millis(100);
 
 pub(super) struct Process {
     child: Child,
-    socket: UnixStream,
+    /// Two pipes take half the time of one socket, whose reader wakes the other side for nothing.
+    /// We keep both ends of this one, so that no write raises SIGPIPE.
+    orders: (PipeReader, PipeWriter),
+    answers: PipeReader,
     pub batch: BatchMap,
     pub probes: Probes,
     _sandbox: Sandbox,
@@ -44,13 +47,12 @@ impl Process {
     pub fn start(runner: &Runner, probes: &Probes, quarantine: &Quarantine) -> io::Result<Self> {
         let failed = |error: crate::error::Error| io::Error::other(error.cause);
         let (batch, probes) = (BatchMap::create()?, probes.with_new_map().map_err(failed)?);
-        let (socket, theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(LONGEST_READ))?;
+        let (orders, (answers, theirs)) = (io::pipe()?, io::pipe()?);
         let prepare = |command: &mut Command| {
-            let descriptors = [theirs.as_fd(), batch.descriptor()];
+            let descriptors = [orders.0.as_fd(), theirs.as_fd(), batch.descriptor()];
             descriptors.iter().for_each(|&descriptor| inherit(command, descriptor));
-            let [first, second] = descriptors.map(|descriptor| descriptor.as_raw_fd());
-            command.env(layout::WORKER_VARIABLE, format!("{first} {second}"));
+            let numbers = descriptors.map(|descriptor| descriptor.as_raw_fd().to_string());
+            command.env(layout::WORKER_VARIABLE, numbers.join(" "));
             command.envs(PASSED_ON.iter().filter_map(|name| Some((name, env::var_os(name)?))));
             // Lazy binding would be undone after each run, and the map's size is the program's own.
             command.env("LD_BIND_NOW", "1").env_remove("AFL_MAP_SIZE");
@@ -59,22 +61,24 @@ impl Process {
         let options = format!("{OPTIONS}:{}", quarantine.options());
         let (child, sandbox) = runner.start_worker(&options, prepare).map_err(failed)?;
         drop(theirs);
-        let mut process = Self { child, socket, batch, probes, _sandbox: sandbox };
+        let mut process = Self { child, orders, answers, batch, probes, _sandbox: sandbox };
         process.hear(Instant::now() + TIME_TO_START).map(|()| process)
     }
 
     /// Returns once the batch that has been written is done.
     pub fn run(&mut self, deadline: Instant) -> io::Result<()> {
-        self.socket.write_all(&[0])?;
+        self.orders.1.write_all(&[0])?;
         self.hear(deadline)
     }
 
     fn hear(&mut self, deadline: Instant) -> io::Result<()> {
         loop {
-            match self.socket.read_exact(&mut [0]) {
-                Err(error)
-                    if error.kind() == ErrorKind::WouldBlock && Instant::now() < deadline => {}
-                other => return other,
+            let left = Timespec::try_from(deadline.saturating_duration_since(Instant::now()));
+            match poll(&mut [PollFd::new(&self.answers, PollFlags::IN)], left.ok().as_ref()) {
+                Ok(0) => return Err(ErrorKind::TimedOut.into()),
+                Ok(_) => return self.answers.read_exact(&mut [0]),
+                Err(Errno::INTR) => {}
+                Err(error) => return Err(error.into()),
             }
         }
     }

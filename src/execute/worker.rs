@@ -84,7 +84,7 @@ impl Worker {
                             ErrorKind::UnexpectedEof => {
                                 "the program ended before it was ready".into()
                             }
-                            ErrorKind::WouldBlock => "it did not start in time".into(),
+                            ErrorKind::TimedOut => "it did not start in time".into(),
                             _ => format!("it cannot start: {error}"),
                         }
                     })?;

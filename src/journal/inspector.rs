@@ -324,8 +324,6 @@ impl Inspector {
         self.spent[task.account()] += started.elapsed();
         let diagnosis = Diagnosis::of(&sighting, &self.symbols);
         let fault = diagnosis.fault.clone();
-        // AFL++'s clock goes on in a pause, and ours does not.
-        let age = self.folder.progress().map_or(f64::INFINITY, |progress| progress.seconds);
         let mut record = FaultRecord {
             stack: fault.lines(),
             category: sighting.category,
@@ -334,13 +332,16 @@ impl Inspector {
             function: fault.place.function,
             file: fault.place.file,
             line: fault.place.line,
-            seconds: AflFolder::time_of(path).map(|time| time.min(age + LAG_OF_PROGRESS)),
+            seconds: AflFolder::time_of(path),
             input: String::new(),
             options: sighting.options,
             other_program: sighting.other_program,
         };
         if self.groups.add(diagnosis) && !self.list.faults.iter().any(|each| each.is_like(&record))
         {
+            // AFL++'s clock goes on in a pause, and ours does not.
+            let age = self.folder.progress().map_or(f64::INFINITY, |progress| progress.seconds);
+            record.seconds = record.seconds.map(|time| time.min(age + LAG_OF_PROGRESS));
             record.input = FaultList::keep_input(&self.folder, input)?;
             self.list.faults.push(record);
         }

@@ -7,11 +7,14 @@ use std::time::Duration;
 /// In discoveries: what the average harness's risk is worth, and what any harness is.
 const WORTH_OF_RISK: f64 = 1.0;
 const LEAST_WORTH: f64 = 0.25;
+/// And what a reached site is after a second. More code has more branches that may yet give way, and
+/// more behind each. This falls as the root of the age, as discoveries do.
+const WORTH_OF_BREADTH: f64 = 0.1;
 const SHORTEST_TURN: Duration = Duration::from_secs(1);
 const LONGEST_FIRST_TURN: Duration = Duration::from_secs(10);
 const LONGEST_TURN: Duration = Duration::from_secs(600);
 /// The first turns take about this part of the time.
-const FIRST_TURNS: u32 = 3;
+const FIRST_TURNS: u32 = 6;
 /// A later turn is at least so many times as long as the harness took to start.
 const STARTS_IN_A_TURN: u32 = 3;
 
@@ -28,6 +31,8 @@ pub(super) struct Claim {
     pub outlook: Outlook,
     /// What it has lately gained for the whole project, in sites.
     pub novelty: usize,
+    /// Its part of the sites that the project has reached.
+    pub breadth: f64,
     /// In this run.
     pub has_had_a_turn: bool,
     pub running: u32,
@@ -73,10 +78,11 @@ fn promises(claims: &[Claim]) -> impl Fn(usize) -> f64 {
     let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.outlook.risk));
     let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
     move |number| {
-        let Claim { ref outlook, novelty, .. } = claims[number];
+        let Claim { ref outlook, novelty, breadth, .. } = claims[number];
         let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
-        let worth = novelty as f64 + outlook.lately + WORTH_OF_RISK * risk + LEAST_WORTH;
-        worth / (outlook.seconds + 1.0)
+        let age = outlook.seconds + 1.0;
+        let prospects = WORTH_OF_BREADTH * breadth / age.sqrt() + WORTH_OF_RISK * risk;
+        (novelty as f64 + outlook.lately + prospects + LEAST_WORTH) / age
     }
 }
 
@@ -114,6 +120,20 @@ mod tests {
     fn time_goes_by_progress_and_by_risk_and_none_starves() {
         let [busy, risky, spent] = divide([(20.0, 1.0), (0.0, 5.0), (0.0, 0.0)]);
         assert!(busy > 5.0 * risky && risky > 5.0 * spent && spent > 5.0, "{busy} {risky} {spent}");
+    }
+
+    #[test]
+    fn breadth_outweighs_a_few_finds_only_while_harnesses_are_young() {
+        let best_at = |seconds| {
+            let mut claims = [(0, 1000.0), (10, 10.0)].map(|(novelty, breadth)| Claim {
+                novelty,
+                breadth,
+                ..Claim::default()
+            });
+            claims.iter_mut().for_each(|claim| claim.outlook.seconds = seconds);
+            best(&claims, None)
+        };
+        assert_eq!([10.0, 1000.0].map(best_at), [Some(0), Some(1)]);
     }
 
     #[test]

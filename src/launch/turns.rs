@@ -138,6 +138,9 @@ impl<'a> Turns<'a> {
         let (instances, claim) = (self.project.instances_of(harness), &mut self.claims[harness]);
         claim.outlook = Outlook::of(&instances);
         claim.novelty = self.novelty.lately(harness, &instances, claim.outlook.seconds);
+        for (claim, &breadth) in self.claims.iter_mut().zip(&self.novelty.breadths) {
+            claim.breadth = breadth;
+        }
     }
 
     fn mutants_of(&self, (harness, instance): Key) -> u64 {

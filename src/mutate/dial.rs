@@ -57,9 +57,9 @@ impl Field {
         (width, is_big_endian): (usize, bool),
         input: &[u8],
     ) -> impl Iterator<Item = Self> {
-        let starts = 0..(input.len() + 1).saturating_sub(width);
         let low = if is_big_endian { width - 1 } else { 0 };
-        let starts = starts.filter(move |at| input[at + low] == value as u8);
+        let lows = input.get(low..(input.len() + low + 1).saturating_sub(width));
+        let starts = memchr::memchr_iter(value as u8, lows.unwrap_or_default());
         let fields = starts.map(move |at| Self { at, width, is_big_endian });
         fields.filter(move |field| field.read(input) == value)
     }

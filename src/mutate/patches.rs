@@ -6,6 +6,7 @@ use super::{
 };
 use crate::program::{Numbers, Operands};
 use fastrand::Rng;
+use memchr::memchr2_iter;
 use std::ops::Range;
 
 /// Of the places that hold one operand in one form.
@@ -112,8 +113,10 @@ impl Patch {
 }
 
 fn places(wanted: &[u8], input: &[u8]) -> impl Iterator<Item = usize> {
-    let windows = input.windows(wanted.len()).enumerate();
-    windows.filter(|(_, bytes)| bytes.eq_ignore_ascii_case(wanted)).map(|(start, _)| start)
+    let starts = &input[..(input.len() + 1).saturating_sub(wanted.len())];
+    let starts =
+        memchr2_iter(wanted[0].to_ascii_lowercase(), wanted[0].to_ascii_uppercase(), starts);
+    starts.filter(|&start| input[start..][..wanted.len()].eq_ignore_ascii_case(wanted))
 }
 
 fn some_of<T>(all: impl Iterator<Item = T>, random: &mut Rng) -> Vec<T> {

@@ -17,10 +17,7 @@ use crate::{
     store::InstanceFolder,
     toolchain::AflCommand,
 };
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 pub(super) struct Parts {
     pub config: Config,
@@ -84,7 +81,7 @@ pub(super) fn assemble(
         _ => Ok(Worker::new(runner, Quarantine::SMALL)),
     };
     let has_cmplog = command.option(b'c').is_some_and(|program| program != "-");
-    let hang_gate = HangGate::new(Instant::now(), config.hang_limit, goes_on);
+    let hang_gate = HangGate::new(age, config.hang_limit, goes_on);
     let turns = Turns::new(has_cmplog, config.has(Mechanism::Yields), hang_gate);
     Ok(Steering::new(engine, journal, probes, worker, turns))
 }

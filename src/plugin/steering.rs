@@ -311,9 +311,7 @@ impl Steering {
         self.save(false);
         let began = self.turns.begin(Account::Free, &mut self.engine);
         self.journal.recorder.progress.is_paused = !self.pauses.wait(&self.journal.state);
-        let length = began.elapsed();
-        self.birth.0 += length;
-        self.turns.hang_gate.postpone(length);
+        self.birth.0 += began.elapsed();
     }
 
     fn give_up_worker(&mut self, reason: String) {

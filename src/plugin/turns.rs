@@ -28,6 +28,12 @@ pub(super) enum Account {
     Free,
 }
 
+impl Account {
+    fn is_afls(self) -> bool {
+        matches!(self, Self::Stages | Self::Havoc)
+    }
+}
+
 const HANDOVERS: [(Account, Queue); 3] =
     [(Account::Edges, Queue::Edges), (Account::Slow, Queue::Slow), (Account::Rest, Queue::Rest)];
 
@@ -44,7 +50,7 @@ pub(super) struct Turns {
     pub can_lend: bool,
     /// A hang takes AFL++ a second, and the first few tell the most.
     slow_count: u32,
-    pub hang_gate: HangGate,
+    hang_gate: HangGate,
 }
 
 impl Turns {
@@ -64,13 +70,13 @@ impl Turns {
 
     /// The time so far is the last payer's. Returns the present.
     pub fn begin(&mut self, payer: Account, engine: &mut Engine) -> Instant {
-        let now = Instant::now();
+        let (now, age) = (Instant::now(), engine.world.now);
         let time = now - std::mem::replace(&mut self.since, now);
         for (finder, find) in engine.take_finds() {
             let account = if finder == Finder::Afl { self.afls_finder } else { Account::Engine };
             self.shares.credit(account as usize, find);
             if find == Find::Edge {
-                self.hang_gate.found_edge(now);
+                self.hang_gate.found_edge(age);
             }
         }
         let afls = if self.has_worker { 1.0 } else { WITHOUT_WORKER };
@@ -100,14 +106,14 @@ impl Turns {
 
     /// Unless AFL++ is running an input of ours.
     pub fn credit_afl(&mut self, find: Find) {
-        if let Account::Stages | Account::Havoc = self.payer {
+        if self.payer.is_afls() {
             self.shares.credit(self.payer as usize, find);
         }
     }
 
     /// The worker will tell what the entry is worth, if there is one.
     pub fn note_afls_entry(&mut self) {
-        if let Account::Stages | Account::Havoc = self.payer {
+        if self.payer.is_afls() {
             self.afls_finder = self.payer;
         }
         if !self.has_worker {
@@ -118,7 +124,9 @@ impl Turns {
     /// One that AFL++ is to run now, at the cost of its queue's account.
     pub fn take_survivor(&mut self, engine: &mut Engine) -> Option<Survivor> {
         let first = engine.take_survivor(Queue::FirstCrashes).map(|each| (Account::Free, each));
-        let mut due = HANDOVERS.into_iter().filter(|&(account, _)| self.is_due(account));
+        let takes_hangs = self.hang_gate.is_open(engine.world.now);
+        let is_due = |account| self.is_due(account) && (account != Account::Slow || takes_hangs);
+        let mut due = HANDOVERS.into_iter().filter(|&(account, _)| is_due(account));
         let (account, survivor) = first.or_else(|| {
             due.find_map(|(account, queue)| Some((account, engine.take_survivor(queue)?)))
         })?;
@@ -136,7 +144,6 @@ impl Turns {
 
     pub fn is_due(&self, account: Account) -> bool {
         self.shares.balance(account as usize) >= 0.0
-            && (account != Account::Slow || self.hang_gate.is_open(self.since))
     }
 
     /// Whether the stages before havoc may go on with an entry that they have begun.

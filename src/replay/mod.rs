@@ -22,7 +22,7 @@ pub(crate) use address::Address;
 pub(crate) use ending::Ending;
 pub(crate) use harness_mutator::MutatorProcess;
 pub(crate) use record::RunRecord;
-pub(crate) use runner::{Runner, interrupted};
+pub(crate) use runner::{BUDGETS_IN_LIMIT, Runner, interrupted};
 pub(crate) use sandbox::Sandbox;
 pub(crate) use stored::StoredRun;
 pub(crate) use symptom::{LEAK, NO_LEAK_CHECK, STACK_EXHAUSTION, Symptom};

@@ -46,8 +46,8 @@ const UNWANTED_VARIABLES: [&[u8]; 5] =
     [b"__AFL_", b"__BAYZZER_", b"AFL_DRIVER_", b"AFL_FUZZER_LOOPCOUNT", b"AFL_GDB"];
 /// Under AFL++ a program starts once, and that counts towards no input's time.
 const TIME_TO_START: Duration = Duration::from_secs(120);
-/// A bundle stops early enough for its last input to end in time.
-const BUDGETS_IN_LIMIT: u32 = 3;
+/// Many inputs in one process are to take this part of its limit, so that the last ends in time.
+pub(crate) const BUDGETS_IN_LIMIT: u32 = 3;
 
 struct Surroundings {
     /// Copied at once, as AFL++ changes the environment while our threads run.

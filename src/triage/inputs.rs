@@ -2,7 +2,7 @@
 
 use super::{BinaryState, Examiner, groups::earlier};
 use crate::{
-    error::{IoContext, Result},
+    error::{Error, IoContext, Result},
     files,
     program::Code,
     replay::{RunRecord, Runner},
@@ -11,11 +11,13 @@ use crate::{
 use std::{
     borrow::Cow,
     collections::HashMap,
+    fs::File,
     path::{Path, PathBuf},
     sync::Arc,
 };
 use xxhash_rust::xxh64::xxh64;
 
+pub(super) const LARGEST_FILE: usize = 256 << 20;
 /// Past so many bytes, inputs are read again when they run.
 const MOST_HELD: usize = 64 << 20;
 
@@ -87,7 +89,15 @@ impl Input {
 }
 
 fn read(path: &Path, source: &Source) -> Result<Vec<u8>> {
-    files::read_start(path, source.examiner.runner.record.longest_input).cannot("read", path)
+    let file = File::open(path).cannot("read", path)?;
+    let length = file.metadata().cannot("read", path)?.len() as usize;
+    if length > LARGEST_FILE {
+        return Err(Error::new(
+            format!("{} is larger than the limit of {} MiB", path.display(), LARGEST_FILE >> 20),
+            "check that it is an input, or move it out of the folder",
+        ));
+    }
+    files::start_of(file, length, source.examiner.runner.record.longest_input).cannot("read", path)
 }
 
 impl Inputs {

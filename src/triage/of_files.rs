@@ -2,7 +2,7 @@
 
 use super::{
     BinaryState, DEFAULT_TIMEOUT_SECONDS, Inputs,
-    inputs::{Input, Origin, Source, is_newer},
+    inputs::{LARGEST_FILE, Origin, Source, is_newer},
 };
 use crate::{
     error::{Error, IoContext, Result},
@@ -22,7 +22,6 @@ use std::{
 };
 use walkdir::WalkDir;
 
-const LARGEST_FILE: usize = 256 << 20;
 /// A trigger is the deepest: `INSTANCE/bayzzer/triggers/FILE`.
 const DEEPEST_IN_INSTANCE: usize = 3;
 
@@ -151,7 +150,7 @@ impl Inputs {
                 let source = self.source(record, BinaryState::Unchanged, named.code.clone());
                 loose.insert(extension.clone(), source);
             }
-            return self.add_within_limit(file, &loose[&extension], origin).map(drop);
+            return self.add(file, &loose[&extension], origin).map(drop);
         };
         if !instances.contains_key(instance) {
             instances.insert(instance.to_owned(), self.instance(instance, named, usage)?);
@@ -168,33 +167,11 @@ impl Inputs {
             record.longest_input = LARGEST_FILE;
         }
         let source = self.source(record, BinaryState::Unchanged, named.code.clone());
-        self.add_within_limit(file, &source, origin)?.is_sure = is_sure;
+        self.add(file, &source, origin)?.is_sure = is_sure;
         if let Some(own) = own {
             self.saved_by(own, self.all.len() - 1);
         }
         Ok(())
-    }
-
-    fn add_within_limit(
-        &mut self,
-        file: PathBuf,
-        source: &Arc<Source>,
-        origin: Origin,
-    ) -> Result<&mut Input> {
-        let input = self.add(file, source, origin)?;
-        let (file, may_be_cut) =
-            (&input.path, input.length == source.examiner.runner.record.longest_input);
-        if may_be_cut && file.metadata().cannot("read", file)?.len() > LARGEST_FILE as u64 {
-            return Err(Error::new(
-                format!(
-                    "{} is larger than the limit of {} MiB",
-                    file.display(),
-                    LARGEST_FILE >> 20
-                ),
-                "check that it is an input, or move it out of the folder",
-            ));
-        }
-        Ok(input)
     }
 
     fn instance(&mut self, folder: &Path, named: &Named, usage: &Usage) -> Result<Instance> {

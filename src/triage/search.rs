@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    replay::{Address, Ending, LEAK, NO_LEAK_CHECK, Symptom, interrupted},
+    replay::{Address, BUDGETS_IN_LIMIT, Ending, LEAK, NO_LEAK_CHECK, Symptom, interrupted},
     store::Category,
 };
 use parking_lot::Mutex;
@@ -23,7 +23,7 @@ use std::{
 /// number then follows their speed.
 pub(crate) const BATCH: usize = 32;
 const MOST_GROWTH: usize = 32;
-/// A hang among many is found by halving, and each half that has it takes this long.
+/// Each process that has a hang among many takes this long, and halving makes several.
 const LIMIT_OF_MANY: Duration = Duration::from_secs(1);
 const QUICK_STACKS: &str = "fast_unwind_on_malloc=1";
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
@@ -102,7 +102,8 @@ impl Examiner {
                 }
             }
             if is_clean && count == usual {
-                let room = limit_of_many.div_duration_f32(3 * began.elapsed()) as usize;
+                let room =
+                    limit_of_many.div_duration_f32(BUDGETS_IN_LIMIT * began.elapsed()) as usize;
                 self.searches.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
             }
         }
