@@ -279,8 +279,11 @@ struct bayzzer_message {
 struct bayzzer_bundle {
   uint64_t budget; // in nanoseconds; after this long, no further input begins
   uint64_t limits_allocations;
-  uint64_t begun;   // the run-time counts these
-  uint8_t inputs[]; // each after its length in four bytes
+  uint64_t count;
+  uint64_t begun; // the run-time counts these
+  // For each input, the run-time notes whether it allocated more blocks than it
+  // freed. The inputs follow, each after its length in four bytes.
+  uint8_t has_kept_blocks[];
 };
 
 // What is done between two runs.

@@ -10,14 +10,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static _Atomic int64_t blocks;
+
 // To abort is to have the input run alone.
 static void on_allocation(const volatile void *block, size_t size) {
   (void)block;
+  ++blocks;
   if (size > (size_t)BAYZZER_ALLOCATION_LIMIT << 20)
     abort();
 }
 
-static void on_free(const volatile void *block) { (void)block; }
+static void on_free(const volatile void *block) {
+  (void)block;
+  --blocks;
+}
 
 void __bayzzer_run_bundle(void) {
   const char *path = getenv(BAYZZER_BUNDLE_VARIABLE);
@@ -41,8 +47,8 @@ void __bayzzer_run_bundle(void) {
   __asan_poison_memory_region(data, BAYZZER_LARGEST_INPUT);
   __bayzzer_find_plain_functions();
   const uint64_t deadline = __bayzzer_now() + bundle->budget;
-  const uint8_t *next = bundle->inputs;
-  const uint8_t *end = (uint8_t *)bundle + found.st_size;
+  const uint64_t count = bundle->count;
+  const uint8_t *next = bundle->has_kept_blocks + count;
   uint64_t begun = 0;
   do {
     uint32_t size;
@@ -50,10 +56,12 @@ void __bayzzer_run_bundle(void) {
     __asan_unpoison_memory_region(data, size);
     memcpy(data, next + sizeof size, size);
     bundle->begun = ++begun;
+    const int64_t before = blocks;
     __bayzzer_harness(data, size);
+    bundle->has_kept_blocks[begun - 1] = blocks > before;
     __asan_poison_memory_region(data, size);
     next += sizeof size + size;
-  } while (next < end && __bayzzer_now() < deadline);
+  } while (begun < count && __bayzzer_now() < deadline);
   // The harness may have written anything there.
   bundle->begun = begun;
   free(data);

@@ -11,10 +11,11 @@ pub(super) struct Terms {
 }
 
 pub(super) fn of(record: &RunRecord, inputs: &[&[u8]], terms: Terms) -> Vec<u8> {
-    let mut bundle = vec![0; layout::BUNDLE_SIZE];
+    let mut bundle = vec![0; layout::BUNDLE_SIZE + inputs.len()];
     for (at, value) in [
         (layout::BUNDLE_BUDGET_AT, terms.budget.as_nanos() as u64),
         (layout::BUNDLE_LIMITS_ALLOCATIONS_AT, terms.limits_allocations.into()),
+        (layout::BUNDLE_COUNT_AT, inputs.len() as u64),
     ] {
         bundle[at..][..size_of::<u64>()].copy_from_slice(&value.to_ne_bytes());
     }
@@ -28,9 +29,12 @@ pub(super) fn of(record: &RunRecord, inputs: &[&[u8]], terms: Terms) -> Vec<u8> 
     bundle
 }
 
-/// How many of its inputs the harness has had, by the program's own word.
-pub(super) fn begun(file: &Path) -> usize {
-    let start = files::read_start(file, layout::BUNDLE_SIZE).unwrap_or_default();
-    let word = start.get(layout::BUNDLE_BEGUN_AT..).and_then(<[u8]>::first_chunk);
-    word.map_or(0, |&word| u64::from_ne_bytes(word) as usize)
+/// For each of its `count` inputs that the harness has had, by the program's own word: whether it
+/// allocated more blocks than it freed. Those are counted only while allocations are limited.
+pub(super) fn begun(file: &Path, count: usize) -> Vec<bool> {
+    let mut start = files::read_start(file, layout::BUNDLE_SIZE + count).unwrap_or_default();
+    start.resize(layout::BUNDLE_SIZE + count, 0);
+    let word = start[layout::BUNDLE_BEGUN_AT..].first_chunk();
+    let begun = word.map_or(0, |&word| u64::from_ne_bytes(word) as usize).clamp(1, count);
+    start[layout::BUNDLE_SIZE..][..begun].iter().map(|&mark| mark != 0).collect()
 }

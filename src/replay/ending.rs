@@ -33,6 +33,8 @@ pub(crate) struct Reach {
     pub begun: usize,
     /// It is known to have been in the last of those at its end.
     pub is_in_the_last: bool,
+    /// For each of those, if it is known: whether it allocated more blocks than it freed.
+    pub has_kept_blocks: Option<Vec<bool>>,
 }
 
 impl Runner {
@@ -69,7 +71,8 @@ impl Runner {
             }
         }
         let reach = Reach {
-            begun: trace.begun.unwrap_or(inputs.len()),
+            begun: trace.begun.as_ref().map_or(inputs.len(), Vec::len),
+            has_kept_blocks: trace.begun.clone(),
             is_in_the_last: trace.begun.is_some() && trace.contacts[1] == Contact::None,
         };
         self.check_proof(&trace, &ending, inputs).map(|()| (ending, reach))

@@ -205,7 +205,7 @@ impl Runner {
         let trace = trace.cannot("wait for", program)?.ok_or_else(interrupted)?;
         Ok(Trace {
             status: trace.has_ended.then_some(status),
-            begun: is_bundled.then(|| bundle::begun(&copies[0]).clamp(1, inputs.len())),
+            begun: is_bundled.then(|| bundle::begun(&copies[0], inputs.len())),
             stdin_offset: stdin.and_then(|mut file| file.stream_position().ok()),
             ..trace
         })

@@ -34,9 +34,9 @@ pub(crate) struct Trace {
     /// None if it ran out of time.
     pub status: Option<ExitStatus>,
     pub(super) has_ended: bool,
-    /// Of a bundle: how many of its inputs the harness has had. The program may have changed that
-    /// number, unless it came to its end.
-    pub(super) begun: Option<usize>,
+    /// Of a bundle: [`super::bundle::begun`]. The program may have changed their number, unless it
+    /// came to its end.
+    pub(super) begun: Option<Vec<bool>>,
     /// How far it read, if its input was stdin.
     pub(super) stdin_offset: Option<u64>,
     /// From when it first touched its input.

@@ -28,16 +28,16 @@ const LIMIT_OF_MANY: Duration = Duration::from_secs(1);
 const QUICK_STACKS: &str = "fast_unwind_on_malloc=1";
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
 const LEAK_FRAMES: usize = 6;
-/// The stacks that tell leaks apart slow a search tenfold. So it first tracks down so many inputs
-/// whose leaks turn out to be known.
-const MOST_REPEATED_LEAKS: usize = 8;
+/// The stacks that tell leaks apart slow a search tenfold. So it first runs so many inputs alone
+/// that turn out to have no new leak.
+const MOST_VAIN_RUNS: usize = 8;
 
 /// What an examiner's searches have learnt so far.
 #[derive(Default)]
 pub(super) struct Searches {
     seen_leaks: Mutex<HashSet<Vec<Address>>>,
-    /// How many inputs have shown no leaks but those.
-    repeated_leaks: AtomicUsize,
+    /// How many suspects have shown no leaks but those.
+    vain_runs: AtomicUsize,
     /// Once that has failed, it is not tried again.
     leak_check_failure: OnceLock<Error>,
     /// 0 until a process has shown how many it can take.
@@ -50,6 +50,25 @@ enum Many {
     Sound(usize),
     /// Some of so many has, and the run after this is to be of the `first` so many.
     Suspect { count: usize, first: usize },
+    /// Some of the first have leaked. For each: whether it allocated more blocks than it freed.
+    Leaky(Vec<bool>),
+}
+
+/// What is known of the blocks that some inputs allocate.
+#[derive(Clone, Copy, PartialEq)]
+enum Blocks {
+    Uncounted,
+    /// As many were freed. That proves nothing, since those may have been an earlier input's.
+    Balanced,
+    Kept,
+}
+
+/// The terms of [`Examiner::search`].
+#[derive(Clone, Copy)]
+struct Terms<'a> {
+    checks_memory: bool,
+    timeout: Option<Duration>,
+    give_up: GiveUp<'a>,
 }
 
 impl Examiner {
@@ -62,14 +81,20 @@ impl Examiner {
         timeout: Option<Duration>,
         give_up: GiveUp,
     ) -> Vec<Result<Verdict>> {
+        self.halve(inputs, Blocks::Uncounted, Terms { checks_memory, timeout, give_up })
+    }
+
+    fn halve(&self, inputs: &[&[u8]], blocks: Blocks, terms: Terms) -> Vec<Result<Verdict>> {
+        let Terms { checks_memory, timeout, give_up } = terms;
         let limit_of_many = timeout.unwrap_or(self.runner.record.hang_limit).min(LIMIT_OF_MANY);
         // Inputs up to `suspects` are known to hold news, and are halved until it is found.
         let (mut verdicts, mut suspects, mut first) = (Vec::new(), 0, None);
         while let rest @ [input, ..] = &inputs[verdicts.len()..] {
             let (done, usual) = (verdicts.len(), self.usual_count());
             let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
-            let (count, began, mut is_clean) =
-                (first.take().unwrap_or(count), Instant::now(), true);
+            let is_alone = blocks == Blocks::Kept && self.wants_more_leaks();
+            let count = if is_alone { 1 } else { first.take().unwrap_or(count) };
+            let (began, mut is_clean) = (Instant::now(), true);
             if give_up() {
                 verdicts.push(Err(interrupted()));
             } else if let Some(failure) =
@@ -89,12 +114,14 @@ impl Examiner {
                 };
                 is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
                 suspects *= usize::from(is_clean);
+                self.searches.vain_runs.fetch_add((is_alone && is_clean).into(), Relaxed);
                 verdicts.push(verdict);
             } else {
-                match self.run_many(&rest[..count], checks_memory, limit_of_many, give_up) {
+                match self.run_many(&rest[..count], blocks, limit_of_many, terms) {
                     Many::Sound(sound) => {
                         verdicts.resize_with(done + sound, || Ok(Verdict::Clean(0)))
                     }
+                    Many::Leaky(marks) => verdicts.extend(self.part(rest, &marks, terms)),
                     Many::Suspect { count, first: next } => {
                         (suspects, first, is_clean) = (done + count, Some(next), false);
                         self.searches.in_a_process.store(next.max(1), Relaxed);
@@ -110,6 +137,20 @@ impl Examiner {
         verdicts
     }
 
+    /// Of as many inputs as there are marks.
+    fn part(&self, inputs: &[&[u8]], have_kept: &[bool], terms: Terms) -> Vec<Result<Verdict>> {
+        let mut parts = [Blocks::Balanced, Blocks::Kept].map(|blocks| {
+            let own =
+                inputs.iter().zip(have_kept).filter(|&(_, &it)| it == (blocks == Blocks::Kept));
+            self.halve(&Vec::from_iter(own.map(|(&input, _)| input)), blocks, terms).into_iter()
+        });
+        have_kept.iter().filter_map(|&has_kept| parts[usize::from(has_kept)].next()).collect()
+    }
+
+    fn wants_more_leaks(&self) -> bool {
+        self.searches.vain_runs.load(Relaxed) < MOST_VAIN_RUNS
+    }
+
     fn usual_count(&self) -> usize {
         match self.searches.in_a_process.load(Relaxed) {
             0 if self.runner.takes_bundles() => usize::MAX,
@@ -122,9 +163,9 @@ impl Examiner {
     fn run_many(
         &self,
         inputs: &[&[u8]],
-        checks_memory: bool,
+        blocks: Blocks,
         limit: Duration,
-        give_up: GiveUp,
+        Terms { checks_memory, give_up, .. }: Terms,
     ) -> Many {
         let options = match checks_memory {
             false => "",
@@ -132,7 +173,8 @@ impl Examiner {
             true if self.runner.takes_bundles() => MEMORY_OPTIONS,
             true => &self.habits(give_up).memory_options,
         };
-        let is_quick = self.searches.repeated_leaks.load(Relaxed) < MOST_REPEATED_LEAKS;
+        let counts = blocks == Blocks::Uncounted && checks_memory && self.runner.takes_bundles();
+        let is_quick = counts || self.wants_more_leaks();
         let stacks = if is_quick { QUICK_STACKS } else { "" };
         let runner = self.runner.changed(|it| it.with_options(options).with_options(stacks));
         let ended = runner.limiting_allocations(checks_memory).run_many(inputs, limit, give_up);
@@ -143,9 +185,14 @@ impl Examiner {
                 && !is_quick
                 && self.searches.seen_leaks.lock().contains(&leak_key(symptom))
         };
-        match ending {
-            Ending::Finished(_) => Many::Sound(reach.begun),
-            Ending::Faulty(symptoms) if symptoms.iter().all(is_seen) => Many::Sound(reach.begun),
+        match (ending, reach.has_kept_blocks) {
+            (Ending::Finished(_), _) => Many::Sound(reach.begun),
+            (Ending::Faulty(symptoms), _) if symptoms.iter().all(is_seen) => {
+                Many::Sound(reach.begun)
+            }
+            (Ending::Faulty(symptoms), Some(marks)) if counts && symptoms[0].kind == LEAK => {
+                Many::Leaky(marks)
+            }
             // Those before it are yet to be seen to end well.
             _ if reach.is_in_the_last => {
                 Many::Suspect { count: reach.begun, first: reach.begun - 1 }
@@ -181,7 +228,7 @@ impl Examiner {
             leaks.map(|leak| self.searches.seen_leaks.lock().insert(leak_key(leak))),
         );
         let is_repeat = !are_new.is_empty() && !are_new.contains(&true);
-        self.searches.repeated_leaks.fetch_add(is_repeat.into(), Relaxed);
+        self.searches.vain_runs.fetch_add(is_repeat.into(), Relaxed);
         let sightings = symptoms.into_iter().filter_map(|symptom| {
             let category = match &symptom {
                 leak if leak.kind == LEAK => Category::Leak,

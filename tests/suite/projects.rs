@@ -432,3 +432,44 @@ fn where_leaks_cannot_be_checked_a_corpus_still_runs_in_few_processes_and_shows_
     let runs = workspace.read("calls").lines().filter(|it| it.contains("/traced\", [")).count();
     assert!((2..60).contains(&runs), "{runs}");
 }
+
+#[test]
+fn many_inputs_that_leak_take_few_processes_and_hide_no_rare_leak() {
+    let workspace = Workspace::new();
+    workspace.compile(
+        "-O1 -fsanitize=fuzzer",
+        "void *volatile kept, *volatile early;
+        __attribute__((constructor)) void start(void) {
+          early = malloc(1);
+          FILE *starts = fopen(getenv(\"STARTS\"), \"a\");
+          fputc('.', starts), fclose(starts);
+        }
+        __attribute__((noinline)) void common(void) { kept = malloc(3), kept = 0; }
+        __attribute__((noinline)) void rare(void) { kept = malloc(4), kept = 0; }
+        __attribute__((noinline)) void masked(void) { free(early), early = 0, kept = malloc(5), kept = 0; }
+        int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+          if (size && *data == 'c') common();
+          if (size && *data == 'r') rare();
+          if (size && *data == 'm') masked();
+          return 0;
+        }",
+    );
+    for number in 1000..3000 {
+        let kind = match number {
+            2001 => "m",
+            2901 => "r",
+            _ if number % 50 == 0 => "c",
+            _ => "s",
+        };
+        workspace.write(&format!("corpus/{number}"), format!("{kind}{number}"));
+    }
+    let report = workspace
+        .command("bayzzer replay ./target corpus --json")
+        .env("STARTS", workspace.path("starts"))
+        .json();
+    let functions =
+        BTreeSet::from_iter(items(&report["leaks"]).iter().map(|it| text(&it["function"])));
+    assert_eq!(Vec::from_iter(functions), ["common", "masked", "rare"]);
+    let starts = workspace.read("starts").len();
+    assert!(starts < 60, "{starts}");
+}
