@@ -7,8 +7,8 @@ use std::time::Duration;
 /// In discoveries: what the average harness's risk is worth, and what any harness is.
 const WORTH_OF_RISK: f64 = 1.0;
 const LEAST_WORTH: f64 = 0.25;
-/// And what a reached site is after a second. More code has more branches that may yet give way, and
-/// more behind each. This falls as the root of the age, as discoveries do.
+/// And what a reached site is after a second. More code has more branches that may yet give
+/// way, and more behind each. This falls as the root of the age, as discoveries do.
 const WORTH_OF_BREADTH: f64 = 0.1;
 const SHORTEST_TURN: Duration = Duration::from_secs(1);
 const LONGEST_FIRST_TURN: Duration = Duration::from_secs(10);

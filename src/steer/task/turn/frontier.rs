@@ -18,6 +18,9 @@ const PAST_KNOWN_CODE: f32 = 0.25;
 const FLAGGED: f32 = 4.0;
 /// A branch often tests what a call returned, so the callee's ways have this part of its worth.
 const LENT_TO_CALLEE: f32 = 0.5;
+/// The ways share so much equally, unless a flag is being sought. The graph misses what one of them
+/// opens up by setting a value, and without this it would wait for seconds behind hopeless ones.
+const SHARED_EQUALLY: f32 = 8.0;
 
 pub(super) struct Frontier {
     /// A block's successors come in their order, and before its callees.
@@ -37,6 +40,7 @@ pub(super) struct Frontier {
     lent: HashMap<u32, f32>,
     /// What any way is worth: as much as an average site.
     least: f32,
+    equal_share: f32,
     /// Whether flags add to a way's worth for now.
     pub is_aiming: bool,
 }
@@ -66,6 +70,7 @@ impl Frontier {
             lent: HashMap::new(),
             least: 1.0
                 / flow.blocks.iter().map(|block| block.sites.len()).sum::<usize>().max(1) as f32,
+            equal_share: 0.0,
             is_aiming: true,
         }
     }
@@ -115,13 +120,19 @@ impl Frontier {
 
     pub fn worth(&self, way: Way) -> f32 {
         let lent = self.lent.get(&self.functions[way.from.index()]).unwrap_or(&0.0);
-        self.own_worth(way) + lent
+        self.own_worth(way) + lent + self.equal_share
     }
 
     /// `ways` are those that seeds lead to.
-    pub fn weigh(&mut self, weight: impl Fn(SiteId) -> f32, ways: impl Iterator<Item = Way>) {
+    pub fn weigh(
+        &mut self,
+        weight: impl Fn(SiteId) -> f32,
+        ways: impl ExactSizeIterator<Item = Way>,
+    ) {
         self.weigh_sites(weight);
         self.weigh_flags();
+        let seeks_flag = self.is_aiming && self.has_unreached_flag();
+        self.equal_share = if seeks_flag { 0.0 } else { SHARED_EQUALLY / ways.len().max(1) as f32 };
         self.lent.clear();
         for way in ways {
             let offer = LENT_TO_CALLEE * self.own_worth(way);
@@ -199,5 +210,37 @@ impl Frontier {
 
     fn is_block(&self, node: u32) -> bool {
         node < self.sites.count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::program::{Block, Callee, FileId, FunctionId};
+
+    /// How many times a way with a thousand sites behind it is worth one with none.
+    fn advantage(flags: &[Flag]) -> f32 {
+        let block = |next: &[u32], site_count| Block {
+            function: FunctionId(0),
+            next: next.iter().copied().map(BlockId).collect(),
+            calls: Vec::new(),
+            sites: (0..site_count).map(SiteId).collect(),
+            branch: None,
+        };
+        let blocks = vec![block(&[1, 2], 0), block(&[], 1000), block(&[], 0)];
+        let flow = ControlFlow { blocks, callees: vec![Callee::default()], roots: Vec::new() };
+        let ways = [1, 2].map(|to| Way { from: BlockId(0), to: BlockId(to) });
+        let mut frontier = Frontier::new(&flow, flags);
+        frontier.mark(&[BlockId(0)]);
+        frontier.weigh(|_| 1.0, ways.into_iter());
+        frontier.worth(ways[0]) / frontier.worth(ways[1])
+    }
+
+    #[test]
+    fn a_way_that_seems_to_lead_nowhere_gets_its_turn_unless_a_flag_is_sought() {
+        let blocks = vec![BlockId(1)];
+        let flag = Flag { file: FileId(0), line: 1, blocks, sites: Vec::new(), score: 1.0 };
+        let [unaimed, aimed] = [advantage(&[]), advantage(&[flag])];
+        assert!(1.0 < unaimed && unaimed < 2.0 && aimed > 1000.0, "{unaimed} {aimed}");
     }
 }
