@@ -132,8 +132,8 @@ void __bayzzer_report_run(struct bayzzer_run run) {
       __bayzzer_take_edges(run.ending, progress->orders.lists_all,
                            run.is_through, batch->features + progress->listed,
                            BAYZZER_MOST_FEATURES - progress->listed);
-  const bool is_news =
-      progress->orders.lists_all ? run.ending != BAYZZER_FINISHED : count > 0;
+  const bool is_news = run.ending != BAYZZER_FINISHED ||
+                       (count > 0 && !progress->orders.lists_all);
   if (__bayzzer_find_first_change(is_news)) {
     // An earlier run may have spoilt this one, so its input runs again.
     __bayzzer_forget_edges();

@@ -33,7 +33,7 @@ const TIME_TO_END: Duration = Duration::from_millis(200);
 
 pub(super) struct Process {
     child: Child,
-    /// Two pipes take half the time of one socket, whose reader wakes the other side for nothing.
+    /// Two pipes are quicker than one socket, whose reader wakes the other side for nothing.
     /// We keep both ends of this one, so that no write raises SIGPIPE.
     orders: (PipeReader, PipeWriter),
     answers: PipeReader,
