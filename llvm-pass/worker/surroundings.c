@@ -18,9 +18,6 @@
 #endif
 
 enum { STREAMS = 3, MOST_DESCRIPTORS = 1024, KEYS = 32, SET_SIZE = 8 };
-// The kernel's table of descriptors doubles from this size. Those that are left
-// are for the worker and the program.
-enum { SMALLEST_TABLE = 64, LEFT_IN_TABLE = 24 };
 
 // All handlers are put back after the first so many runs, and then after one in
 // so many. One that has ever been found changed is put back every time.
@@ -49,18 +46,12 @@ static struct identity identity_of(int number) {
 }
 
 // All below it are open, so that one call closes whatever a run has opened.
-// That call goes on to the end of the kernel's table, so little of it is left.
 // AFL++ starts no fork server as long as it cannot write to its own.
 void __bayzzer_fill_descriptors(void) {
   before = __bayzzer_map(sizeof *before, true);
   for (int number = 0; number < MOST_DESCRIPTORS; ++number)
     if (fcntl(number, F_GETFD) >= 0)
       before->first_free = number + 1;
-  int table = SMALLEST_TABLE;
-  while (table < MOST_DESCRIPTORS && table - LEFT_IN_TABLE < before->first_free)
-    table *= 2;
-  if (table < MOST_DESCRIPTORS)
-    before->first_free = table - LEFT_IN_TABLE;
   for (int number = 0; number < before->first_free; ++number)
     if (fcntl(number, F_GETFD) < 0)
       open("/dev/null", O_RDONLY | O_CLOEXEC);
