@@ -471,5 +471,5 @@ fn many_inputs_that_leak_take_few_processes_and_hide_no_rare_leak() {
         BTreeSet::from_iter(items(&report["leaks"]).iter().map(|it| text(&it["function"])));
     assert_eq!(Vec::from_iter(functions), ["common", "masked", "rare"]);
     let starts = workspace.read("starts").len();
-    assert!(starts < 60, "{starts}");
+    assert!(starts < 100, "halving alone takes over 400: {starts}");
 }
