@@ -278,7 +278,7 @@ struct bayzzer_message {
 // Inputs that a harness is to get before the driver's own, in a replay.
 struct bayzzer_bundle {
   uint64_t budget; // in nanoseconds; after this long, no further input begins
-  uint64_t limits_allocations;
+  uint64_t watches_heap; // to count blocks, and to abort at one over the limit
   uint64_t count;
   uint64_t begun; // the run-time counts these
   // For each input, the run-time notes whether it allocated more blocks than it

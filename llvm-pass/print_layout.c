@@ -145,7 +145,7 @@ int main(void) {
   NUMBER(u64, ALLOCATION_LIMIT);
   SIZE(BUNDLE_SIZE, bayzzer_bundle);
   OFFSET(BUNDLE_BUDGET_AT, bayzzer_bundle, budget);
-  OFFSET(BUNDLE_LIMITS_ALLOCATIONS_AT, bayzzer_bundle, limits_allocations);
+  OFFSET(BUNDLE_WATCHES_HEAP_AT, bayzzer_bundle, watches_heap);
   OFFSET(BUNDLE_COUNT_AT, bayzzer_bundle, count);
   OFFSET(BUNDLE_BEGUN_AT, bayzzer_bundle, begun);
   NUMBER(usize, MOST_RUNS);

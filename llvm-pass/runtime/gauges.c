@@ -12,13 +12,11 @@ static struct bayzzer_gauges *gauges;
 static bool has_shadow;
 
 // Where a gauge's reading was last. It needs no clearing between runs, since
-// the reading says whose it is. As a global, the worker would put it back.
-static uint16_t *places;
+// the reading says whose it is.
+static uint16_t places[PLACES];
 
 void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {
-  places = mmap(NULL, PLACES * sizeof *places, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  gauges = places == MAP_FAILED ? NULL : shared;
+  gauges = shared;
   has_shadow = __bayzzer_find_shadow();
 }
 

@@ -4,6 +4,7 @@
 #include "shadow.h"
 
 #include <stddef.h>
+#include <sys/auxv.h>
 
 // Weak, for a program linked with -fno-sanitize=address.
 __attribute__((weak)) void __asan_get_shadow_mapping(size_t *scale,
@@ -19,11 +20,10 @@ enum {
   REMEMBERED = 8,
   PAGE = 4096,
   FOREIGN_PAGES = 64,
-  USUAL_STACK = 8 << 20,
 };
 
 uintptr_t __bayzzer_shadow_offset;
-static uintptr_t memory_end;
+static uintptr_t memory_end, stack_top;
 
 // Loops come back to a few large objects, which are slow to measure.
 static struct bayzzer_object remembered[REMEMBERED];
@@ -37,8 +37,8 @@ bool __bayzzer_find_shadow(void) {
   if (__asan_get_shadow_mapping)
     __asan_get_shadow_mapping(&scale, &offset);
   __bayzzer_shadow_offset = offset;
-  const uintptr_t stack = (uintptr_t)__builtin_frame_address(0);
-  memory_end = (uintptr_t)2 << (63 - __builtin_clzl(stack));
+  stack_top = getauxval(AT_EXECFN);
+  memory_end = (uintptr_t)2 << (63 - __builtin_clzl(stack_top));
   return 1 << scale == GRANULE;
 }
 
@@ -57,9 +57,8 @@ static bool is_clear_stride(uintptr_t address) {
 
 // 0 if there is none in reach.
 static uintptr_t end_after(uintptr_t address) {
-  const uintptr_t limit = address + REACH < memory_end - STRIDE
-                              ? address + REACH
-                              : memory_end - STRIDE;
+  const uintptr_t top = address < stack_top ? stack_top : memory_end - STRIDE;
+  const uintptr_t limit = address + REACH < top ? address + REACH : top;
   for (uintptr_t at = address - address % GRANULE; at < limit;) {
     const int8_t good = *shadow_of(at);
     if (good != 0)
@@ -140,13 +139,13 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
     remembered[index].end = 0;
   }
   const uintptr_t end = end_after(address);
+  // No red zone follows on the stack, so ASan would search it in vain.
+  if (!end && stack_top - address < REACH)
+    return false;
   const uintptr_t start = end ? start_before(address) : 0;
   const uint64_t strides = (start ? end - start : REACH) / STRIDE;
   *work += strides / WORTH_REMEMBERING;
-  // For a variable without red zones, ASan would search all of the stack.
-  const bool is_bare_local =
-      !end && address - (uintptr_t)__builtin_frame_address(0) < USUAL_STACK;
-  if (!start && !is_bare_local && ask_asan(address, object))
+  if (!start && ask_asan(address, object))
     return true;
   const enum bayzzer_region region =
       end ? region_by((end + GRANULE - 1) / GRANULE * GRANULE)

@@ -42,7 +42,7 @@ void __bayzzer_run_bundle(void) {
   uint8_t *data = malloc(BAYZZER_LARGEST_INPUT);
   if (bundle == MAP_FAILED || !data)
     abort();
-  if (bundle->limits_allocations)
+  if (bundle->watches_heap)
     __sanitizer_install_malloc_and_free_hooks(on_allocation, on_free);
   __asan_poison_memory_region(data, BAYZZER_LARGEST_INPUT);
   __bayzzer_find_plain_functions();

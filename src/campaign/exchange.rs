@@ -65,8 +65,7 @@ impl Importer {
             }
             match self.seen.get(folder.path()) {
                 Some(Seen { is_local: true, .. }) => {
-                    let is_paused = || folder.progress().is_ok_and(|progress| progress.is_paused);
-                    local += u32::from(folder.is_running() && !is_paused());
+                    local += u32::from(folder.progress().is_ok_and(|it| folder.is_fuzzing(&it)));
                 }
                 Some(Seen { changed: Some(changed), .. }) => {
                     remote += u32::from(changed.elapsed() < REMOTE_PRESENCE);

@@ -14,7 +14,7 @@ pub(super) struct Novelty {
     /// By harness: how long it had run at each gain, and the gain.
     gains: Vec<Vec<(f64, usize)>>,
     /// By harness: the sites that it reaches, each divided among all that do.
-    pub breadths: Vec<f64>,
+    breadths: Vec<f64>,
 }
 
 impl Novelty {
@@ -33,6 +33,10 @@ impl Novelty {
         gains.push((seconds, gain));
         gains.retain(|&(time, gain)| gain > 0 && time > seconds / 2.0);
         gains.iter().map(|&(_, gain)| gain).sum()
+    }
+
+    pub fn breadth_of(&self, harness: usize) -> f64 {
+        self.breadths[harness]
     }
 
     fn take_in(&mut self, harness: usize, instances: &[InstanceFolder]) -> usize {

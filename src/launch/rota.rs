@@ -25,21 +25,27 @@ const PRICE_OF_A_START: f64 = 2.0;
 const MOST_PAUSED: usize = 4;
 const MOST_PAUSED_BYTES: usize = 1 << 30;
 
-/// A harness, as far as its claim on time goes.
+/// How a harness has fared.
 #[derive(Clone, Default)]
-pub(super) struct Claim {
+pub(super) struct Standing {
     pub outlook: Outlook,
     /// What it has lately gained for the whole project, in sites.
     pub novelty: usize,
-    /// Its part of the sites that the project has reached.
-    pub breadth: f64,
     /// In this run.
     pub has_had_a_turn: bool,
+    /// It has failed, or AFL++ has ended it.
+    pub is_out: bool,
+}
+
+/// A harness, as far as its claim on time goes.
+#[derive(Clone, Default)]
+pub(super) struct Claim {
+    pub standing: Standing,
+    /// Its part of the sites that the project has reached.
+    pub breadth: f64,
     pub running: u32,
     /// One of its instances can go on at once.
     pub has_paused: bool,
-    /// It has failed, or AFL++ has ended it.
-    pub is_out: bool,
 }
 
 /// Each has one turn first. Then the best is the one whose next second promises most. The `holder`
@@ -54,8 +60,10 @@ pub(super) fn best(claims: &[Claim], holder: Option<usize>) -> Option<usize> {
             false => promise(number) / f64::from(running + 1) / PRICE_OF_A_START,
         }
     };
-    let open = (0..claims.len()).rev().filter(|&number| !claims[number].is_out);
-    open.max_by_key(|&number| (!claims[number].has_had_a_turn, OrderedFloat(of_one_more(number))))
+    let open = (0..claims.len()).rev().filter(|&number| !claims[number].standing.is_out);
+    open.max_by_key(|&number| {
+        (!claims[number].standing.has_had_a_turn, OrderedFloat(of_one_more(number)))
+    })
 }
 
 /// Of paused instances, each with its harness and its bytes: those that are worth their memory.
@@ -66,7 +74,7 @@ pub(super) fn worth_keeping<Key>(
     let (promise, mut room) = (promises(claims), MOST_PAUSED_BYTES);
     paused.sort_by(|(_, left, _), (_, right, _)| promise(*right).total_cmp(&promise(*left)));
     paused.retain(|&(_, harness, bytes)| {
-        let fits = !claims[harness].is_out && bytes <= room;
+        let fits = !claims[harness].standing.is_out && bytes <= room;
         room -= bytes * usize::from(fits);
         fits
     });
@@ -75,10 +83,10 @@ pub(super) fn worth_keeping<Key>(
 
 /// Of each harness's next second.
 fn promises(claims: &[Claim]) -> impl Fn(usize) -> f64 {
-    let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.outlook.risk));
+    let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.standing.outlook.risk));
     let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
     move |number| {
-        let Claim { ref outlook, novelty, breadth, .. } = claims[number];
+        let Claim { standing: Standing { ref outlook, novelty, .. }, breadth, .. } = claims[number];
         let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
         let age = outlook.seconds + 1.0;
         let prospects = WORTH_OF_BREADTH * breadth / age.sqrt() + WORTH_OF_RISK * risk;
@@ -93,8 +101,8 @@ pub(super) fn first_turn(even_share: Option<Duration>) -> Duration {
 }
 
 /// A start costs more, the more a harness has found, so its turns grow with its age.
-pub(super) fn later_turn(claim: &Claim, first: Duration, start: Duration) -> Duration {
-    let by_age = Duration::try_from_secs_f64(claim.outlook.seconds / 4.0).unwrap_or_default();
+pub(super) fn later_turn(standing: &Standing, first: Duration, start: Duration) -> Duration {
+    let by_age = Duration::try_from_secs_f64(standing.outlook.seconds / 4.0).unwrap_or_default();
     by_age.min(LONGEST_TURN).max(first).max(STARTS_IN_A_TURN * start)
 }
 
@@ -102,18 +110,24 @@ pub(super) fn later_turn(claim: &Claim, first: Duration, start: Duration) -> Dur
 mod tests {
     use super::*;
 
+    fn claim(novelty: usize, running: u32) -> Claim {
+        let standing = Standing { novelty, has_had_a_turn: true, ..Standing::default() };
+        Claim { standing, running, ..Claim::default() }
+    }
+
     /// The seconds that each gets of a thousand, given its discoveries lately and its risk.
     fn divide(harnesses: [(f64, f64); 3]) -> [f64; 3] {
         let mut claims = harnesses.map(|(lately, risk)| {
             let mut claim = Claim::default();
-            (claim.outlook.lately, claim.outlook.risk) = (lately, Some(risk));
+            (claim.standing.outlook.lately, claim.standing.outlook.risk) = (lately, Some(risk));
             claim
         });
         for _ in 0..1000 {
-            let claim = &mut claims[best(&claims, None).unwrap()];
-            (claim.has_had_a_turn, claim.outlook.seconds) = (true, claim.outlook.seconds + 1.0);
+            let standing = &mut claims[best(&claims, None).unwrap()].standing;
+            standing.has_had_a_turn = true;
+            standing.outlook.seconds += 1.0;
         }
-        claims.map(|claim| claim.outlook.seconds)
+        claims.map(|claim| claim.standing.outlook.seconds)
     }
 
     #[test]
@@ -125,12 +139,9 @@ mod tests {
     #[test]
     fn breadth_outweighs_a_few_finds_only_while_harnesses_are_young() {
         let best_at = |seconds| {
-            let mut claims = [(0, 1000.0), (10, 10.0)].map(|(novelty, breadth)| Claim {
-                novelty,
-                breadth,
-                ..Claim::default()
-            });
-            claims.iter_mut().for_each(|claim| claim.outlook.seconds = seconds);
+            let mut claims = [(0, 1000.0), (10, 10.0)]
+                .map(|(novelty, breadth)| Claim { breadth, ..claim(novelty, 0) });
+            claims.iter_mut().for_each(|claim| claim.standing.outlook.seconds = seconds);
             best(&claims, None)
         };
         assert_eq!([10.0, 1000.0].map(best_at), [Some(0), Some(1)]);
@@ -138,8 +149,6 @@ mod tests {
 
     #[test]
     fn a_harness_is_started_only_for_much_more_promise() {
-        let claim =
-            |novelty, running| Claim { novelty, running, has_had_a_turn: true, ..Claim::default() };
         assert_eq!(best(&[claim(100, 1), claim(150, 0)], Some(0)), Some(0));
         assert_eq!(best(&[claim(100, 1), claim(250, 0)], Some(0)), Some(1));
         assert_eq!(best(&[claim(100, 1), claim(60, 0)], None), Some(1));
@@ -149,7 +158,7 @@ mod tests {
 
     #[test]
     fn the_most_promising_stay_paused_as_far_as_they_fit() {
-        let claims = [1, 2, 3, 4, 5, 6].map(|novelty| Claim { novelty, ..Claim::default() });
+        let claims = [1, 2, 3, 4, 5, 6].map(|novelty| claim(novelty, 0));
         let kept = |mebibytes: [usize; 6]| {
             worth_keeping(&claims, (0..6).map(|it| (it, it, mebibytes[it] << 20)).collect())
         };

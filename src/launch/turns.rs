@@ -6,7 +6,7 @@ use super::{
     campaign::Launcher,
     instance_folder,
     novelty::Novelty,
-    rota::{self, Claim},
+    rota::{self, Claim, Standing},
     supervisor::Supervisor,
 };
 use crate::{
@@ -65,7 +65,7 @@ pub(super) struct Turns<'a> {
     project: &'a Project,
     pub roster: Roster,
     /// These two are by harness.
-    claims: Vec<Claim>,
+    standings: Vec<Standing>,
     launchers: Vec<Option<Launcher>>,
     /// One for each instance.
     all: Vec<Turn>,
@@ -94,7 +94,7 @@ impl<'a> Turns<'a> {
             next_look: Instant::now(),
             project,
             roster,
-            claims: vec![Claim::default(); count],
+            standings: vec![Standing::default(); count],
             launchers: project.harnesses.iter().map(|_| None).collect(),
             all: Vec::new(),
             supervisor: Supervisor::new()?,
@@ -128,19 +128,16 @@ impl<'a> Turns<'a> {
 
     pub fn end(&mut self, key @ (harness, _): Key, outcome: Result<()>) {
         let Some(place) = self.all.iter().position(|turn| turn.key == key) else { return };
-        self.claims[harness].is_out |= self.all.remove(place).phase != Phase::Stopping;
-        self.count_instances(harness);
+        self.standings[harness].is_out |= self.all.remove(place).phase != Phase::Stopping;
         self.look_at(harness);
         outcome.unwrap_or_else(|error| self.fail(harness, error));
     }
 
     fn look_at(&mut self, harness: usize) {
-        let (instances, claim) = (self.project.instances_of(harness), &mut self.claims[harness]);
-        claim.outlook = Outlook::of(&instances);
-        claim.novelty = self.novelty.lately(harness, &instances, claim.outlook.seconds);
-        for (claim, &breadth) in self.claims.iter_mut().zip(&self.novelty.breadths) {
-            claim.breadth = breadth;
-        }
+        let (instances, standing) =
+            (self.project.instances_of(harness), &mut self.standings[harness]);
+        standing.outlook = Outlook::of(&instances);
+        standing.novelty = self.novelty.lately(harness, &instances, standing.outlook.seconds);
     }
 
     fn mutants_of(&self, (harness, instance): Key) -> u64 {
@@ -154,7 +151,7 @@ impl<'a> Turns<'a> {
         match phase {
             _ if is_over && !is_first => Phase::Stopping,
             Phase::Starting { since, mutants } if self.mutants_of(key) > mutants => {
-                let later = rota::later_turn(&self.claims[key.0], self.first_turn, now - since);
+                let later = rota::later_turn(&self.standings[key.0], self.first_turn, now - since);
                 if is_first {
                     self.roster.harnesses.insert(self.project.harnesses[key.0].name.clone(), None);
                 }
@@ -187,13 +184,16 @@ impl<'a> Turns<'a> {
             | (Phase::Paused, Phase::Fuzzing { .. }) => self.supervisor.pass_baton(key),
             _ => {}
         }
-        self.count_instances(key.0);
     }
 
-    fn count_instances(&mut self, harness: usize) {
-        let running = self.on_cores().filter(|turn| turn.key.0 == harness).count() as u32;
-        let has_paused = self.paused().any(|turn| turn.key.0 == harness);
-        (self.claims[harness].running, self.claims[harness].has_paused) = (running, has_paused);
+    fn claims(&self) -> Vec<Claim> {
+        let claim = |(harness, standing)| Claim {
+            standing,
+            breadth: self.novelty.breadth_of(harness),
+            running: self.on_cores().filter(|turn| turn.key.0 == harness).count() as u32,
+            has_paused: self.paused().any(|turn| turn.key.0 == harness),
+        };
+        self.standings.iter().cloned().enumerate().map(claim).collect()
     }
 
     fn on_cores(&self) -> impl Iterator<Item = &Turn> {
@@ -206,7 +206,7 @@ impl<'a> Turns<'a> {
 
     /// One turn ends at a time, and a harness's main instance is its last to.
     fn must_yield(&mut self, (harness, instance): Key) -> bool {
-        let is_waiting = self.claims.iter().any(|claim| !claim.has_had_a_turn);
+        let is_waiting = self.standings.iter().any(|standing| !standing.has_had_a_turn);
         let goes_first = |turn: &Turn| {
             let is_ending = matches!(turn.phase, Phase::Pausing { .. } | Phase::Stopping);
             (is_ending && !is_waiting) || (turn.key.0 == harness && turn.key.1 > instance)
@@ -215,12 +215,12 @@ impl<'a> Turns<'a> {
             return false;
         }
         self.look_at(harness);
-        rota::best(&self.claims, Some(harness)) != Some(harness)
+        rota::best(&self.claims(), Some(harness)) != Some(harness)
     }
 
     fn stop_those_not_worth_keeping(&mut self) {
         let weighed = |&Turn { key, .. }: &Turn| (key, key.0, self.supervisor.memory_of(key));
-        let kept = rota::worth_keeping(&self.claims, self.paused().map(weighed).collect());
+        let kept = rota::worth_keeping(&self.claims(), self.paused().map(weighed).collect());
         for place in 0..self.all.len() {
             if self.all[place].phase == Phase::Paused && !kept.contains(&self.all[place].key) {
                 self.enter(place, Phase::Stopping);
@@ -230,15 +230,15 @@ impl<'a> Turns<'a> {
 
     fn fill_cores(&mut self, is_over: bool) {
         while self.on_cores().count() < self.project.whole.instances as usize
-            && let Some(harness) = rota::best(&self.claims, None)
-            && !(is_over && self.claims[harness].has_had_a_turn)
+            && let Some(harness) = rota::best(&self.claims(), None)
+            && !(is_over && self.standings[harness].has_had_a_turn)
         {
-            let is_first = !std::mem::replace(&mut self.claims[harness].has_had_a_turn, true);
+            let is_first = !std::mem::replace(&mut self.standings[harness].has_had_a_turn, true);
             let is_free = |&number: &u32| self.on_cores().all(|turn| turn.key != (harness, number));
             let (key, now) = ((harness, (0..).find(is_free).unwrap_or_default()), Instant::now());
             if let Some(place) = self.all.iter().position(|turn| turn.key == key) {
                 let length =
-                    rota::later_turn(&self.claims[harness], self.first_turn, Duration::ZERO);
+                    rota::later_turn(&self.standings[harness], self.first_turn, Duration::ZERO);
                 self.all[place].is_first = false;
                 self.enter(place, Phase::Fuzzing { until: now + length });
                 continue;
@@ -247,7 +247,6 @@ impl<'a> Turns<'a> {
                 Ok(mutants) => {
                     let phase = Phase::Starting { since: Instant::now(), mutants };
                     self.all.push(Turn { key, is_first, phase });
-                    self.count_instances(harness);
                 }
                 Err(error) => self.fail(harness, error),
             }
@@ -273,6 +272,6 @@ impl<'a> Turns<'a> {
         let name = &self.project.harnesses[harness].name;
         notify(format!("going on without {}: {error}", printable(name)));
         self.roster.harnesses.insert(name.clone(), Some(error.cause));
-        self.claims[harness].is_out = true;
+        self.standings[harness].is_out = true;
     }
 }

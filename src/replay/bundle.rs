@@ -7,14 +7,14 @@ use std::{path::Path, time::Duration};
 pub(super) struct Terms {
     /// After this long, no further input begins.
     pub budget: Duration,
-    pub limits_allocations: bool,
+    pub watches_heap: bool,
 }
 
 pub(super) fn of(record: &RunRecord, inputs: &[&[u8]], terms: Terms) -> Vec<u8> {
     let mut bundle = vec![0; layout::BUNDLE_SIZE + inputs.len()];
     for (at, value) in [
         (layout::BUNDLE_BUDGET_AT, terms.budget.as_nanos() as u64),
-        (layout::BUNDLE_LIMITS_ALLOCATIONS_AT, terms.limits_allocations.into()),
+        (layout::BUNDLE_WATCHES_HEAP_AT, terms.watches_heap.into()),
         (layout::BUNDLE_COUNT_AT, inputs.len() as u64),
     ] {
         bundle[at..][..size_of::<u64>()].copy_from_slice(&value.to_ne_bytes());
@@ -30,7 +30,7 @@ pub(super) fn of(record: &RunRecord, inputs: &[&[u8]], terms: Terms) -> Vec<u8> 
 }
 
 /// For each of its `count` inputs that the harness has had, by the program's own word: whether it
-/// allocated more blocks than it freed. Those are counted only while allocations are limited.
+/// allocated more blocks than it freed. Those are counted only while the heap is watched.
 pub(super) fn begun(file: &Path, count: usize) -> Vec<bool> {
     let mut start = files::read_start(file, layout::BUNDLE_SIZE + count).unwrap_or_default();
     start.resize(layout::BUNDLE_SIZE + count, 0);

@@ -29,12 +29,11 @@ pub(crate) enum Ending {
 
 /// How far one process has come with many inputs.
 pub(crate) struct Reach {
-    /// Its ending is of so many of the first.
-    pub begun: usize,
+    /// Its ending is of as many of the first. For each: whether it is known to have allocated more
+    /// blocks than it freed.
+    pub have_kept_blocks: Vec<bool>,
     /// It is known to have been in the last of those at its end.
     pub is_in_the_last: bool,
-    /// For each of those, if it is known: whether it allocated more blocks than it freed.
-    pub has_kept_blocks: Option<Vec<bool>>,
 }
 
 impl Runner {
@@ -71,8 +70,7 @@ impl Runner {
             }
         }
         let reach = Reach {
-            begun: trace.begun.as_ref().map_or(inputs.len(), Vec::len),
-            has_kept_blocks: trace.begun.clone(),
+            have_kept_blocks: trace.begun.clone().unwrap_or_else(|| vec![false; inputs.len()]),
             is_in_the_last: trace.begun.is_some() && trace.contacts[1] == Contact::None,
         };
         self.check_proof(&trace, &ending, inputs).map(|()| (ending, reach))

@@ -72,7 +72,7 @@ pub(crate) struct Runner {
     /// With this, a crash's site is known.
     pub code: Option<Code>,
     pub secrets: Arc<Secrets>,
-    limits_allocations: bool,
+    watches_heap: bool,
     pub(super) knowledge: Arc<Knowledge>,
     surroundings: Arc<Surroundings>,
     processor_time: Arc<Mutex<Duration>>,
@@ -99,7 +99,7 @@ impl Runner {
             secrets: record.secrets().into(),
             record: record.into(),
             code,
-            limits_allocations: false,
+            watches_heap: false,
             knowledge: Arc::default(),
             surroundings: Surroundings { inherited, scratch }.into(),
             processor_time: Arc::default(),
@@ -153,9 +153,10 @@ impl Runner {
         self.can_replace_driver() && *self.knowledge.takes_bundles.get_or_init(is_current)
     }
 
-    /// A bundle of inputs then ends the program at an allocation beyond the usual limit.
-    pub fn limiting_allocations(self, limits_allocations: bool) -> Self {
-        Self { limits_allocations, ..self }
+    /// A bundle of inputs then counts each one's blocks, and ends the program at an allocation
+    /// beyond the usual limit.
+    pub fn watching_heap(self, watches_heap: bool) -> Self {
+        Self { watches_heap, ..self }
     }
 
     /// `prepare` also gets the path of the first input.
@@ -182,10 +183,7 @@ impl Runner {
         };
         let is_bundled = inputs.len() > 1 && self.takes_bundles();
         let Prepared { mut command, copies, stdin } = if is_bundled {
-            let terms = Terms {
-                budget: limit / BUDGETS_IN_LIMIT,
-                limits_allocations: self.limits_allocations,
-            };
+            let terms = Terms { budget: limit / BUDGETS_IN_LIMIT, watches_heap: self.watches_heap };
             sandbox.command_for_bundle(&self.record, &bundle::of(&self.record, inputs, terms))?
         } else {
             sandbox.command(&self.record, &[inputs, end_mark].concat())?

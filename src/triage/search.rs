@@ -54,21 +54,142 @@ enum Many {
     Leaky(Vec<bool>),
 }
 
-/// What is known of the blocks that some inputs allocate.
-#[derive(Clone, Copy, PartialEq)]
-enum Blocks {
-    Uncounted,
-    /// As many were freed. That proves nothing, since those may have been an earlier input's.
-    Balanced,
-    Kept,
-}
-
-/// The terms of [`Examiner::search`].
 #[derive(Clone, Copy)]
-struct Terms<'a> {
+struct Search<'a> {
+    examiner: &'a Examiner,
     checks_memory: bool,
     timeout: Option<Duration>,
     give_up: GiveUp<'a>,
+    /// Its inputs have been parted by whether they keep blocks.
+    is_parted: bool,
+}
+
+impl Search<'_> {
+    fn halve(self, inputs: &[&[u8]]) -> Vec<Result<Verdict>> {
+        let Examiner { runner, searches, .. } = self.examiner;
+        let limit_of_many = self.timeout.unwrap_or(runner.record.hang_limit).min(LIMIT_OF_MANY);
+        // Inputs up to `suspects` are known to hold news, and are halved until it is found.
+        let (mut verdicts, mut suspects, mut first) = (Vec::new(), 0, None);
+        while let rest @ [input, ..] = &inputs[verdicts.len()..] {
+            let (done, usual) = (verdicts.len(), self.usual_count());
+            let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
+            let count = first.take().unwrap_or(count);
+            let (began, mut is_clean) = (Instant::now(), true);
+            if let Some(failure) = self.leak_check_failure() {
+                let unproven = |verdict| match verdict {
+                    Ok(Verdict::Clean(_)) => Err(failure.clone()),
+                    other => other,
+                };
+                let plain = Self { checks_memory: false, ..self };
+                verdicts.extend(plain.halve(rest).into_iter().map(unproven));
+            } else if count <= 1 || !runner.record.takes_many() || (self.give_up)() {
+                let verdict = self.run_alone(input);
+                is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
+                suspects *= usize::from(is_clean);
+                verdicts.push(verdict);
+            } else {
+                match self.run_many(&rest[..count], limit_of_many) {
+                    Many::Sound(sound) => {
+                        verdicts.resize_with(done + sound, || Ok(Verdict::Clean(0)))
+                    }
+                    Many::Leaky(have_kept) => verdicts.extend(self.part(rest, &have_kept)),
+                    Many::Suspect { count, first: next } => {
+                        (suspects, first, is_clean) = (done + count, Some(next), false);
+                        searches.in_a_process.store(next.max(1), Relaxed);
+                    }
+                }
+            }
+            if is_clean && count == usual {
+                let room =
+                    limit_of_many.div_duration_f32(BUDGETS_IN_LIMIT * began.elapsed()) as usize;
+                searches.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
+            }
+        }
+        verdicts
+    }
+
+    /// Of as many inputs as there are marks. One that has kept no blocks is searched too, since those
+    /// that it freed may have been an earlier input's.
+    fn part(self, inputs: &[&[u8]], have_kept: &[bool]) -> Vec<Result<Verdict>> {
+        let (search, searches) = (Self { is_parted: true, ..self }, &self.examiner.searches);
+        let [others, keepers] = [false, true].map(|mark| {
+            let own = inputs.iter().zip(have_kept).filter(|&(_, &it)| it == mark);
+            Vec::from_iter(own.map(|(&input, _)| input))
+        });
+        let (of_others, mut of_keepers) = (search.halve(&others), Vec::new());
+        for input in keepers.iter().take_while(|_| searches.wants_more_leaks()) {
+            let verdict = search.run_alone(input);
+            searches.vain_runs.fetch_add(matches!(verdict, Ok(Verdict::Clean(_))).into(), Relaxed);
+            of_keepers.push(verdict);
+        }
+        of_keepers.extend(search.halve(&keepers[of_keepers.len()..]));
+        let mut parts = [of_others.into_iter(), of_keepers.into_iter()];
+        have_kept.iter().filter_map(|&has_kept| parts[usize::from(has_kept)].next()).collect()
+    }
+
+    fn leak_check_failure(&self) -> Option<&Error> {
+        self.examiner.searches.leak_check_failure.get().filter(|_| self.checks_memory)
+    }
+
+    fn usual_count(self) -> usize {
+        match self.examiner.searches.in_a_process.load(Relaxed) {
+            0 if self.examiner.runner.takes_bundles() => usize::MAX,
+            0 => BATCH,
+            count => count,
+        }
+    }
+
+    fn run_alone(self, input: &[u8]) -> Result<Verdict> {
+        let Self { examiner, give_up, .. } = self;
+        if give_up() {
+            return Err(interrupted());
+        }
+        let hang_limit = self.timeout.unwrap_or_else(|| examiner.hang_limit(give_up));
+        match self.checks_memory {
+            true => examiner.check_memory(input, hang_limit, give_up),
+            false => examiner.plain(input, hang_limit, give_up),
+        }
+    }
+
+    /// In one process, within no more time than one of them may take.
+    fn run_many(self, inputs: &[&[u8]], limit: Duration) -> Many {
+        let Self { examiner: Examiner { runner, searches, .. }, checks_memory, give_up, .. } = self;
+        let options = match checks_memory {
+            false => "",
+            // A bundle keeps the limit itself, which spares the run that asks for the program's own.
+            true if runner.takes_bundles() => MEMORY_OPTIONS,
+            true => &self.examiner.habits(give_up).memory_options,
+        };
+        let may_part = !self.is_parted && checks_memory && runner.takes_bundles();
+        let is_quick = may_part || searches.wants_more_leaks();
+        let stacks = if is_quick { QUICK_STACKS } else { "" };
+        let runner = runner.changed(|it| it.with_options(options).with_options(stacks));
+        let ended = runner.watching_heap(checks_memory).run_many(inputs, limit, give_up);
+        let halved = |count| Many::Suspect { count, first: count / 2 };
+        let Ok((ending, reach)) = ended else { return halved(inputs.len()) };
+        let is_seen = |symptom: &Symptom| {
+            symptom.kind == LEAK
+                && !is_quick
+                && searches.seen_leaks.lock().contains(&leak_key(symptom))
+        };
+        let begun = reach.have_kept_blocks.len();
+        match ending {
+            Ending::Finished(_) => Many::Sound(begun),
+            Ending::Faulty(symptoms) if symptoms.iter().all(is_seen) => Many::Sound(begun),
+            Ending::Faulty(symptoms) if may_part && symptoms[0].kind == LEAK => {
+                Many::Leaky(reach.have_kept_blocks)
+            }
+            // Those before it are yet to be seen to end well.
+            _ if reach.is_in_the_last => Many::Suspect { count: begun, first: begun - 1 },
+            _ => halved(begun),
+        }
+    }
+}
+
+impl Searches {
+    fn wants_more_leaks(&self) -> bool {
+        self.vain_runs.load(Relaxed) < MOST_VAIN_RUNS
+    }
 }
 
 impl Examiner {
@@ -81,124 +202,7 @@ impl Examiner {
         timeout: Option<Duration>,
         give_up: GiveUp,
     ) -> Vec<Result<Verdict>> {
-        self.halve(inputs, Blocks::Uncounted, Terms { checks_memory, timeout, give_up })
-    }
-
-    fn halve(&self, inputs: &[&[u8]], blocks: Blocks, terms: Terms) -> Vec<Result<Verdict>> {
-        let Terms { checks_memory, timeout, give_up } = terms;
-        let limit_of_many = timeout.unwrap_or(self.runner.record.hang_limit).min(LIMIT_OF_MANY);
-        // Inputs up to `suspects` are known to hold news, and are halved until it is found.
-        let (mut verdicts, mut suspects, mut first) = (Vec::new(), 0, None);
-        while let rest @ [input, ..] = &inputs[verdicts.len()..] {
-            let (done, usual) = (verdicts.len(), self.usual_count());
-            let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
-            let is_alone = blocks == Blocks::Kept && self.wants_more_leaks();
-            let count = if is_alone { 1 } else { first.take().unwrap_or(count) };
-            let (began, mut is_clean) = (Instant::now(), true);
-            if give_up() {
-                verdicts.push(Err(interrupted()));
-            } else if let Some(failure) =
-                self.searches.leak_check_failure.get().filter(|_| checks_memory)
-            {
-                let unproven = |verdict| match verdict {
-                    Ok(Verdict::Clean(_)) => Err(failure.clone()),
-                    other => other,
-                };
-                verdicts
-                    .extend(self.search(rest, false, timeout, give_up).into_iter().map(unproven));
-            } else if count <= 1 || !self.runner.record.takes_many() {
-                let hang_limit = timeout.unwrap_or_else(|| self.hang_limit(give_up));
-                let verdict = match checks_memory {
-                    true => self.check_memory(input, hang_limit, give_up),
-                    false => self.plain(input, hang_limit, give_up),
-                };
-                is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
-                suspects *= usize::from(is_clean);
-                self.searches.vain_runs.fetch_add((is_alone && is_clean).into(), Relaxed);
-                verdicts.push(verdict);
-            } else {
-                match self.run_many(&rest[..count], blocks, limit_of_many, terms) {
-                    Many::Sound(sound) => {
-                        verdicts.resize_with(done + sound, || Ok(Verdict::Clean(0)))
-                    }
-                    Many::Leaky(marks) => verdicts.extend(self.part(rest, &marks, terms)),
-                    Many::Suspect { count, first: next } => {
-                        (suspects, first, is_clean) = (done + count, Some(next), false);
-                        self.searches.in_a_process.store(next.max(1), Relaxed);
-                    }
-                }
-            }
-            if is_clean && count == usual {
-                let room =
-                    limit_of_many.div_duration_f32(BUDGETS_IN_LIMIT * began.elapsed()) as usize;
-                self.searches.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
-            }
-        }
-        verdicts
-    }
-
-    /// Of as many inputs as there are marks.
-    fn part(&self, inputs: &[&[u8]], have_kept: &[bool], terms: Terms) -> Vec<Result<Verdict>> {
-        let mut parts = [Blocks::Balanced, Blocks::Kept].map(|blocks| {
-            let own =
-                inputs.iter().zip(have_kept).filter(|&(_, &it)| it == (blocks == Blocks::Kept));
-            self.halve(&Vec::from_iter(own.map(|(&input, _)| input)), blocks, terms).into_iter()
-        });
-        have_kept.iter().filter_map(|&has_kept| parts[usize::from(has_kept)].next()).collect()
-    }
-
-    fn wants_more_leaks(&self) -> bool {
-        self.searches.vain_runs.load(Relaxed) < MOST_VAIN_RUNS
-    }
-
-    fn usual_count(&self) -> usize {
-        match self.searches.in_a_process.load(Relaxed) {
-            0 if self.runner.takes_bundles() => usize::MAX,
-            0 => BATCH,
-            count => count,
-        }
-    }
-
-    /// In one process, within no more time than one of them may take.
-    fn run_many(
-        &self,
-        inputs: &[&[u8]],
-        blocks: Blocks,
-        limit: Duration,
-        Terms { checks_memory, give_up, .. }: Terms,
-    ) -> Many {
-        let options = match checks_memory {
-            false => "",
-            // A bundle keeps the limit itself, which spares the run that asks for the program's own.
-            true if self.runner.takes_bundles() => MEMORY_OPTIONS,
-            true => &self.habits(give_up).memory_options,
-        };
-        let counts = blocks == Blocks::Uncounted && checks_memory && self.runner.takes_bundles();
-        let is_quick = counts || self.wants_more_leaks();
-        let stacks = if is_quick { QUICK_STACKS } else { "" };
-        let runner = self.runner.changed(|it| it.with_options(options).with_options(stacks));
-        let ended = runner.limiting_allocations(checks_memory).run_many(inputs, limit, give_up);
-        let halved = |count| Many::Suspect { count, first: count / 2 };
-        let Ok((ending, reach)) = ended else { return halved(inputs.len()) };
-        let is_seen = |symptom: &Symptom| {
-            symptom.kind == LEAK
-                && !is_quick
-                && self.searches.seen_leaks.lock().contains(&leak_key(symptom))
-        };
-        match (ending, reach.has_kept_blocks) {
-            (Ending::Finished(_), _) => Many::Sound(reach.begun),
-            (Ending::Faulty(symptoms), _) if symptoms.iter().all(is_seen) => {
-                Many::Sound(reach.begun)
-            }
-            (Ending::Faulty(symptoms), Some(marks)) if counts && symptoms[0].kind == LEAK => {
-                Many::Leaky(marks)
-            }
-            // Those before it are yet to be seen to end well.
-            _ if reach.is_in_the_last => {
-                Many::Suspect { count: reach.begun, first: reach.begun - 1 }
-            }
-            _ => halved(reach.begun),
-        }
+        Search { examiner: self, checks_memory, timeout, give_up, is_parted: false }.halve(inputs)
     }
 
     fn check_memory(&self, input: &[u8], hang_limit: Duration, give_up: GiveUp) -> Result<Verdict> {
