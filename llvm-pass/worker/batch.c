@@ -132,8 +132,9 @@ void __bayzzer_report_run(struct bayzzer_run run) {
       __bayzzer_take_edges(run.ending, progress->orders.lists_all,
                            run.is_through, batch->features + progress->listed,
                            BAYZZER_MOST_FEATURES - progress->listed);
-  const bool is_news = run.ending != BAYZZER_FINISHED ||
-                       (count > 0 && !progress->orders.lists_all);
+  // Most crashes and cuts are on known paths, and to look takes as long as one.
+  const bool is_news = count > 0 && (run.ending != BAYZZER_FINISHED ||
+                                     !progress->orders.lists_all);
   if (__bayzzer_find_first_change(is_news)) {
     // An earlier run may have spoilt this one, so its input runs again.
     __bayzzer_forget_edges();

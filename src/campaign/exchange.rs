@@ -169,6 +169,7 @@ mod tests {
     use super::*;
     use crate::{
         shared::{Membership, Shape},
+        steer::Counters,
         store::Record,
     };
 
@@ -196,5 +197,32 @@ mod tests {
         save(2, "elsewhere", 20);
         importer.run(board, name);
         assert_eq!(board.progress_of(0).mutants, 120);
+    }
+
+    #[test]
+    fn the_team_is_the_instances_that_run_and_have_not_paused() {
+        let out = tempfile::tempdir().unwrap();
+        let shape = Shape { sites: 1, flags: 0 };
+        let Membership { board, name, .. } =
+            &Membership::join(out.path(), 1, shape, |_, _| {}).unwrap();
+        let start = |own_name: &str, is_paused: bool| {
+            let instance = out.path().join(own_name);
+            std::fs::create_dir_all(&instance).unwrap();
+            let (folder, lock) = InstanceFolder::claim(&instance, true).unwrap();
+            let progress = serde_json::json!({
+                "invocation": { "folder": "", "environment": [], "words": [] },
+                "policy": "bayes", "stage": "exploit", "seconds": 0, "counters": Counters::default(),
+                "is_paused": is_paused, "analysis": 0, "board": name,
+            });
+            folder.save_progress(&serde_json::from_value(progress).unwrap()).unwrap();
+            folder
+                .save_evidence(&EvidenceFile { board: name.clone(), ..Default::default() })
+                .unwrap();
+            lock
+        };
+        let _locks = [start("one", false), start("two", false), start("paused", true)];
+        drop(start("ended", false));
+        Importer::new(out.path(), 1, [8].into()).run(board, name);
+        assert_eq!(board.team().size, 2);
     }
 }

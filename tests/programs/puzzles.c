@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { TRACK = 5000011, PIXELS = 2999 * 2003 + 1986, FRAME = 7340033 };
+enum { LOCAL = 3000011 };
 
 char frame[FRAME];
 volatile char sink, blocks;
@@ -23,7 +24,7 @@ UNSEEN static long decimal(const uint8_t *data, size_t size) {
 
 static long field(const uint8_t *data) { return data[0] << 8 | data[1]; }
 
-static void large_objects(const uint8_t *data, size_t size) {
+__attribute__((noinline)) static void large_objects(const uint8_t *data, size_t size) {
   static char *track, *pixels;
   if (!track)
     track = malloc(TRACK), pixels = malloc(PIXELS);
@@ -31,6 +32,10 @@ static void large_objects(const uint8_t *data, size_t size) {
     track[up_to(TRACK + 2, decimal(data, size) * 9 / 20)] = 1; // large: heap
   if (data[0] == 'F')
     frame[up_to(FRAME + 2, 3 * decimal(data, size) + 5)] = 1; // large: global
+  if (data[0] == 'L') {
+    volatile char own[LOCAL];
+    own[up_to(LOCAL + 2, 7 * decimal(data, size))] = 1; // large: on the stack
+  }
   if (data[0] == 'P' && size >= 7) {
     const long row = up_to(2999, field(data + 1));
     const long width = up_to(2003, field(data + 3));
@@ -92,6 +97,24 @@ static void keywords(const uint8_t *data, size_t size) {
       sink = frame[FRAME - 2 + tag]; // keyword: behind a flag
 }
 
+static volatile int version;
+
+// In the graph, nothing lies behind its branch but a return.
+__attribute__((noinline)) static int read_header(const uint8_t *data) {
+  if ((field(data) << 16 | field(data + 2)) * 3 != 3 * 0x5eb1c72dL)
+    return -1;
+  return version;
+}
+
+__attribute__((noinline)) static int open_file(const uint8_t *data) {
+  return read_header(data + 8) - version;
+}
+
+static void returned_value(const uint8_t *data, size_t size) {
+  if (size >= 12 && open_file(data) == 0)
+    sink = frame[FRAME + version]; // returned: two calls down
+}
+
 // Coverage leads to the free and to the use, and not to both at once.
 static void stale_pointer(const volatile uint8_t *data, size_t size) {
   char *volatile block = malloc(8);
@@ -111,6 +134,8 @@ static void consume(const uint8_t *data, size_t size) {
     inner_blocks(data, size);
   else if (size > 1 && data[0] == 'K')
     keywords(data, size);
+  else if (size > 1 && data[0] == 'R')
+    returned_value(data, size);
   else if (size > 1 && data[0] == 'S')
     stale_pointer(data, size);
   else if (size > 1)

@@ -19,7 +19,7 @@ fn solve(label: &str, seeds: &[&[u8]]) -> Value {
 
 #[test]
 fn bounds_of_megabytes_are_solved_for_through_scales_products_and_sums() {
-    let status = solve("large", &[b"T1200", b"F77", b"P\0\x02\0\x03\0\x04"]);
+    let status = solve("large", &[b"T1200", b"F77", b"L12", b"P\0\x02\0\x03\0\x04"]);
     assert!(triggers_of(&status, "solving") >= 2, "{status:#}");
 }
 
@@ -37,6 +37,12 @@ fn a_keyword_that_no_comparison_shows_is_taken_from_the_program() {
     // The keyword may come last, and so trigger at once; or come first, and be kept.
     let finds = ["entries", "triggers"].map(|kind| &status["by_tactic"]["literal"][kind]);
     assert!(finds.iter().any(|count| count.as_u64() > Some(0)), "{status:#}");
+}
+
+#[test]
+fn a_magic_number_is_solved_for_where_only_a_returned_value_leads_on() {
+    let status = solve("returned", &[b"R and a header"]);
+    assert_eq!(triggers_of(&status, "turning"), 1, "{status:#}");
 }
 
 #[test]
