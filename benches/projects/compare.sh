@@ -49,8 +49,9 @@ row() {
 }
 
 run_trials_from 1 &
+odd_trials=$!
 run_trials_from 0
-wait $!
+wait "$odd_trials"
 
 echo "| Time | Mean of the lines that any harness ran | In each trial | Faults |"
 echo "|---|---|---|---|"

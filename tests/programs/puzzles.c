@@ -24,7 +24,8 @@ UNSEEN static long decimal(const uint8_t *data, size_t size) {
 
 static long field(const uint8_t *data) { return data[0] << 8 | data[1]; }
 
-__attribute__((noinline)) static void large_objects(const uint8_t *data, size_t size) {
+__attribute__((noinline)) static void large_objects(const uint8_t *data,
+                                                    size_t size) {
   static char *track, *pixels;
   if (!track)
     track = malloc(TRACK), pixels = malloc(PIXELS);
