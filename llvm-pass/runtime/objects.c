@@ -22,8 +22,8 @@ enum {
   FOREIGN_PAGES = 64,
 };
 
-uintptr_t __bayzzer_shadow_offset;
-static uintptr_t memory_end, stack_top;
+uintptr_t __bayzzer_shadow_offset, __bayzzer_stack_top;
+static uintptr_t memory_end;
 
 // Loops come back to a few large objects, which are slow to measure.
 static struct bayzzer_object remembered[REMEMBERED];
@@ -37,8 +37,8 @@ bool __bayzzer_find_shadow(void) {
   if (__asan_get_shadow_mapping)
     __asan_get_shadow_mapping(&scale, &offset);
   __bayzzer_shadow_offset = offset;
-  stack_top = getauxval(AT_EXECFN);
-  memory_end = (uintptr_t)2 << (63 - __builtin_clzl(stack_top));
+  __bayzzer_stack_top = getauxval(AT_EXECFN);
+  memory_end = (uintptr_t)2 << (63 - __builtin_clzl(__bayzzer_stack_top));
   return 1 << scale == GRANULE;
 }
 
@@ -57,7 +57,8 @@ static bool is_clear_stride(uintptr_t address) {
 
 // 0 if there is none in reach.
 static uintptr_t end_after(uintptr_t address) {
-  const uintptr_t top = address < stack_top ? stack_top : memory_end - STRIDE;
+  const uintptr_t top =
+      address < __bayzzer_stack_top ? __bayzzer_stack_top : memory_end - STRIDE;
   const uintptr_t limit = address + REACH < top ? address + REACH : top;
   for (uintptr_t at = address - address % GRANULE; at < limit;) {
     const int8_t good = *shadow_of(at);
@@ -140,7 +141,7 @@ bool __bayzzer_find_object(uintptr_t address, struct bayzzer_object *object,
   }
   const uintptr_t end = end_after(address);
   // No red zone follows on the stack, so ASan would search it in vain.
-  if (!end && stack_top - address < REACH)
+  if (!end && __bayzzer_stack_top - address < REACH)
     return false;
   const uintptr_t start = end ? start_before(address) : 0;
   const uint64_t strides = (start ? end - start : REACH) / STRIDE;

@@ -12,6 +12,8 @@ __attribute__((weak)) void __asan_unpoison_memory_region(const void *, size_t);
 
 // Known once __bayzzer_find_shadow has succeeded.
 BAYZZER_INTERNAL extern uintptr_t __bayzzer_shadow_offset;
+// The arguments and the environment lie between the first frame and this.
+BAYZZER_INTERNAL extern uintptr_t __bayzzer_stack_top;
 
 static inline int8_t *shadow_of(uintptr_t address) {
   return (int8_t *)(address / GRANULE + __bayzzer_shadow_offset);

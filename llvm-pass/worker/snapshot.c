@@ -9,7 +9,6 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -35,7 +34,7 @@ struct piece {
 };
 
 static struct snapshot {
-  uintptr_t page, stack_floor, stack_top;
+  uintptr_t page, stack_floor;
   bool is_too_large;
   int pagemap;
   long page_faults;
@@ -99,16 +98,13 @@ static void add_range(uintptr_t start, uintptr_t end) {
 }
 
 __attribute__((noinline)) bool __bayzzer_take_snapshot(void) {
-  // The arguments and the environment lie between the frames and this.
-  const uintptr_t top = getauxval(AT_EXECFN);
   const uintptr_t floor = (uintptr_t)__builtin_frame_address(0);
   snapshot = __bayzzer_map(sizeof *snapshot, false);
   snapshot->page = getpagesize();
   snapshot->stack_floor = floor;
-  snapshot->stack_top = top;
   if (!__bayzzer_is_on_stack(floor) || !__bayzzer_settle_blocks(add_range))
     return false;
-  add_range(floor, top);
+  add_range(floor, __bayzzer_stack_top);
   __bayzzer_visit_variables(add_range);
   return !snapshot->is_too_large;
 }
@@ -116,7 +112,7 @@ __attribute__((noinline)) bool __bayzzer_take_snapshot(void) {
 uintptr_t __bayzzer_stack_floor(void) { return snapshot->stack_floor; }
 
 bool __bayzzer_is_on_stack(uintptr_t address) {
-  return snapshot->stack_top - address < DEEPEST_STACK;
+  return __bayzzer_stack_top - address < DEEPEST_STACK;
 }
 
 void __bayzzer_begin_tracking(void) {

@@ -65,7 +65,8 @@ impl Importer {
             }
             match self.seen.get(folder.path()) {
                 Some(Seen { is_local: true, .. }) => {
-                    local += u32::from(folder.progress().is_ok_and(|it| folder.is_fuzzing(&it)));
+                    let is_paused = || folder.progress().is_ok_and(|it| it.is_paused);
+                    local += u32::from(folder.is_running() && !is_paused());
                 }
                 Some(Seen { changed: Some(changed), .. }) => {
                     remote += u32::from(changed.elapsed() < REMOTE_PRESENCE);
@@ -173,20 +174,27 @@ mod tests {
         store::Record,
     };
 
+    fn join(out: &Path) -> Membership {
+        Membership::join(out, 1, Shape { sites: 1, flags: 0 }, |_, _| {}).unwrap()
+    }
+
+    /// It runs for as long as its lock is kept.
+    fn start(out: &Path, name: &str, progress: &str, evidence: EvidenceFile) -> impl Sized + use<> {
+        std::fs::create_dir_all(out.join(name)).unwrap();
+        let (folder, lock) = InstanceFolder::claim(&out.join(name), true).unwrap();
+        std::fs::write(folder.path().join("progress.json"), progress).unwrap();
+        folder.save_evidence(&evidence).unwrap();
+        lock
+    }
+
     #[test]
     fn local_evidence_enters_the_ledger_only_to_be_added_to_another_machines() {
         let out = tempfile::tempdir().unwrap();
-        let shape = Shape { sites: 1, flags: 0 };
-        let Membership { board, name, .. } =
-            &Membership::join(out.path(), 1, shape, |_, _| {}).unwrap();
+        let Membership { board, name, .. } = &join(out.path());
         let save = |origin: u64, board: &str, mutants: u64| {
-            let instance = out.path().join(origin.to_string());
-            std::fs::create_dir_all(&instance).unwrap();
-            let (folder, _) = InstanceFolder::claim(&instance, true).unwrap();
-            std::fs::write(folder.path().join("progress.json"), "").unwrap();
             let records = vec![(8, Record { reached: true, mutants, ..Record::default() })];
             let file = EvidenceFile { origin, binary: 1, board: board.into(), written: 0, records };
-            folder.save_evidence(&file).unwrap();
+            start(out.path(), &origin.to_string(), "", file);
         };
         let mut importer = Importer::new(out.path(), 1, [8].into());
 
@@ -202,26 +210,25 @@ mod tests {
     #[test]
     fn the_team_is_the_instances_that_run_and_have_not_paused() {
         let out = tempfile::tempdir().unwrap();
-        let shape = Shape { sites: 1, flags: 0 };
-        let Membership { board, name, .. } =
-            &Membership::join(out.path(), 1, shape, |_, _| {}).unwrap();
-        let start = |own_name: &str, is_paused: bool| {
-            let instance = out.path().join(own_name);
-            std::fs::create_dir_all(&instance).unwrap();
-            let (folder, lock) = InstanceFolder::claim(&instance, true).unwrap();
-            let progress = serde_json::json!({
-                "invocation": { "folder": "", "environment": [], "words": [] },
+        let Membership { board, name, .. } = &join(out.path());
+        let progress = |is_paused: bool| {
+            let all = serde_json::json!({
+                "version": 1, "invocation": { "folder": "", "environment": [], "words": [] },
                 "policy": "bayes", "stage": "exploit", "seconds": 0, "counters": Counters::default(),
                 "is_paused": is_paused, "analysis": 0, "board": name,
             });
-            folder.save_progress(&serde_json::from_value(progress).unwrap()).unwrap();
-            folder
-                .save_evidence(&EvidenceFile { board: name.clone(), ..Default::default() })
-                .unwrap();
-            lock
+            all.to_string()
         };
-        let _locks = [start("one", false), start("two", false), start("paused", true)];
-        drop(start("ended", false));
+        let start = |own_name: &str, progress: &str| {
+            let evidence = EvidenceFile { board: name.clone(), ..Default::default() };
+            start(out.path(), own_name, progress, evidence)
+        };
+        let _locks = [
+            start("one", &progress(false)),
+            start("damaged", "{"),
+            start("paused", &progress(true)),
+        ];
+        drop(start("ended", &progress(false)));
         Importer::new(out.path(), 1, [8].into()).run(board, name);
         assert_eq!(board.team().size, 2);
     }

@@ -194,7 +194,7 @@ fn read_instances(out: &Path) -> Result<Vec<InstanceView>> {
         match folder.progress().and_then(|progress| Ok((progress, folder.triggers()?))) {
             Ok((progress, triggers)) => {
                 instances.push(InstanceView {
-                    is_running: folder.is_fuzzing(&progress),
+                    is_running: !progress.is_paused && folder.is_running(),
                     folder,
                     progress,
                     triggers,

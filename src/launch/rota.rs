@@ -38,9 +38,9 @@ pub(super) struct Standing {
 }
 
 /// A harness, as far as its claim on time goes.
-#[derive(Clone, Default)]
-pub(super) struct Claim {
-    pub standing: Standing,
+#[derive(Clone, Copy)]
+pub(super) struct Claim<'a> {
+    pub standing: &'a Standing,
     /// Its part of the sites that the project has reached.
     pub breadth: f64,
     pub running: u32,
@@ -86,7 +86,8 @@ fn promises(claims: &[Claim]) -> impl Fn(usize) -> f64 {
     let risks = Vec::from_iter(claims.iter().filter_map(|claim| claim.standing.outlook.risk));
     let mean_risk = risks.iter().sum::<f64>() / risks.len() as f64;
     move |number| {
-        let Claim { standing: Standing { ref outlook, novelty, .. }, breadth, .. } = claims[number];
+        let Claim { standing: &Standing { ref outlook, novelty, .. }, breadth, .. } =
+            claims[number];
         let risk = outlook.risk.filter(|_| mean_risk > 0.0).map_or(1.0, |risk| risk / mean_risk);
         let age = outlook.seconds + 1.0;
         let prospects = WORTH_OF_BREADTH * breadth / age.sqrt() + WORTH_OF_RISK * risk;
@@ -110,24 +111,27 @@ pub(super) fn later_turn(standing: &Standing, first: Duration, start: Duration) 
 mod tests {
     use super::*;
 
-    fn claim(novelty: usize, running: u32) -> Claim {
-        let standing = Standing { novelty, has_had_a_turn: true, ..Standing::default() };
-        Claim { standing, running, ..Claim::default() }
+    fn standing(novelty: usize) -> Standing {
+        Standing { novelty, has_had_a_turn: true, ..Standing::default() }
+    }
+
+    fn claim(standing: &Standing) -> Claim<'_> {
+        Claim { standing, breadth: 0.0, running: 0, has_paused: false }
     }
 
     /// The seconds that each gets of a thousand, given its discoveries lately and its risk.
     fn divide(harnesses: [(f64, f64); 3]) -> [f64; 3] {
-        let mut claims = harnesses.map(|(lately, risk)| {
-            let mut claim = Claim::default();
-            (claim.standing.outlook.lately, claim.standing.outlook.risk) = (lately, Some(risk));
-            claim
+        let mut standings = harnesses.map(|(lately, risk)| {
+            let mut standing = Standing::default();
+            (standing.outlook.lately, standing.outlook.risk) = (lately, Some(risk));
+            standing
         });
         for _ in 0..1000 {
-            let standing = &mut claims[best(&claims, None).unwrap()].standing;
+            let standing = &mut standings[best(&standings.each_ref().map(claim), None).unwrap()];
             standing.has_had_a_turn = true;
             standing.outlook.seconds += 1.0;
         }
-        claims.map(|claim| claim.standing.outlook.seconds)
+        standings.map(|standing| standing.outlook.seconds)
     }
 
     #[test]
@@ -139,26 +143,28 @@ mod tests {
     #[test]
     fn breadth_outweighs_a_few_finds_only_while_harnesses_are_young() {
         let best_at = |seconds| {
-            let mut claims = [(0, 1000.0), (10, 10.0)]
-                .map(|(novelty, breadth)| Claim { breadth, ..claim(novelty, 0) });
-            claims.iter_mut().for_each(|claim| claim.standing.outlook.seconds = seconds);
-            best(&claims, None)
+            let [mut broad, mut busy] = [0, 10].map(standing);
+            (broad.outlook.seconds, busy.outlook.seconds) = (seconds, seconds);
+            let claims = [(&broad, 1000.0), (&busy, 10.0)];
+            best(&claims.map(|(standing, breadth)| Claim { breadth, ..claim(standing) }), None)
         };
         assert_eq!([10.0, 1000.0].map(best_at), [Some(0), Some(1)]);
     }
 
     #[test]
     fn a_harness_is_started_only_for_much_more_promise() {
-        assert_eq!(best(&[claim(100, 1), claim(150, 0)], Some(0)), Some(0));
-        assert_eq!(best(&[claim(100, 1), claim(250, 0)], Some(0)), Some(1));
-        assert_eq!(best(&[claim(100, 1), claim(60, 0)], None), Some(1));
-        let paused = Claim { has_paused: true, ..claim(150, 0) };
-        assert_eq!(best(&[claim(100, 1), paused], Some(0)), Some(1));
+        let [own, less, more, much_more] = [100, 60, 150, 250].map(standing);
+        let running = Claim { running: 1, ..claim(&own) };
+        assert_eq!(best(&[running, claim(&more)], Some(0)), Some(0));
+        assert_eq!(best(&[running, claim(&much_more)], Some(0)), Some(1));
+        assert_eq!(best(&[running, claim(&less)], None), Some(1));
+        assert_eq!(best(&[running, Claim { has_paused: true, ..claim(&more) }], Some(0)), Some(1));
     }
 
     #[test]
     fn the_most_promising_stay_paused_as_far_as_they_fit() {
-        let claims = [1, 2, 3, 4, 5, 6].map(|novelty| claim(novelty, 0));
+        let standings = [1, 2, 3, 4, 5, 6].map(standing);
+        let claims = standings.each_ref().map(claim);
         let kept = |mebibytes: [usize; 6]| {
             worth_keeping(&claims, (0..6).map(|it| (it, it, mebibytes[it] << 20)).collect())
         };

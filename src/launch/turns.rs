@@ -186,14 +186,14 @@ impl<'a> Turns<'a> {
         }
     }
 
-    fn claims(&self) -> Vec<Claim> {
+    fn claims(&self) -> Vec<Claim<'_>> {
         let claim = |(harness, standing)| Claim {
             standing,
             breadth: self.novelty.breadth_of(harness),
             running: self.on_cores().filter(|turn| turn.key.0 == harness).count() as u32,
             has_paused: self.paused().any(|turn| turn.key.0 == harness),
         };
-        self.standings.iter().cloned().enumerate().map(claim).collect()
+        self.standings.iter().enumerate().map(claim).collect()
     }
 
     fn on_cores(&self) -> impl Iterator<Item = &Turn> {

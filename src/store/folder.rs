@@ -113,11 +113,6 @@ impl InstanceFolder {
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// It is running, and has not paused. `progress` is its own.
-    pub fn is_fuzzing(&self, progress: &Progress) -> bool {
-        !progress.is_paused && self.is_running()
-    }
-
     pub fn has_progress(&self) -> bool {
         PROGRESS.iter().any(|name| self.path.join(name).exists())
     }

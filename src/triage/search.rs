@@ -117,7 +117,8 @@ impl Search<'_> {
             Vec::from_iter(own.map(|(&input, _)| input))
         });
         let (of_others, mut of_keepers) = (search.halve(&others), Vec::new());
-        for input in keepers.iter().take_while(|_| searches.wants_more_leaks()) {
+        let goes_on = || searches.wants_more_leaks() && self.leak_check_failure().is_none();
+        for input in keepers.iter().take_while(|_| goes_on()) {
             let verdict = search.run_alone(input);
             searches.vain_runs.fetch_add(matches!(verdict, Ok(Verdict::Clean(_))).into(), Relaxed);
             of_keepers.push(verdict);
