@@ -12,10 +12,12 @@ static struct bayzzer_gauges *gauges;
 static bool has_shadow;
 
 // Where a gauge's reading was last. It needs no clearing between runs, since
-// the reading says whose it is.
-static uint16_t places[PLACES];
+// the reading says whose it is; so it is no variable, which the worker would
+// put back.
+static uint16_t *places;
 
 void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {
+  places = __bayzzer_map(PLACES * sizeof *places, false);
   gauges = shared;
   has_shadow = __bayzzer_find_shadow();
 }

@@ -1,7 +1,8 @@
 // AFL++ runs each new entry eight times, to see whether its edges vary. Without
 // a loop, each run is a fork that takes as long as ten to a hundred of the
 // worker's. So once two forks have left the same counts, the fork server gives
-// those again for the other runs. The plugin says which runs these are.
+// those again for the other runs; and if that has always been so, one fork
+// mostly does. The plugin says which runs are repeats.
 #define _GNU_SOURCE
 #include "runtime.h"
 
@@ -19,10 +20,13 @@ pid_t __real_fork(void);
 pid_t __real_waitpid(pid_t child, int *status, int options);
 
 enum { STACK_SIZE = 1 << 14 };
+// So many entries get a second fork, and then one in so many.
+enum { FIRST_CHECKED = 8, ENTRIES_IN_CHECK = 8 };
 
 // A child sees only zeros here, so the program's own calls pass through.
 static struct server {
-  bool is_here, is_repeat, is_spared, is_steady;
+  bool is_here, is_spared, is_steady, has_ever_varied;
+  uint64_t entries, repeats; // the second is of the present input
   int status;
   _Alignas(64) char stack[STACK_SIZE];
   uint8_t counts[BAYZZER_MOST_EDGES];
@@ -54,8 +58,13 @@ __attribute__((weak)) pid_t __wrap_fork(void) {
   if (!is_server())
     return __real_fork();
   uint64_t *repeat = &__bayzzer_gauges()->repeat;
-  server->is_repeat = *repeat == BAYZZER_REPEAT_MAY_BE_SPARED;
-  server->is_spared = server->is_repeat && server->is_steady;
+  server->repeats =
+      *repeat == BAYZZER_REPEAT_MAY_BE_SPARED ? server->repeats + 1 : 0;
+  if (server->repeats == 1)
+    server->is_steady = ++server->entries > FIRST_CHECKED &&
+                        server->entries % ENTRIES_IN_CHECK != 0 &&
+                        !server->has_ever_varied && WIFEXITED(server->status);
+  server->is_spared = server->repeats && server->is_steady;
   *repeat = server->is_spared ? BAYZZER_REPEAT_WAS_SPARED : 0;
   if (!server->is_spared)
     return __real_fork();
@@ -71,9 +80,11 @@ __attribute__((weak)) pid_t __wrap_waitpid(pid_t child, int *status,
   // For a loop, the server also waits for the child to stop.
   if (!is_server() || server->is_spared || ended <= 0 || !status || options)
     return ended;
-  server->is_steady = !server->is_repeat && WIFEXITED(*status) &&
-                      *status == server->status &&
-                      !memcmp(server->counts, __afl_area_ptr, __afl_map_size);
+  if (server->repeats == 1) {
+    server->is_steady = WIFEXITED(*status) && *status == server->status &&
+                        !memcmp(server->counts, __afl_area_ptr, __afl_map_size);
+    server->has_ever_varied |= !server->is_steady;
+  }
   server->status = *status;
   memcpy(server->counts, __afl_area_ptr, __afl_map_size);
   return ended;

@@ -9,6 +9,9 @@
 
 #define BAYZZER_INTERNAL __attribute__((visibility("hidden")))
 
+// Zeroed, and paid for only as it is used. A child shares it, or gets a copy.
+BAYZZER_INTERNAL void *__bayzzer_map(size_t size, bool is_shared);
+
 // From now on, crashes are recorded in the map.
 BAYZZER_INTERNAL void __bayzzer_watch_crashes(struct bayzzer_map *map);
 

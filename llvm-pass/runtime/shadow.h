@@ -7,7 +7,8 @@
 
 enum { GRANULE = 8 };
 
-__attribute__((weak)) void __asan_poison_memory_region(const void *, size_t);
+// Ours stands in for this one, also without ASan: see worker/input.c.
+void __asan_poison_memory_region(const void *, size_t);
 __attribute__((weak)) void __asan_unpoison_memory_region(const void *, size_t);
 
 // Known once __bayzzer_find_shadow has succeeded.

@@ -26,7 +26,7 @@ void __bayzzer_run_whole_input(int count, char **words) {
     abort();
   fclose(file);
   // ASan may allow one byte where none was asked for.
-  if (size == 0 && __asan_poison_memory_region)
+  if (size == 0)
     __asan_poison_memory_region(data, 1);
   __bayzzer_harness(data, size);
   free(data);

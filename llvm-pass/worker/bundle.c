@@ -34,7 +34,7 @@ void __bayzzer_run_bundle(void) {
   unsetenv(BAYZZER_BUNDLE_VARIABLE);
   struct stat found;
   if (fstat(file, &found) != 0 || !&__bayzzer_harness ||
-      !__asan_poison_memory_region)
+      !__asan_unpoison_memory_region)
     abort();
   struct bayzzer_bundle *bundle =
       mmap(NULL, found.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);

@@ -21,6 +21,9 @@ static struct input {
   int file;
   ino_t inode; // of that file; 0 in a new runner, which must open it again
   uint32_t size;
+  // Whether all the bytes have been, and the longest input since then.
+  bool was_poisoned;
+  size_t longest;
   _Alignas(BAYZZER_LARGEST_PAGE) uint8_t bytes[BAYZZER_LARGEST_INPUT];
 } *input;
 
@@ -85,6 +88,8 @@ static size_t regain_file(void) {
 void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
   if (wants_memory) {
     __bayzzer_move(input->bytes, bytes, input->size = size);
+    if (size > input->longest)
+      input->longest = size;
     return;
   }
   const bool is_known = input->inode && !__bayzzer_has_seen_change();
@@ -95,6 +100,22 @@ void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
   input->size = size;
   if (input->is_stdin)
     syscall(SYS_lseek, STDIN_FILENO, 0L, SEEK_SET);
+}
+
+// AFL++'s driver poisons its whole buffer whenever the program has been put
+// back, which takes longer than a short run. The wrapper links with --wrap.
+__attribute__((weak)) void __real___asan_poison_memory_region(const void *,
+                                                              size_t);
+__attribute__((weak)) void __wrap___asan_poison_memory_region(const void *start,
+                                                              size_t size) {
+  if (input && start == input->bytes && size == sizeof input->bytes) {
+    if (input->was_poisoned)
+      size = (input->longest + GRANULE - 1) / GRANULE * GRANULE;
+    input->was_poisoned = true;
+    input->longest = input->size;
+  }
+  if (__real___asan_poison_memory_region)
+    __real___asan_poison_memory_region(start, size);
 }
 
 // For when the plugin has been killed, and cannot.

@@ -1,11 +1,13 @@
 // ASan maps new pages for each large block, and unmaps them and their shadow
 // when it leaves the quarantine. Their faults may take most of a run's time, so
-// the worker hands it pages that it has used before.
+// the worker hands it pages that it has used before, or else huge ones.
 // These wrap ASan's own system calls: see toolchain/compiler.rs.
 #define _GNU_SOURCE
 #include "worker.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define MAP _ZN11__sanitizer13internal_mmapEPvmiiiy
 #define UNMAP _ZN11__sanitizer15internal_munmapEPvm
@@ -23,6 +25,8 @@ enum {
   SMALLEST = 128 << 10, // ASan has free lists for smaller blocks
   SLOT_SIZE = (1 << 20) + BAYZZER_LARGEST_PAGE,
   SLOTS = 48,
+  HUGE_PAGE = 2 << 20,
+  MOST_IN_HUGE_PAGES = 64 << 20, // of a block, which may be sparsely used
 };
 
 static struct pool {
@@ -36,13 +40,9 @@ void __bayzzer_prepare_mappings(void) {
     pool = __bayzzer_map(sizeof *pool, false);
 }
 
-void *WRAPPER(MAP)(void *address, size_t size, int access, int flags, int file,
-                   uint64_t offset) {
-  const bool fits = __bayzzer_is_running && pool && __libc_single_threaded &&
-                    !address && size > SMALLEST && size <= SLOT_SIZE &&
-                    access == (PROT_READ | PROT_WRITE) &&
-                    flags == (MAP_PRIVATE | MAP_ANONYMOUS);
-  for (size_t slot = 0; fits && slot < SLOTS; ++slot) {
+// Null if none is free.
+static void *take_slot(size_t size) {
+  for (size_t slot = 0; slot < SLOTS; ++slot) {
     if (pool->sizes[slot])
       continue;
     const size_t used = pool->used[slot];
@@ -51,7 +51,30 @@ void *WRAPPER(MAP)(void *address, size_t size, int access, int flags, int file,
     pool->used[slot] = size < used ? used : size;
     return pool->slots[slot];
   }
-  return REAL(MAP)(address, size, access, flags, file, offset);
+  return NULL;
+}
+
+// Not for the start, where ASan writes to every block.
+static void ask_for_huge_pages(uint8_t *start, size_t size) {
+  syscall(SYS_madvise, start + SMALLEST,
+          (size < MOST_IN_HUGE_PAGES ? size : MOST_IN_HUGE_PAGES) - SMALLEST,
+          MADV_HUGEPAGE);
+}
+
+void *WRAPPER(MAP)(void *address, size_t size, int access, int flags, int file,
+                   uint64_t offset) {
+  const bool is_block = __bayzzer_is_running && !address && size > SMALLEST &&
+                        access == (PROT_READ | PROT_WRITE) &&
+                        flags == (MAP_PRIVATE | MAP_ANONYMOUS);
+  const bool fits =
+      is_block && size <= SLOT_SIZE && pool && __libc_single_threaded;
+  void *start = fits ? take_slot(size) : NULL;
+  if (!start)
+    start = REAL(MAP)(address, size, access, flags, file, offset);
+  // An error is a small negative number.
+  if (is_block && size > HUGE_PAGE && (intptr_t)start > 0)
+    ask_for_huge_pages(start, size);
+  return start;
 }
 
 size_t WRAPPER(UNMAP)(void *address, size_t size) {

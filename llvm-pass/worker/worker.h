@@ -31,8 +31,6 @@ extern void *(*__bayzzer_move)(void *to, const void *from, size_t size);
 extern void *(*__bayzzer_fill)(void *to, int byte, size_t size);
 void __bayzzer_find_plain_functions(void);
 uint64_t __bayzzer_now(void);
-// Zeroed, and paid for only as it is used. A child shares it, or gets a copy.
-void *__bayzzer_map(size_t size, bool is_shared);
 
 // modules.c
 typedef void range_visitor(uintptr_t start, uintptr_t end);

@@ -266,7 +266,8 @@ impl Adapter {
         let lengths = self.options.lengths;
         let buffer = if self.is_in_dry_run() { self.padded.as_it_was(buffer) } else { buffer };
         let mut cut = &buffer[..buffer.len().min(lengths.greatest)];
-        let reason = self.classifier.run(|| self.input == cut || self.passed_on == cut);
+        let is_same_input = self.input == cut || self.passed_on == cut;
+        let reason = self.classifier.run(is_same_input);
         let is_ours = reason == Reason::Mutant && self.intact.take().is_some();
         let is_afls = !is_ours && matches!(reason, Reason::Mutant | Reason::OwnStage);
         if is_afls || reason == Reason::Import {
@@ -294,8 +295,9 @@ impl Adapter {
             && reason == Reason::Mutant
             && self.options.chain.has_post_processor()
             && !self.primer.is_ready();
+        let is_repeat = is_same_input && matches!(reason, Reason::NewEntry | Reason::Calibration);
         // AFL++ takes its time limit from the dry run.
-        self.steering.announce_run(reason == Reason::Calibration && !self.is_in_dry_run());
+        self.steering.announce_run(is_repeat && !self.is_in_dry_run());
         self.running = Some((reason, Instant::now()));
         if is_filler || pads || swaps {
             return fitted(&mut self.input, cut, lengths);

@@ -99,12 +99,12 @@ impl Classifier {
         self.last = None;
     }
 
-    /// `post_process`. `is_same_input` compares the bytes with the last that ran.
-    pub fn run(&mut self, is_same_input: impl FnOnce() -> bool) -> Reason {
+    /// `post_process`. `is_same_input` if its bytes are the last that ran.
+    pub fn run(&mut self, is_same_input: bool) -> Reason {
         let run = match (std::mem::take(&mut self.since), self.last, self.phase) {
             (Since::Operators, ..) => Reason::Mutant,
             (Since::Announcement, ..) => Reason::NewEntry,
-            (_, Some(last), _) if is_same_input() => {
+            (_, Some(last), _) if is_same_input => {
                 return match last {
                     // Older releases calibrate an import without announcing it.
                     Reason::DryRun | Reason::NewEntry | Reason::Import => Reason::Calibration,
@@ -137,7 +137,7 @@ mod tests {
                 "havoc" => classifier.began_havoc(),
                 "operators" => assert!(classifier.operator() && !classifier.operator()),
                 "entry" => said = Some(format!("{:?}", classifier.announced(words[2].as_ref()))),
-                _ => said = Some(format!("{:?}", classifier.run(|| words[2] == "same"))),
+                _ => said = Some(format!("{:?}", classifier.run(words[2] == "same"))),
             }
             if let Some(said) = said {
                 assert_eq!(said, words[1], "line {number}");

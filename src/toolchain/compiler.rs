@@ -14,7 +14,7 @@ use std::{
 };
 
 /// The run-time stands in for these, and for the reports of ASan's inline checks.
-const WRAPPED: [&str; 15] = [
+const WRAPPED: [&str; 16] = [
     "__afl_manual_init",
     "__afl_persistent_loop",
     "LLVMFuzzerMutate",
@@ -22,6 +22,8 @@ const WRAPPED: [&str; 15] = [
     // Those of llvm-pass/runtime/repeats.c
     "fork",
     "waitpid",
+    // That of llvm-pass/worker/input.c
+    "__asan_poison_memory_region",
     // Those of llvm-pass/worker/reports.c
     "_ZN6__asan18ReportGenericErrorEmmmmbmjb",
     "_ZN6__asan16ReportDoubleFreeEmPN11__sanitizer18BufferedStackTraceE",

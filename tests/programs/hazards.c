@@ -79,6 +79,20 @@ static void consume(const uint8_t *data, size_t size) {
   const char *names[] = {"in-afl", "in-afl", "reused", "guarded"};
   mkdir(names[2 * is_worker() + is_guarded], 0700);
 }
+#elif defined(EXACT)
+// Notes if ASan allows more than the input, or less. Half of all runs crash.
+int __asan_address_is_poisoned(const volatile void *address);
+
+UNSEEN static void check_bounds(const uint8_t *data, size_t size) {
+  for (size_t at = 0; is_worker() && at < size + 256; ++at)
+    if (__asan_address_is_poisoned(data + at) != (at >= size))
+      mkdir("inexact", 0700);
+}
+
+static void consume(const uint8_t *data, size_t size) {
+  check_bounds(data, size);
+  sink = table[7 + size % 2];
+}
 #elif defined(LATE)
 static void consume(const uint8_t *data, size_t size) {
   char *volatile first = malloc(60000), *volatile blocks[400];

@@ -130,6 +130,14 @@ fn the_quarantine_grows_for_a_program_that_frees_more_in_a_run() {
 }
 
 #[test]
+fn an_input_ends_in_poison_whatever_crashed_before_it() {
+    let workspace = Workspace::new();
+    workspace.build("hazards.c", &format!("{HARNESS} -DEXACT")).seed("a seed");
+    assert_used(&workspace.fuzz_until("-t 2000 -- ./target", |status| in_worker(status) > 5000));
+    assert!(!workspace.path("inexact").exists());
+}
+
+#[test]
 fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
     let workspace = misbehaving("ALLOCATING");
     let runs = || fs::read_to_string(workspace.path("endless")).unwrap_or_default();
@@ -244,12 +252,13 @@ fn calibrated(flags: &str) -> (f64, impl Fn(&str) -> f64) {
 }
 
 #[test]
-fn an_entry_whose_first_two_runs_agree_is_not_run_six_times_more() {
+fn the_entries_of_a_steady_program_are_run_twice_at_first_and_then_mostly_once() {
     let (runs, figure) = calibrated("");
     // The seed is calibrated in full, and the last entry may have been cut short.
-    let spared = figure("execs_done") - runs;
-    assert!(spared >= 6.0 * (figure("corpus_count") - 2.0), "{spared}");
-    assert!(spared <= 6.0 * (figure("corpus_count") - 1.0), "{spared}");
+    let (spared, found) = (figure("execs_done") - runs, figure("corpus_count") as u32 - 1);
+    let of_first =
+        |count| (1..=count).map(|at| if at <= 8 || at % 8 == 0 { 6.0 } else { 7.0 }).sum();
+    assert!((of_first(found - 1)..=of_first(found)).contains(&spared), "{spared} of {found}");
     assert_eq!(figure("stability"), 100.0);
 }
 
