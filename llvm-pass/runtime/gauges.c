@@ -12,8 +12,7 @@ static struct bayzzer_gauges *gauges;
 static bool has_shadow;
 
 // Where a gauge's reading was last. It needs no clearing between runs, since
-// the reading says whose it is; so it is no variable, which the worker would
-// put back.
+// the reading says whose it is. The worker would put back an array.
 static uint16_t *places;
 
 void __bayzzer_use_gauges(struct bayzzer_gauges *shared) {

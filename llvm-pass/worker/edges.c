@@ -30,7 +30,7 @@ static size_t length; // in vectors
 static bytes *counts, *seen[ENDINGS], *seen_through;
 // The last run's strides that had a count, and where each was.
 static bytes *taken;
-static uint32_t *places;
+static uint32_t *taken_at;
 
 void __bayzzer_prepare_edges(void) {
   const size_t size = __afl_final_loc ? __afl_final_loc + 1 : HASHED_SIZE;
@@ -41,7 +41,7 @@ void __bayzzer_prepare_edges(void) {
     seen[ending] = __bayzzer_map(length * sizeof(bytes), true);
   seen_through = __bayzzer_map(length * sizeof(bytes), true);
   taken = __bayzzer_map(length * sizeof(bytes), false);
-  places = __bayzzer_map(length * sizeof *places, false);
+  taken_at = __bayzzer_map(length * sizeof *taken_at, false);
   __afl_area_ptr = (uint8_t *)counts;
   __afl_map_size = size;
 }
@@ -78,8 +78,9 @@ INLINE bytes bits_of(bytes count, enum bayzzer_ending ending) {
 
 // Returns how many vectors it has moved to `taken`.
 INLINE size_t take_counts(void) {
+  // Or each store of bytes would have these read again.
   bytes *const from = counts, *const to = taken;
-  uint32_t *const origins = places;
+  uint32_t *const origins = taken_at;
   size_t count = 0;
   for (size_t at = 0, end = length; at < end; at += STRIDE)
     if (has_any(from[at] | from[at + 1]))
@@ -94,7 +95,7 @@ INLINE size_t take_counts(void) {
 INLINE bool has_news(enum bayzzer_ending ending, size_t vectors) {
   bytes news = {0};
   for (size_t at = 0; at < vectors; ++at)
-    news |= bits_of(taken[at], ending) & ~seen[ending][places[at]];
+    news |= bits_of(taken[at], ending) & ~seen[ending][taken_at[at]];
   return has_any(news);
 }
 
@@ -104,8 +105,8 @@ INLINE bool add_news_through(size_t vectors) {
   bytes news = {0};
   for (size_t at = 0; at < vectors; ++at) {
     const bytes edges = (bytes)(taken[at] > 0);
-    news |= edges & ~seen_through[places[at]];
-    seen_through[places[at]] |= edges;
+    news |= edges & ~seen_through[taken_at[at]];
+    seen_through[taken_at[at]] |= edges;
   }
   return has_any(news);
 }
@@ -115,13 +116,13 @@ INLINE size_t list(enum bayzzer_ending ending, size_t vectors,
   size_t count = 0;
   for (size_t at = 0; at < vectors; ++at) {
     const words classes = (words)classes_of(taken[at]);
-    seen[ending][places[at]] |= bits_of(taken[at], ending);
+    seen[ending][taken_at[at]] |= bits_of(taken[at], ending);
     // Each byte has one bit at most, whose place in the map is the feature.
     for (size_t word = 0; word < sizeof(words) / 8; ++word)
       for (uint64_t bits = classes[word]; bits && count < room;
            bits &= bits - 1)
-        features[count++] =
-            (places[at] * sizeof(bytes) + word * 8) * 8 + __builtin_ctzll(bits);
+        features[count++] = (taken_at[at] * sizeof(bytes) + word * 8) * 8 +
+                            __builtin_ctzll(bits);
   }
   return count;
 }

@@ -21,7 +21,7 @@ static struct input {
   int file;
   ino_t inode; // of that file; 0 in a new runner, which must open it again
   uint32_t size;
-  // Whether all the bytes have been, and the longest input since then.
+  // These two tell how much of the bytes may have lost its poison.
   bool was_poisoned;
   size_t longest;
   _Alignas(BAYZZER_LARGEST_PAGE) uint8_t bytes[BAYZZER_LARGEST_INPUT];

@@ -63,12 +63,11 @@ static void ask_for_huge_pages(uint8_t *start, size_t size) {
 
 void *WRAPPER(MAP)(void *address, size_t size, int access, int flags, int file,
                    uint64_t offset) {
-  const bool is_block = __bayzzer_is_running && !address && size > SMALLEST &&
+  const bool is_block = __bayzzer_is_running && pool &&
+                        __libc_single_threaded && !address && size > SMALLEST &&
                         access == (PROT_READ | PROT_WRITE) &&
                         flags == (MAP_PRIVATE | MAP_ANONYMOUS);
-  const bool fits =
-      is_block && size <= SLOT_SIZE && pool && __libc_single_threaded;
-  void *start = fits ? take_slot(size) : NULL;
+  void *start = is_block && size <= SLOT_SIZE ? take_slot(size) : NULL;
   if (!start)
     start = REAL(MAP)(address, size, access, flags, file, offset);
   // An error is a small negative number.

@@ -94,6 +94,10 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
     } else if arguments.links_program() {
         // Through -Xlinker, so that an earlier -x does not make it a source file.
         command.arg("-Xlinker").arg(installation.runtime()?);
+        if arguments.last_of(&["-nodefaultlibs"]).is_some() {
+            // The user's own list comes before the run-time, which needs their static parts.
+            command.args(["-lc", "-lgcc"]);
+        }
         for hook in ["load", "unload", "branch", "compare", "load_gauges", "gauge", "fail"] {
             command.arg(format!("-Wl,--export-dynamic-symbol=__bayzzer_{hook}"));
         }

@@ -82,6 +82,10 @@ fn steps_that_stop_early() {
 #[test]
 fn linkers_and_their_options() {
     let workspace = sources();
+    builds(
+        &workspace,
+        "bayzzer-cc -nodefaultlibs one.c two.c main.c -lm -lc -lgcc_s -lresolv -o target",
+    );
     workspace.write("unused.c", LOOK_UP.replace("NAME", "unused"));
     tool("build-tools");
     for linker in ["bfd", "gold", "lld"] {
