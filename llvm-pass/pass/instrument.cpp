@@ -325,6 +325,8 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
         addProbe(Block, Descriptor);
   }
   addBranchProbes(Unit, Module, Descriptor);
+  for (const Body &Body : Unit.Bodies)
+    quickenCounters(*Body.Function);
 }
 
 } // namespace bayzzer

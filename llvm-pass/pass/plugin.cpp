@@ -35,6 +35,7 @@ struct BeforeSanitizer : PassInfoMixin<BeforeSanitizer> {
 
   PreservedAnalyses run(Module &Module, ModuleAnalysisManager &) {
     bayzzer::restoreLines(Module, *Source);
+    bayzzer::exemptCounters(Module);
     const auto Continuations = bayzzer::splitAfterCalls(Module);
     *Unit = bayzzer::survey(Module);
     for (bayzzer::Body &Body : Unit->Bodies)

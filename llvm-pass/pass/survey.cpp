@@ -4,7 +4,6 @@
 #include "unit.h"
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/CFG.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -44,19 +43,6 @@ bool canMisuseMemory(const CallBase &Call) {
       return true;
   }
   return HasPointer && HasLength && !Call.getFunctionType()->isVarArg();
-}
-
-// ASan also checks some of AFL++'s counters and guards.
-bool belongsToFuzzer(const Value *Address) {
-  const Value *Object = getUnderlyingObject(Address);
-  if (const auto *Load = dyn_cast<LoadInst>(Object))
-    return Load->getPointerOperand()->getName() == "__afl_area_ptr";
-  if (const auto *Select = dyn_cast<SelectInst>(Object))
-    return belongsToFuzzer(Select->getTrueValue());
-  // Guards are addressed by integer arithmetic on the array's address.
-  while (const auto *Expression = dyn_cast<ConstantExpr>(Object))
-    Object = Expression->getOperand(0);
-  return isa<GlobalValue>(Object) && isInstrumentation(Object->getName());
 }
 
 // Empty for a call that ASan never checks.

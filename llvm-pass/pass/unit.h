@@ -83,6 +83,15 @@ llvm::Function *harnessIn(const llvm::Module &Module);
 // Adds probes, labels, the record and the constructor; removes the markers.
 void instrument(Unit &Unit, llvm::Module &Module, llvm::StringRef Description);
 
+// Whether that is one of AFL++'s counters, or of the guards that number them.
+bool belongsToFuzzer(const llvm::Value *Address);
+
+// Before ASan. The optimiser drops AFL++'s own exemption of some.
+void exemptCounters(llvm::Module &Module);
+
+// Last of all, since it splits blocks.
+void quickenCounters(llvm::Function &Function);
+
 // What a branch or switch decides on; null for other terminators.
 llvm::Value *conditionOf(llvm::Instruction &Terminator);
 

@@ -66,10 +66,7 @@ fn the_built_in_graph_finds_ten_flows_and_no_unrelated_one() {
 #[test]
 fn every_check_of_asan_is_a_site() {
     let workspace = Workspace::new();
-    // Without AFL++'s coverage, whose guards ASan checks too.
-    workspace.write("none.txt", "fun: nothing\n");
-    let script = "export AFL_LLVM_ALLOWLIST=none.txt
-        bayzzer-cc -O0 \"$PROGRAMS/flows.c\" -o target
+    let script = "bayzzer-cc -O0 \"$PROGRAMS/flows.c\" -o target
         bayzzer-cc -O0 \"$PROGRAMS/flows.c\" -S -emit-llvm -o - | grep -cE 'call .*@__asan_(report_|mem)'";
     let checks: usize = workspace.shell(script).succeeds().trim().parse().unwrap();
     let rows = workspace.rank("target");
@@ -79,8 +76,10 @@ fn every_check_of_asan_is_a_site() {
     assert_eq!(count(&["load", "store", "memcpy", "memset"]), checks);
     assert_eq!(count(&["strlen", "atoi", "fread", "read"]), 5);
 
-    let with_coverage = workspace.build("flows.c", "-O0").rank("target");
-    assert_eq!(names(&with_coverage), names(&rows));
+    workspace.write("none.txt", "fun: nothing\n");
+    let script = "AFL_LLVM_ALLOWLIST=none.txt bayzzer-cc -O0 \"$PROGRAMS/flows.c\" -o target";
+    workspace.shell(script).succeeds();
+    assert_eq!(names(&workspace.rank("target")), names(&rows), "without AFL++'s counters");
 }
 
 #[test]

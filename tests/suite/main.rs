@@ -14,6 +14,7 @@ mod checks;
 mod clusters;
 mod commits;
 mod compatibility;
+mod counters;
 mod durability;
 mod engine;
 mod explaining;
