@@ -3,6 +3,7 @@
 #include "../ir.h"
 #include "unit.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
@@ -67,16 +68,17 @@ void skipZeroByBranch(StoreInst &Store) {
 
 bool belongsToFuzzer(const Value *Address) {
   // The optimiser merges the counting of several edges.
-  SmallVector<const Value *> Open{Address};
-  SmallPtrSet<const Value *, 8> Seen;
-  while (!Open.empty()) {
-    const Value *Object = getUnderlyingObject(Open.pop_back_val());
-    if (!Seen.insert(Object).second)
-      continue;
+  SmallSetVector<const Value *, 8> Objects;
+  const auto Add = [&](const Value *Each) {
+    Objects.insert(getUnderlyingObject(Each));
+  };
+  Add(Address);
+  for (size_t Done = 0; Done < Objects.size(); ++Done) {
+    const Value *Object = Objects[Done];
     if (const auto *Select = dyn_cast<SelectInst>(Object))
-      Open.append({Select->getTrueValue(), Select->getFalseValue()});
+      for_each(drop_begin(Select->operands()), Add);
     else if (const auto *Phi = dyn_cast<PHINode>(Object))
-      Open.append(Phi->op_begin(), Phi->op_end());
+      for_each(Phi->incoming_values(), Add);
     else if (!isFuzzers(Object))
       return false;
   }
