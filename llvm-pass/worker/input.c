@@ -21,9 +21,7 @@ static struct input {
   int file;
   ino_t inode; // of that file; 0 in a new runner, which must open it again
   uint32_t size;
-  // These two tell how much of the bytes may have lost its poison.
-  bool was_poisoned;
-  size_t longest;
+  size_t unpoisoned; // no bytes beyond so many lack their poison
   _Alignas(BAYZZER_LARGEST_PAGE) uint8_t bytes[BAYZZER_LARGEST_INPUT];
 } *input;
 
@@ -40,6 +38,7 @@ static long open_file(void) {
 
 void __bayzzer_prepare_input(void) {
   input = __bayzzer_map(sizeof *input, false);
+  input->unpoisoned = sizeof input->bytes;
   input->path = strdup(getenv(BAYZZER_INPUT_VARIABLE));
   input->folder = strdup(getenv(BAYZZER_FOLDER_VARIABLE));
   struct stat given, own;
@@ -88,8 +87,8 @@ static size_t regain_file(void) {
 void __bayzzer_deliver(const uint8_t *bytes, size_t size) {
   if (wants_memory) {
     __bayzzer_move(input->bytes, bytes, input->size = size);
-    if (size > input->longest)
-      input->longest = size;
+    if (size > input->unpoisoned)
+      input->unpoisoned = size;
     return;
   }
   const bool is_known = input->inode && !__bayzzer_has_seen_change();
@@ -109,10 +108,8 @@ __attribute__((weak)) void __real___asan_poison_memory_region(const void *,
 __attribute__((weak)) void __wrap___asan_poison_memory_region(const void *start,
                                                               size_t size) {
   if (input && start == input->bytes && size == sizeof input->bytes) {
-    if (input->was_poisoned)
-      size = (input->longest + GRANULE - 1) / GRANULE * GRANULE;
-    input->was_poisoned = true;
-    input->longest = input->size;
+    size = (input->unpoisoned + GRANULE - 1) / GRANULE * GRANULE;
+    input->unpoisoned = input->size;
   }
   if (__real___asan_poison_memory_region)
     __real___asan_poison_memory_region(start, size);
