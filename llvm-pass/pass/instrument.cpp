@@ -295,6 +295,9 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
     new GlobalVariable(Module, Harness->getType(), /*isConstant=*/true,
                        GlobalValue::WeakAnyLinkage, Harness,
                        "__bayzzer_harness");
+  if (Module.getFunction("setlocale"))
+    addZeros(Module, 1, "__bayzzer_sets_locale")
+        ->setLinkage(GlobalValue::WeakAnyLinkage);
   // Before the labels, which must stay next to their accesses.
   GlobalVariable *Switches = addGauges(Unit, Module, Descriptor, Id);
   appendToGlobalCtors(Module,

@@ -177,23 +177,26 @@ static void on_report(const char *text) {
          !starts_with(kind, "stack-overflow") && !starts_with(kind, "signal"));
 }
 
-static bool is_stack_exhaustion(const siginfo_t *info,
-                                const ucontext_t *context) {
-  const uintptr_t stack = stack_of(context);
-  return (uintptr_t)info->si_addr - (stack - STACK_SLACK) < 2 * STACK_SLACK;
+static enum bayzzer_cause cause_of(int number, const siginfo_t *info,
+                                   const ucontext_t *context) {
+  const uintptr_t address = (uintptr_t)info->si_addr;
+  if ((number != SIGSEGV && number != SIGBUS) || info->si_code <= 0)
+    return BAYZZER_NO_ACCESS;
+  if (address - (stack_of(context) - STACK_SLACK) < 2 * STACK_SLACK)
+    return BAYZZER_FULL_STACK;
+  return address == counter_of(context) ? BAYZZER_WILD_JUMP
+                                        : BAYZZER_BAD_ACCESS;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
-  const bool is_bad_access =
-      (number == SIGSEGV || number == SIGBUS) && info->si_code > 0;
+  const enum bayzzer_cause cause = cause_of(number, info, context);
   if (__asan_report_present && __asan_report_present())
     on_report(NULL); // the program replaced our callback with its own
-  __bayzzer_leave_signal(context,
-                         is_bad_access && is_stack_exhaustion(info, context));
+  __bayzzer_leave_signal(context, cause);
   // The first word counts.
-  if (!is_bad_access)
+  if (cause == BAYZZER_NO_ACCESS)
     record("signal", false);
-  else if (is_stack_exhaustion(info, context))
+  else if (cause == BAYZZER_FULL_STACK)
     record("stack-overflow", false);
   else
     record(number == SIGSEGV ? "SEGV" : "BUS", true);

@@ -59,8 +59,14 @@ BAYZZER_INTERNAL void __bayzzer_spare_repeats(void);
 BAYZZER_INTERNAL void __bayzzer_leave_check(uintptr_t place, uintptr_t address,
                                             size_t size);
 BAYZZER_INTERNAL void __bayzzer_leave_report(void);
+enum bayzzer_cause {
+  BAYZZER_BAD_ACCESS,
+  BAYZZER_WILD_JUMP, // to where there is no code
+  BAYZZER_FULL_STACK,
+  BAYZZER_NO_ACCESS, // an abort, a trap or a division by zero
+};
 BAYZZER_INTERNAL void __bayzzer_leave_signal(const void *context,
-                                             bool is_stack_exhaustion);
+                                             enum bayzzer_cause cause);
 
 // Whether a unit's descriptor is in that part of the memory.
 BAYZZER_INTERNAL bool __bayzzer_has_unit_in(uintptr_t start, uintptr_t end);

@@ -160,32 +160,32 @@ void __bayzzer_leave_check(uintptr_t place, uintptr_t address, size_t size) {
   go_back((uintptr_t)__builtin_frame_address(0));
 }
 
-// The stack may be past unwinding, so the keeper is told of the crash first.
-static void note_crash(void) {
-  stop_clock(BAYZZER_CRASHED, 0);
-  current->place = __bayzzer_sign(__bayzzer_innermost_place(), 0, 0);
+// The stack may be past unwinding, so the clock must have been stopped, which
+// tells the keeper of the crash.
+static void sign_crash(uintptr_t place) {
+  current->place = __bayzzer_sign(place, 0, 0);
 }
 
 void __bayzzer_leave_report(void) {
   if (!is_in_run())
     return;
-  note_crash();
+  stop_clock(BAYZZER_CRASHED, 0);
+  sign_crash(__bayzzer_innermost_place());
   _exit(0);
 }
 
-void __bayzzer_leave_signal(const void *context, bool is_stack_exhaustion) {
+void __bayzzer_leave_signal(const void *context, enum bayzzer_cause cause) {
   if (!is_in_run())
     return;
-  const bool is_programs = __bayzzer_is_programs(counter_of(context));
-  if (is_programs || is_stack_exhaustion)
-    stop_clock(BAYZZER_CRASHED, 0);
-  else
-    note_crash();
-  if (is_programs && !is_stack_exhaustion)
-    current->place = __bayzzer_sign(counter_of(context), 0, 0);
+  const uintptr_t counter = counter_of(context);
+  const bool is_programs = __bayzzer_is_programs(counter);
+  stop_clock(BAYZZER_CRASHED, 0);
   // That may happen anywhere, as in ASan's allocator.
-  if (is_stack_exhaustion && !is_programs)
+  if (cause == BAYZZER_FULL_STACK && !is_programs)
     _exit(0);
+  // After a wild jump, the unwinder would crash too.
+  if (cause != BAYZZER_FULL_STACK && cause != BAYZZER_WILD_JUMP)
+    sign_crash(is_programs ? counter : __bayzzer_innermost_place());
   go_back(stack_of(context));
 }
 
@@ -329,6 +329,7 @@ static void keep(void) {
 
 static void prepare(char *descriptors) {
   __bayzzer_find_plain_functions();
+  __bayzzer_load_locale();
   current = __bayzzer_map(sizeof *current, true);
   runner = __bayzzer_map(sizeof *runner, false);
   runner->can_restore = __bayzzer_survey_modules() && __bayzzer_find_shadow();

@@ -59,6 +59,9 @@ void __bayzzer_free_blocks(void);
 // In bytes, since the last call.
 uint64_t __bayzzer_take_allocated(void);
 
+// locale.c
+void __bayzzer_load_locale(void);
+
 // mappings.c
 void __bayzzer_prepare_mappings(void);
 

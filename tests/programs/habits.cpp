@@ -96,6 +96,17 @@ static void habit(int, char **words, const std::string &) {
   expect(access("target", F_OK) == 0 && chdir("/") == 0);
   unlink(words[1]);
 }
+#elif defined(LOCALES)
+static void habit(int, char **, const std::string &) {
+  expect(!strcmp(setlocale(LC_ALL, nullptr), "C") && MB_CUR_MAX == 1);
+  expect(setlocale(LC_ALL, "") && mblen("é", 2) == 2);
+  FILE *maps = fopen("/proc/self/maps", "r");
+  int copies = 0;
+  for (char line[1024]; fgets(line, sizeof line, maps);)
+    copies += strstr(line, "/LC_CTYPE") != nullptr;
+  fclose(maps);
+  expect(copies <= 1);
+}
 #elif defined(SELDOM)
 static void habit(int, char **words, const std::string &input) {
   const bool is_fresh = access("target", F_OK) == 0 && alarm(0) == 0 &&

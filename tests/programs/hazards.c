@@ -130,17 +130,22 @@ static void misbehave(const uint8_t *data, size_t size) {
 #elif defined(STALLING)
   if (is_worker() && unlink("stall") == 0)
     raise(SIGSTOP);
-#elif defined(ALLOCATING)
-  if (!is_worker())
-    return;
-  FILE *log = fopen("endless", "a");
-  fprintf(log, "%d\n", getpid());
-  fclose(log);
-  for (void *volatile block;; free(block))
-    block = calloc(1, 4 << 20);
 #elif defined(LYING)
   if (is_worker())
     table[8 + data[0] % 2] = 1;
+#else
+  if (!is_worker())
+    return;
+  FILE *log = fopen("ended", "a");
+  fprintf(log, "%d\n", getpid());
+  fclose(log);
+#endif
+#if defined(ALLOCATING)
+  for (void *volatile block;; free(block))
+    block = calloc(1, 4 << 20);
+#elif defined(JUMPING)
+  void (*volatile nowhere)(void) = (void (*)(void))(uintptr_t)data[0];
+  nowhere();
 #endif
 }
 

@@ -22,6 +22,7 @@ pub fn bears(workspace: Workspace, habit: &str) -> usize {
     workspace.build("habits.cpp", &format!("-O1 -D{habit}")).seed("a seed");
     let mut command = workspace.afl_fuzz("-t 2000 -- ./target @@ -v");
     command.env("RUNS", workspace.path("runs")).env("STALE", workspace.path("stale"));
+    command.env("LC_ALL", "C.UTF-8");
     let status = workspace
         .start(command.env("BAYZZER_VALUE_FLOW", "builtin"))
         .stop_when(|status| confirmed(status, 1) && in_worker(status) > 2000);
@@ -57,6 +58,7 @@ habits! {
     starts_children: "CHILDREN", 2;
     changes_its_folder_and_removes_its_input: "FOLDERS", 4;
     sets_handlers: "HANDLERS", 4;
+    sets_its_locale: "LOCALES", 4;
 }
 
 #[test]
@@ -137,13 +139,23 @@ fn an_input_ends_in_poison_whatever_crashed_before_it() {
     assert!(!workspace.path("inexact").exists());
 }
 
-#[test]
-fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
-    let workspace = misbehaving("ALLOCATING");
-    let runs = || fs::read_to_string(workspace.path("endless")).unwrap_or_default();
+#[track_caller]
+fn ends_without_a_fork(hazard: &str) {
+    let workspace = misbehaving(hazard);
+    let runs = || fs::read_to_string(workspace.path("ended")).unwrap_or_default();
     workspace.fuzz_until("-t 2000 -- ./target", |_| runs().lines().count() > 100);
     let runs = runs();
     assert!(runs.lines().count() > 4 * HashSet::<&str>::from_iter(runs.lines()).len(), "{runs}");
+}
+
+#[test]
+fn a_run_that_is_always_in_the_allocator_is_cut_without_a_fork() {
+    ends_without_a_fork("ALLOCATING");
+}
+
+#[test]
+fn a_jump_to_nowhere_costs_no_fork() {
+    ends_without_a_fork("JUMPING");
 }
 
 #[test]
