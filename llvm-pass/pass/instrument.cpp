@@ -251,6 +251,14 @@ void announceFailure(const Access &Check, Function *Announcer) {
       ->setCallingConv(CallingConv::PreserveMost);
 }
 
+bool namesLocaleLoader(const Module &Module) {
+  // The last two are std::locale(const char *), in libstdc++ and in libc++.
+  const char *const Loaders[] = {"setlocale", "newlocale", "_ZNSt6localeC1EPKc",
+                                 "_ZNSt3__16localeC1EPKc"};
+  return any_of(Loaders,
+                [&](const char *Name) { return Module.getFunction(Name); });
+}
+
 } // namespace
 
 Value *byteOf(IRBuilder<> &Builder, GlobalVariable *Descriptor,
@@ -295,8 +303,8 @@ void instrument(Unit &Unit, Module &Module, StringRef Description) {
     new GlobalVariable(Module, Harness->getType(), /*isConstant=*/true,
                        GlobalValue::WeakAnyLinkage, Harness,
                        "__bayzzer_harness");
-  if (Module.getFunction("setlocale"))
-    addZeros(Module, 1, "__bayzzer_sets_locale")
+  if (namesLocaleLoader(Module))
+    addZeros(Module, 1, "__bayzzer_uses_locale")
         ->setLinkage(GlobalValue::WeakAnyLinkage);
   // Before the labels, which must stay next to their accesses.
   GlobalVariable *Switches = addGauges(Unit, Module, Descriptor, Id);

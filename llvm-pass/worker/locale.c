@@ -7,13 +7,13 @@
 #include <locale.h>
 #include <wchar.h>
 
-// The pass defines it in a unit that names setlocale.
-__attribute__((weak)) extern const char __bayzzer_sets_locale;
+// The pass defines it in a unit that may ask for one.
+__attribute__((weak)) extern const char __bayzzer_uses_locale;
 
 void __bayzzer_load_locale(void) {
   // Never freed, which would unload it.
   const locale_t users =
-      &__bayzzer_sets_locale ? newlocale(LC_ALL_MASK, "", NULL) : NULL;
+      &__bayzzer_uses_locale ? newlocale(LC_ALL_MASK, "", NULL) : NULL;
   if (!users)
     return;
   // The first conversion loads the character set's code.

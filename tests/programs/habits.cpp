@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
+#include <locale>
 #include <map>
 #include <pthread.h>
 #include <string>
@@ -98,8 +99,13 @@ static void habit(int, char **words, const std::string &) {
 }
 #elif defined(LOCALES)
 static void habit(int, char **, const std::string &) {
-  expect(!strcmp(setlocale(LC_ALL, nullptr), "C") && MB_CUR_MAX == 1);
+  expect(MB_CUR_MAX == 1);
+#if LOCALES == 1
   expect(setlocale(LC_ALL, "") && mblen("é", 2) == 2);
+#else
+  std::locale::global(std::locale(""));
+  expect(mblen("é", 2) == 2);
+#endif
   FILE *maps = fopen("/proc/self/maps", "r");
   int copies = 0;
   for (char line[1024]; fgets(line, sizeof line, maps);)

@@ -58,7 +58,8 @@ habits! {
     starts_children: "CHILDREN", 2;
     changes_its_folder_and_removes_its_input: "FOLDERS", 4;
     sets_handlers: "HANDLERS", 4;
-    sets_its_locale: "LOCALES", 4;
+    sets_its_locale: "LOCALES=1", 4;
+    sets_its_locale_in_cpp: "LOCALES=2", 4;
 }
 
 #[test]
