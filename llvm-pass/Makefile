@@ -36,7 +36,10 @@ $(call objects,*/*.cpp): %.o: $(SOURCE)% $(HEADERS)
 
 $(call objects,*/*.c): %.o: $(SOURCE)% $(HEADERS)
 	@mkdir -p $(@D)
-	$(CC) -std=c11 -O2 -fPIC -fno-builtin $(WARNINGS) -c $< -o $@
+	$(CC) -std=c11 -O2 -fPIC -fno-builtin $(WARNINGS) $(UNWINDING) -c $< -o $@
+
+# A leak's stack then ends at the harness's caller: see src/replay/leaks.rs.
+worker/bundle.c.o: UNWINDING := -fno-asynchronous-unwind-tables -fno-unwind-tables
 
 # The functions that this clang's ASan intercepts, read from a program that has it.
 pass/survey.cpp.o: interceptors.inc

@@ -261,7 +261,7 @@ struct bayzzer_message {
 
 // The one byte of the worker's section. Raise it with any change to what
 // follows.
-#define BAYZZER_WORKER_VERSION 4
+#define BAYZZER_WORKER_VERSION 5
 
 #define BAYZZER_MOST_RUNS 512
 #define BAYZZER_LARGEST_INPUT (1 << 20)
@@ -275,15 +275,20 @@ struct bayzzer_message {
 // In MiB, for a program without a limit of its own. It is libFuzzer's.
 #define BAYZZER_ALLOCATION_LIMIT 2048
 
-// Inputs that a harness is to get before the driver's own, in a replay.
+// Inputs that a harness is to get before the driver's own, in a replay. They
+// follow, each after its length in four bytes.
 struct bayzzer_bundle {
   uint64_t budget; // in nanoseconds; after this long, no further input begins
-  uint64_t watches_heap; // to count blocks, and to abort at one over the limit
+  uint64_t watches_heap; // to note blocks, and to abort at one over the limit
   uint64_t count;
   uint64_t begun; // the run-time counts these
-  // For each input, the run-time notes whether it allocated more blocks than it
-  // freed. The inputs follow, each after its length in four bytes.
-  uint8_t has_kept_blocks[];
+};
+
+// A block of the heap that outlived the input that allocated it. The run-time
+// appends these to the bundle, oldest first.
+#define BAYZZER_MOST_KEPT_BLOCKS (1 << 22)
+struct bayzzer_kept_block {
+  uint64_t address, input;
 };
 
 // What is done between two runs.

@@ -148,6 +148,10 @@ int main(void) {
   OFFSET(BUNDLE_WATCHES_HEAP_AT, bayzzer_bundle, watches_heap);
   OFFSET(BUNDLE_COUNT_AT, bayzzer_bundle, count);
   OFFSET(BUNDLE_BEGUN_AT, bayzzer_bundle, begun);
+  NUMBER(usize, MOST_KEPT_BLOCKS);
+  SIZE(KEPT_BLOCK_SIZE, bayzzer_kept_block);
+  OFFSET(KEPT_BLOCK_ADDRESS_AT, bayzzer_kept_block, address);
+  OFFSET(KEPT_BLOCK_INPUT_AT, bayzzer_kept_block, input);
   NUMBER(usize, MOST_RUNS);
   NUMBER(usize, LARGEST_INPUT);
   NUMBER(usize, INPUT_SPACE);

@@ -17,7 +17,7 @@ from .toolchain import Toolchain, helper_object, llvm_tool, peer_folder, plantin
 
 # What bayzzer-cc would add is given to every build, so that they differ only by its pass.
 _COMMON_FLAGS = (
-    *("-gline-tables-only", "-U_FORTIFY_SOURCE"),
+    *("-gline-tables-only", "-fno-omit-frame-pointer", "-U_FORTIFY_SOURCE"),
     *("-mllvm", "-enable-tail-merge=false", "-Wno-unused-command-line-argument"),
 )
 # Honggfuzz's own compiler wrapper is not in its crate. This is what it would intercept.

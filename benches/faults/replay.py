@@ -23,7 +23,7 @@ _REPORTING_OPTIONS = (
     f"{ASAN_OPTIONS}:handle_abort=1:handle_sigill=1:handle_sigtrap=1:print_legend=0"
     ":stack_trace_format='frame %n %o %m'"
 )
-# Without frame pointers, only slow unwinding finds who allocated.
+# The system's libraries keep no frame pointers, so only slow unwinding finds who allocated.
 _WITH_HISTORY = ":malloc_context_size=16:fast_unwind_on_malloc=0"
 # Wrappers of malloc would make all objects alike, so a place is this many of the subject's frames.
 _FRAMES_OF_A_PLACE = 4

@@ -5,7 +5,7 @@
 
 #include "runtime.h"
 
-enum { GRANULE = 8 };
+enum { GRANULE = 8, FREED = (int8_t)0xfd };
 
 // Ours stands in for this one, also without ASan: see worker/input.c.
 void __asan_poison_memory_region(const void *, size_t);

@@ -18,7 +18,6 @@ enum {
   KIND_BEFORE_BLOCK = 15,
   KIND_MASK = 3,
   BY_MALLOC = 1,
-  FREED = (int8_t)0xfd, // in the shadow
 };
 
 static struct blocks {

@@ -1,7 +1,9 @@
 //! How a run ended. This is the one place that says of an input that it has no fault, and it does so
 //! only with proof: ASan was on, and the program took in the whole input and came to its end.
 
-use super::{LEAK, Runner, Symptom, runner::OWN_HANDLERS, trace::Trace, witness::Contact};
+use super::{
+    LEAK, Runner, Symptom, Traced, leaks, runner::OWN_HANDLERS, trace::Trace, witness::Contact,
+};
 use crate::{
     error::{Error, Result},
     layout,
@@ -29,11 +31,12 @@ pub(crate) enum Ending {
 
 /// How far one process has come with many inputs.
 pub(crate) struct Reach {
-    /// Its ending is of as many of the first. For each: whether it is known to have allocated more
-    /// blocks than it freed.
-    pub have_kept_blocks: Vec<bool>,
+    /// Its ending is of so many of the first.
+    pub begun: usize,
     /// It is known to have been in the last of those at its end.
     pub is_in_the_last: bool,
+    /// Set if it has only leaked, and all its leaks are known.
+    pub leaks: Option<Vec<Traced>>,
 }
 
 impl Runner {
@@ -69,9 +72,13 @@ impl Runner {
                 }
             }
         }
+        let has_leaked = matches!(&ending, Ending::Faulty(all) if all[0].kind == LEAK);
         let reach = Reach {
-            have_kept_blocks: trace.begun.clone().unwrap_or_else(|| vec![false; inputs.len()]),
-            is_in_the_last: trace.begun.is_some() && trace.contacts[1] == Contact::None,
+            begun: trace.account.as_ref().map_or(inputs.len(), |account| account.begun),
+            is_in_the_last: trace.account.is_some() && trace.contacts[1] == Contact::None,
+            leaks: (has_leaked && inputs.len() > 1)
+                .then(|| leaks::of_many_inputs(&trace))
+                .flatten(),
         };
         self.check_proof(&trace, &ending, inputs).map(|()| (ending, reach))
     }

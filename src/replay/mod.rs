@@ -6,6 +6,7 @@ mod bundle;
 pub(crate) mod discovery;
 mod ending;
 mod harness_mutator;
+mod leaks;
 mod process;
 mod record;
 mod runner;
@@ -19,8 +20,9 @@ mod ubsan;
 mod witness;
 
 pub(crate) use address::Address;
-pub(crate) use ending::Ending;
+pub(crate) use ending::{Ending, Reach};
 pub(crate) use harness_mutator::MutatorProcess;
+pub(crate) use leaks::{LEAK_FRAMES, Traced};
 pub(crate) use record::RunRecord;
 pub(crate) use runner::{BUDGETS_IN_LIMIT, Runner, interrupted};
 pub(crate) use sandbox::Sandbox;

@@ -3,7 +3,8 @@
 use super::{
     Address, RunRecord,
     address::FRAME_FORMAT,
-    bundle::{self, Terms},
+    bundle::{Bundle, Terms},
+    leaks,
     process::Process,
     sandbox::{Prepared, Sandbox},
     trace::{Limits, Trace},
@@ -153,8 +154,8 @@ impl Runner {
         self.can_replace_driver() && *self.knowledge.takes_bundles.get_or_init(is_current)
     }
 
-    /// A bundle of inputs then counts each one's blocks, and ends the program at an allocation
-    /// beyond the usual limit.
+    /// For many inputs at a time. A bundle then notes whose each block is, and ends the program at
+    /// an allocation beyond the usual limit.
     pub fn watching_heap(self, watches_heap: bool) -> Self {
         Self { watches_heap, ..self }
     }
@@ -181,15 +182,15 @@ impl Runner {
         } else {
             Sandbox::create(&self.surroundings.scratch)?
         };
-        let is_bundled = inputs.len() > 1 && self.takes_bundles();
-        let Prepared { mut command, copies, stdin } = if is_bundled {
-            let terms = Terms { budget: limit / BUDGETS_IN_LIMIT, watches_heap: self.watches_heap };
-            sandbox.command_for_bundle(&self.record, &bundle::of(&self.record, inputs, terms))?
-        } else {
-            sandbox.command(&self.record, &[inputs, end_mark].concat())?
+        let terms = Terms { budget: limit / BUDGETS_IN_LIMIT, watches_heap: self.watches_heap };
+        let bundle = (inputs.len() > 1 && self.takes_bundles())
+            .then(|| Bundle::of(&self.record, inputs, terms));
+        let Prepared { mut command, copies, stdin } = match &bundle {
+            Some(bundle) => sandbox.command_for_bundle(&self.record, &bundle.bytes)?,
+            None => sandbox.command(&self.record, &[inputs, end_mark].concat())?,
         };
         self.set_up(&mut command, &sandbox);
-        command.envs(is_bundled.then_some((layout::BUNDLE_VARIABLE, &copies[0])));
+        command.envs(bundle.is_some().then_some((layout::BUNDLE_VARIABLE, &copies[0])));
         prepare(&mut command, &copies[0]);
         let witness = Witness::of(&[&copies[0], &copies[copies.len() - 1]]);
         // Reading an empty stdin leaves no sign.
@@ -203,7 +204,7 @@ impl Runner {
         let trace = trace.cannot("wait for", program)?.ok_or_else(interrupted)?;
         Ok(Trace {
             status: trace.has_ended.then_some(status),
-            begun: is_bundled.then(|| bundle::begun(&copies[0], inputs.len())),
+            account: bundle.map(|bundle| bundle.account_in(&copies[0])),
             stdin_offset: stdin.and_then(|mut file| file.stream_position().ok()),
             ..trace
         })
@@ -266,9 +267,11 @@ impl Runner {
         // At 2, ASan keeps a signal from the program's own handler.
         let level = if own[0].contains(OWN_HANDLERS) { 1 } else { 2 };
         let signals = SIGNALS.map(|name| format!("handle_{name}={level}")).join(":");
+        let heap = self.watches_heap.then(leaks::options_for_many).unwrap_or_default();
         for (name, own) in sanitizer::VARIABLES.into_iter().zip(own) {
             let mut options = OsString::from(format!(
-                "{own}:{REPORT_OPTIONS}:{signals}:stack_trace_format='{FRAME_FORMAT}':log_path=\""
+                "{own}:{REPORT_OPTIONS}:{heap}:{signals}:\
+                stack_trace_format='{FRAME_FORMAT}':log_path=\""
             ));
             options.extend([log.as_os_str(), "\"".as_ref()]);
             command.env(name, options);

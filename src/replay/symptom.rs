@@ -1,6 +1,6 @@
 //! Reads what a faulty run left: a sanitizer's report, without symbols, and the program's last words.
 
-use super::{Address, Runner, trace::Trace, ubsan};
+use super::{Address, Runner, leaks, trace::Trace, ubsan};
 use crate::{
     error::{Error, Result},
     layout,
@@ -79,7 +79,6 @@ impl Symptom {
         let record = &runner.record;
         static START: Lazy<Regex> =
             Lazy::new(|| pattern(r"==(?:ERROR: (\w+)Sanitizer|WARNING: MemorySanitizer)"));
-        static LEAKED: Lazy<Regex> = Lazy::new(|| pattern(r"(Direct|Indirect) leak of (\d+) byte"));
         let start = START.captures(log);
         let is_leak = start.as_ref().is_some_and(|found| found[0].ends_with("LeakSanitizer"));
         let fatal = start.filter(|_| !is_leak).map(|found| found.get_match().start());
@@ -113,15 +112,11 @@ impl Symptom {
             ));
         }
         if is_leak {
-            // Indirect leaks follow from the direct ones, unless they form a ring.
-            let has_direct = log.contains("Direct leak");
-            let leaks =
-                LEAKED.captures_iter(log).filter(|each| (&each[1] == "Direct") == has_direct);
-            let leak = |found: regex::Captures| {
-                let detail = format!("{} bytes allocated here are never freed", &found[2]);
-                Self::new(LEAK, &detail, &log[found.get_match().end()..])
+            let symptom = |leak: leaks::Leak| {
+                let detail = format!("{} bytes allocated here are never freed", leak.bytes);
+                Self::new(LEAK, &detail, leak.report)
             };
-            return Ok(leaks.take(if has_direct { usize::MAX } else { 1 }).map(leak).collect());
+            return Ok(leaks::of_one_input(log).into_iter().map(symptom).collect());
         }
         // The program has its own handler, or the signal cannot have one.
         let name = |number| signal_hook::low_level::signal_name(number).map(str::to_owned);
@@ -261,7 +256,7 @@ fn cause_of_abort(stderr: &str) -> (&'static str, String) {
     assertion.map_or(("abort", String::new()), |text| ("assertion-failure", text))
 }
 
-fn stacks(report: &str) -> impl Iterator<Item = Vec<Address>> {
+pub(super) fn stacks(report: &str) -> impl Iterator<Item = Vec<Address>> {
     static FRAME: Lazy<Regex> = Lazy::new(|| pattern(r"(?s)<frame \d+ 0x([0-9a-f]+) (.*?) />"));
     const FIRST: &str = "<frame 0 ";
     let starts = report.match_indices(FIRST).map(|(start, _)| &report[start..]);

@@ -1,6 +1,7 @@
 //! Follows one run, and gathers what it leaves.
 
 use super::{
+    bundle::Account,
     process::Process,
     sandbox::Sandbox,
     task::Task,
@@ -34,9 +35,8 @@ pub(crate) struct Trace {
     /// None if it ran out of time.
     pub status: Option<ExitStatus>,
     pub(super) has_ended: bool,
-    /// Of a bundle: [`super::bundle::begun`]. The program may have changed their number, unless it
-    /// came to its end.
-    pub(super) begun: Option<Vec<bool>>,
+    /// Of a bundle.
+    pub(super) account: Option<Account>,
     /// How far it read, if its input was stdin.
     pub(super) stdin_offset: Option<u64>,
     /// From when it first touched its input.
@@ -86,7 +86,7 @@ impl Trace {
             stderr: text(&process.stderr),
             status: None,
             has_ended,
-            begun: None,
+            account: None,
             stdin_offset: None,
             running_time,
             contacts: [witness.contact(0), witness.contact(1)],

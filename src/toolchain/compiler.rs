@@ -63,7 +63,8 @@ fn compiler_command(language: Language, given: &[OsString]) -> Result<Command> {
         command.arg("-Xlinker").arg(installation.first_object()?);
     }
     // Ours come first where the user's should win, as with -fno-sanitize=address for one file.
-    command.arg("-fsanitize=address").args(allowing_undefined(given));
+    // Without frame pointers, ASan's stacks of allocations break off.
+    command.args(["-fsanitize=address", "-fno-omit-frame-pointer"]).args(allowing_undefined(given));
     if arguments.resets_sanitizers() {
         command.arg("-fsanitize=address");
     }

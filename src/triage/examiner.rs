@@ -13,7 +13,7 @@ use std::{sync::OnceLock, time::Duration};
 
 /// For each saved crash.
 pub(crate) const USUAL_TRIES: usize = 3;
-/// Without frame pointers, only slow unwinding finds who allocated.
+/// Through code without frame pointers, only slow unwinding finds who allocated.
 pub(super) const MEMORY_OPTIONS: &str =
     "detect_leaks=1:fast_unwind_on_malloc=0:allocator_may_return_null=0";
 const SHOW_SIGNALS: &str = "handle_abort=1:handle_sigill=1:handle_sigtrap=1";

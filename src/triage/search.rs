@@ -6,12 +6,15 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    replay::{Address, BUDGETS_IN_LIMIT, Ending, LEAK, NO_LEAK_CHECK, Symptom, interrupted},
+    replay::{
+        Address, BUDGETS_IN_LIMIT, Ending, LEAK, LEAK_FRAMES, NO_LEAK_CHECK, Reach, Traced,
+        interrupted,
+    },
     store::Category,
 };
 use parking_lot::Mutex;
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, BTreeSet},
     sync::{
         OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
@@ -26,18 +29,12 @@ const MOST_GROWTH: usize = 32;
 /// Each process that has a hang among many takes this long, and halving makes several.
 const LIMIT_OF_MANY: Duration = Duration::from_secs(1);
 const QUICK_STACKS: &str = "fast_unwind_on_malloc=1";
-/// A leak is known again by this many frames: the allocator's, and its nearest callers'.
-const LEAK_FRAMES: usize = 6;
-/// The stacks that tell leaks apart slow a search tenfold. So it first runs so many inputs alone
-/// that turn out to have no new leak.
-const MOST_VAIN_RUNS: usize = 8;
 
 /// What an examiner's searches have learnt so far.
 #[derive(Default)]
 pub(super) struct Searches {
-    seen_leaks: Mutex<HashSet<Vec<Address>>>,
-    /// How many suspects have shown no leaks but those.
-    vain_runs: AtomicUsize,
+    /// The first frames of each leak that an input has shown alone.
+    seen_leaks: Mutex<BTreeSet<Vec<Address>>>,
     /// Once that has failed, it is not tried again.
     leak_check_failure: OnceLock<Error>,
     /// 0 until a process has shown how many it can take.
@@ -50,8 +47,8 @@ enum Many {
     Sound(usize),
     /// Some of so many has, and the run after this is to be of the `first` so many.
     Suspect { count: usize, first: usize },
-    /// Some of the first have leaked. For each: whether it allocated more blocks than it freed.
-    Leaky(Vec<bool>),
+    /// So many of the first have no news but these leaks.
+    Leaky { count: usize, leaks: Vec<Traced> },
 }
 
 #[derive(Clone, Copy)]
@@ -60,8 +57,9 @@ struct Search<'a> {
     checks_memory: bool,
     timeout: Option<Duration>,
     give_up: GiveUp<'a>,
-    /// Its inputs have been parted by whether they keep blocks.
-    is_parted: bool,
+    /// Of the allocations. They slow a run severalfold; the quick ones lack frames, or have false
+    /// ones, where code keeps no frame pointer.
+    has_exact_stacks: bool,
 }
 
 impl Search<'_> {
@@ -74,7 +72,7 @@ impl Search<'_> {
             let (done, usual) = (verdicts.len(), self.usual_count());
             let count = if suspects > done { (suspects - done) / 2 } else { usual.min(rest.len()) };
             let count = first.take().unwrap_or(count);
-            let (began, mut is_clean) = (Instant::now(), true);
+            let (began, mut has_no_news) = (Instant::now(), true);
             if let Some(failure) = self.leak_check_failure() {
                 let unproven = |verdict| match verdict {
                     Ok(Verdict::Clean(_)) => Err(failure.clone()),
@@ -83,23 +81,31 @@ impl Search<'_> {
                 let plain = Self { checks_memory: false, ..self };
                 verdicts.extend(plain.halve(rest).into_iter().map(unproven));
             } else if count <= 1 || !runner.record.takes_many() || (self.give_up)() {
-                let verdict = self.run_alone(input);
-                is_clean = matches!(verdict, Ok(Verdict::Clean(_)));
-                suspects *= usize::from(is_clean);
+                let leaks = || searches.seen_leaks.lock().len();
+                let (seen, verdict) = (leaks(), self.run_alone(input));
+                has_no_news = match &verdict {
+                    Ok(Verdict::Faulty(all)) => {
+                        all[0].category == Category::Leak && leaks() == seen
+                    }
+                    other => matches!(other, Ok(Verdict::Clean(_))),
+                };
+                suspects *= usize::from(has_no_news);
                 verdicts.push(verdict);
             } else {
                 match self.run_many(&rest[..count], limit_of_many) {
                     Many::Sound(sound) => {
                         verdicts.resize_with(done + sound, || Ok(Verdict::Clean(0)))
                     }
-                    Many::Leaky(have_kept) => verdicts.extend(self.part(rest, &have_kept)),
+                    Many::Leaky { count, leaks } => {
+                        verdicts.extend(self.confirm(&rest[..count], &leaks))
+                    }
                     Many::Suspect { count, first: next } => {
-                        (suspects, first, is_clean) = (done + count, Some(next), false);
+                        (suspects, first, has_no_news) = (done + count, Some(next), false);
                         searches.in_a_process.store(next.max(1), Relaxed);
                     }
                 }
             }
-            if is_clean && count == usual {
+            if has_no_news && count == usual {
                 let room =
                     limit_of_many.div_duration_f32(BUDGETS_IN_LIMIT * began.elapsed()) as usize;
                 searches.in_a_process.store(usual * room.clamp(1, MOST_GROWTH), Relaxed);
@@ -108,24 +114,38 @@ impl Search<'_> {
         verdicts
     }
 
-    /// Of as many inputs as there are marks. One that has kept no blocks is searched too, since those
-    /// that it freed may have been an earlier input's.
-    fn part(self, inputs: &[&[u8]], have_kept: &[bool]) -> Vec<Result<Verdict>> {
-        let (search, searches) = (Self { is_parted: true, ..self }, &self.examiner.searches);
-        let [others, keepers] = [false, true].map(|mark| {
-            let own = inputs.iter().zip(have_kept).filter(|&(_, &it)| it == mark);
-            Vec::from_iter(own.map(|(&input, _)| input))
-        });
-        let (of_others, mut of_keepers) = (search.halve(&others), Vec::new());
-        let goes_on = || searches.wants_more_leaks() && self.leak_check_failure().is_none();
-        for input in keepers.iter().take_while(|_| goes_on()) {
-            let verdict = search.run_alone(input);
-            searches.vain_runs.fetch_add(matches!(verdict, Ok(Verdict::Clean(_))).into(), Relaxed);
-            of_keepers.push(verdict);
+    /// Runs each leak's inputs alone, until one has shown it. A quick stack gets one try; the inputs
+    /// of those that stay unknown are searched again, with exact ones.
+    fn confirm(self, inputs: &[&[u8]], leaks: &[Traced]) -> Vec<Result<Verdict>> {
+        let mut verdicts = BTreeMap::new();
+        for leak in leaks.iter().filter(|leak| self.can_tell(leak)) {
+            let tries = if self.has_exact_stacks { usize::MAX } else { 1 };
+            let own = leak.inputs.iter().flatten().take(tries);
+            for &at in own.take_while(|_| !self.has_seen(leak)) {
+                verdicts.entry(at).or_insert_with(|| self.run_alone(inputs[at]));
+            }
         }
-        of_keepers.extend(search.halve(&keepers[of_keepers.len()..]));
-        let mut parts = [of_others.into_iter(), of_keepers.into_iter()];
-        have_kept.iter().filter_map(|&has_kept| parts[usize::from(has_kept)].next()).collect()
+        if !self.has_exact_stacks {
+            let unknown = leaks.iter().filter(|leak| !self.has_seen(leak));
+            let suspects = BTreeSet::from_iter(unknown.flat_map(|leak| &leak.inputs));
+            let is_suspect = |at: &usize| suspects.contains(&Some(*at)) || suspects.contains(&None);
+            let due = (0..inputs.len()).filter(|at| is_suspect(at) && !verdicts.contains_key(at));
+            let (due, again): (Vec<_>, Vec<_>) = due.map(|at| (at, inputs[at])).unzip();
+            let exact = Self { has_exact_stacks: true, ..self };
+            verdicts.extend(due.into_iter().zip(exact.halve(&again)));
+        }
+        (0..inputs.len()).map(|at| verdicts.remove(&at).unwrap_or(Ok(Verdict::Clean(0)))).collect()
+    }
+
+    /// A short quick stack may have broken off.
+    fn can_tell(self, leak: &Traced) -> bool {
+        self.has_exact_stacks || leak.stack.len() == LEAK_FRAMES
+    }
+
+    fn has_seen(self, leak: &Traced) -> bool {
+        let seen = self.examiner.searches.seen_leaks.lock();
+        let next = seen.range(leak.stack.clone()..).next();
+        self.can_tell(leak) && next.is_some_and(|stack| stack.starts_with(&leak.stack))
     }
 
     fn leak_check_failure(&self) -> Option<&Error> {
@@ -154,42 +174,30 @@ impl Search<'_> {
 
     /// In one process, within no more time than one of them may take.
     fn run_many(self, inputs: &[&[u8]], limit: Duration) -> Many {
-        let Self { examiner: Examiner { runner, searches, .. }, checks_memory, give_up, .. } = self;
+        let Self { examiner: Examiner { runner, .. }, checks_memory, give_up, .. } = self;
         let options = match checks_memory {
             false => "",
             // A bundle keeps the limit itself, which spares the run that asks for the program's own.
             true if runner.takes_bundles() => MEMORY_OPTIONS,
             true => &self.examiner.habits(give_up).memory_options,
         };
-        let may_part = !self.is_parted && checks_memory && runner.takes_bundles();
-        let is_quick = may_part || searches.wants_more_leaks();
-        let stacks = if is_quick { QUICK_STACKS } else { "" };
+        let stacks = if self.has_exact_stacks { "" } else { QUICK_STACKS };
         let runner = runner.changed(|it| it.with_options(options).with_options(stacks));
         let ended = runner.watching_heap(checks_memory).run_many(inputs, limit, give_up);
         let halved = |count| Many::Suspect { count, first: count / 2 };
         let Ok((ending, reach)) = ended else { return halved(inputs.len()) };
-        let is_seen = |symptom: &Symptom| {
-            symptom.kind == LEAK
-                && !is_quick
-                && searches.seen_leaks.lock().contains(&leak_key(symptom))
-        };
-        let begun = reach.have_kept_blocks.len();
-        match ending {
-            Ending::Finished(_) => Many::Sound(begun),
-            Ending::Faulty(symptoms) if symptoms.iter().all(is_seen) => Many::Sound(begun),
-            Ending::Faulty(symptoms) if may_part && symptoms[0].kind == LEAK => {
-                Many::Leaky(reach.have_kept_blocks)
+        let Reach { begun, is_in_the_last, leaks } = reach;
+        let has_no_input = |leak: &Traced| leak.inputs.contains(&None) && !self.has_seen(leak);
+        match (ending, leaks) {
+            (Ending::Finished(_), _) => Many::Sound(begun),
+            (_, Some(leaks)) if self.has_exact_stacks && leaks.iter().any(has_no_input) => {
+                halved(begun)
             }
+            (_, Some(leaks)) if checks_memory => Many::Leaky { count: begun, leaks },
             // Those before it are yet to be seen to end well.
-            _ if reach.is_in_the_last => Many::Suspect { count: begun, first: begun - 1 },
+            _ if is_in_the_last => Many::Suspect { count: begun, first: begun - 1 },
             _ => halved(begun),
         }
-    }
-}
-
-impl Searches {
-    fn wants_more_leaks(&self) -> bool {
-        self.vain_runs.load(Relaxed) < MOST_VAIN_RUNS
     }
 }
 
@@ -203,7 +211,8 @@ impl Examiner {
         timeout: Option<Duration>,
         give_up: GiveUp,
     ) -> Vec<Result<Verdict>> {
-        Search { examiner: self, checks_memory, timeout, give_up, is_parted: false }.halve(inputs)
+        Search { examiner: self, checks_memory, timeout, give_up, has_exact_stacks: false }
+            .halve(inputs)
     }
 
     fn check_memory(&self, input: &[u8], hang_limit: Duration, give_up: GiveUp) -> Result<Verdict> {
@@ -229,11 +238,8 @@ impl Examiner {
         }
         let Ending::Faulty(symptoms) = ending? else { return Ok(Verdict::Clean(0)) };
         let leaks = symptoms.iter().filter(|symptom| symptom.kind == LEAK);
-        let are_new = Vec::from_iter(
-            leaks.map(|leak| self.searches.seen_leaks.lock().insert(leak_key(leak))),
-        );
-        let is_repeat = !are_new.is_empty() && !are_new.contains(&true);
-        self.searches.vain_runs.fetch_add(is_repeat.into(), Relaxed);
+        let starts = leaks.map(|leak| leak.stack.iter().take(LEAK_FRAMES).cloned().collect());
+        self.searches.seen_leaks.lock().extend(starts);
         let sightings = symptoms.into_iter().filter_map(|symptom| {
             let category = match &symptom {
                 leak if leak.kind == LEAK => Category::Leak,
@@ -244,8 +250,4 @@ impl Examiner {
         let sightings: Vec<_> = sightings.collect();
         Ok(if sightings.is_empty() { Verdict::Clean(0) } else { Verdict::Faulty(sightings) })
     }
-}
-
-fn leak_key(leak: &Symptom) -> Vec<Address> {
-    leak.stack.iter().take(LEAK_FRAMES).cloned().collect()
 }

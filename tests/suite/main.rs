@@ -27,6 +27,7 @@ mod inference;
 mod installation;
 mod keeping;
 mod layers;
+mod leaks;
 mod libraries;
 mod mechanisms;
 mod mutators;
