@@ -83,5 +83,5 @@ pub(super) fn assemble(
     let has_cmplog = command.option(b'c').is_some_and(|program| program != "-");
     let hang_gate = HangGate::new(age, config.hang_limit, goes_on);
     let turns = Turns::new(has_cmplog, config.has(Mechanism::Yields), hang_gate);
-    Ok(Steering::new(engine, journal, probes, worker, turns))
+    Ok(Steering::new(engine, journal, probes, worker, turns, command.most_runs()))
 }

@@ -64,6 +64,8 @@ pub(super) struct Steering {
     relayed: Option<Vec<Option<PathBuf>>>,
     errand: Option<Errand>,
     pauses: Pauses,
+    /// AFL++'s `-E`, towards which it counts only its own runs.
+    most_runs: Option<u64>,
     /// When this run began, not counting its pauses; and the time of all earlier ones.
     birth: (Instant, Duration),
     next_save: Instant,
@@ -78,6 +80,7 @@ impl Steering {
         probes: Probes,
         worker: Result<Worker, String>,
         turns: Turns,
+        most_runs: Option<u64>,
     ) -> Self {
         let (now, batch) = (Instant::now(), Batch::new(engine.world.config.input_lengths));
         let mut steering = Self {
@@ -92,6 +95,7 @@ impl Steering {
             relayed: None,
             errand: None,
             pauses: Pauses::new(),
+            most_runs,
             next_save: now,
             next_pulse: now,
         };
@@ -134,6 +138,11 @@ impl Steering {
             }
             if let Some(survivor) = self.turns.take_survivor(&mut self.engine) {
                 return self.send(Some(survivor), now);
+            }
+            if self.most_runs.is_some_and(|most| self.engine.tally.counters.executions >= most) {
+                // Only a signal can end AFL++ from here.
+                let _ = signal_hook::low_level::raise(libc::SIGINT);
+                return Step::Pulse;
             }
             if self.turns.is_afls(self.engine.task().is_some_and(Borrow::take_hunger)) {
                 return Step::Leave;

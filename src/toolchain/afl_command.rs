@@ -177,6 +177,10 @@ impl AflCommand {
         Duration::from_millis(second_run.unwrap_or(USUAL_HANG_MILLISECONDS).max(first_run))
     }
 
+    pub fn most_runs(&self) -> Option<u64> {
+        Some(number(self.option(b'E')?)?.0.unsigned_abs())
+    }
+
     /// In bytes.
     pub fn memory_limit(&self) -> Option<u64> {
         let (count, unit) = number(self.option(b'm')?).filter(|&(count, _)| count > 0)?;

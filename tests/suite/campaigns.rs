@@ -31,6 +31,16 @@ fn a_resumed_campaign_keeps_its_triggers_and_counts_on() {
 }
 
 #[test]
+fn a_limit_on_the_runs_counts_the_workers_too() {
+    let workspace = Workspace::new();
+    workspace.build("siblings.c", "-O1").seed([0, 0]);
+    workspace.afl_fuzz("-E 50000 -V 100 -t 2000 -- ./target").succeeds();
+    let status = workspace.status();
+    assert!((50_000..60_000).contains(&executions(&status)), "{status:#}");
+    assert_eq!(triggered(&status), marks("siblings.c", "fault"));
+}
+
+#[test]
 fn a_fresh_start_sets_the_old_campaign_aside() {
     let workspace = Workspace::new();
     workspace.build("siblings.c", "-O1 -DPERSISTENT").seed([0, 0]);
