@@ -20,10 +20,14 @@ find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xar
 # Setting up is much waiting for downloads, so Rust's checks and builds run beside it.
 say "Setting up, and running clippy"
 need_packages build-essential
-{ cargo clippy --quiet --locked --all-targets -- -D warnings && cargo test --quiet --locked --no-run; } &
+{
+  cargo build --quiet --locked --release
+  cargo clippy --quiet --locked --all-targets -- -D warnings
+  cargo test --quiet --locked --no-run
+} &
 trap wait EXIT
-scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 tests/tool.sh all
+scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 wait $!
 
 say "The benchmark's lints and tests"

@@ -40,9 +40,10 @@ fn saves_what_afl_does(
     for letter in ["A", "B", "C", "D"] {
         workspace.seed(format!("{letter} one,two,[three],four five six seven 8"));
     }
-    let folder = if harm == "HANGING" { "hangs" } else { "crashes" };
+    // Each hang costs its limit, and many times that before the next has its turn.
+    let (folder, limit) = if harm == "HANGING" { ("hangs", "200") } else { ("crashes", "600") };
     let mut command = workspace.afl_fuzz(options);
-    command.env("AFL_HANG_TMOUT", "600").envs(variables.iter().copied());
+    command.env("AFL_HANG_TMOUT", limit).envs(variables.iter().copied());
     workspace.start(&mut command).stop_when(|_| letters(&workspace, folder).len() == 4);
 }
 
@@ -72,7 +73,7 @@ differential! {
     slow_on_debians: debian, "SLOW", HARNESS, "-t 50 -- ./target", [];
     hanging: bundled, "HANGING", HARNESS, "-z -t 50 -- ./target", [];
     hanging_with_lengths: bundled, "HANGING", "-O0", "-z -t 80 -g 60 -G 150 -- ./target", [];
-    hanging_without_a_second_run: bundled, "HANGING", HARNESS, "-z -t 600 -- ./target", [];
+    hanging_without_a_second_run: bundled, "HANGING", HARNESS, "-z -t 200 -- ./target", [];
     hanging_without_inspection: bundled, "HANGING", HARNESS, "-z -t 50 -- ./target", [("BAYZZER_INSPECT", "no")];
     aborting: bundled, "ABORTING", HARNESS, "-t 2000 -- ./target", [];
     aborting_with_originals_kept: bundled, "ABORTING", "-O0", "-t 2000 -g 110 -- ./target @@", [KEEP_ORIGINAL];

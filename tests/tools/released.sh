@@ -11,13 +11,16 @@ install_release() {
     fail "this clone lacks the commit $commit" "run git fetch --unshallow"
   mkdir -p "$1/source"
   git -C "$root" archive "$commit" | tar -x -C "$1/source"
-  # Its dependencies are mostly this checkout's, which may be built already.
-  if [[ -d $target/release ]]; then
-    mkdir "$1/source/target"
-    cp -a "$target/release" "$1/source/target"
-    rm -rf "$1"/source/target/release/.fingerprint/bayzzer-*
-  fi
-  quietly env CARGO_TARGET_DIR="$1/source/target" \
+  # Its dependencies are mostly this checkout's.
+  need_cargo
+  quietly cargo build --release --locked --manifest-path "$root/Cargo.toml" --target-dir "$target"
+  mkdir "$1/source/target"
+  cp -a "$target/release" "$1/source/target"
+  rm -rf "$1"/source/target/release/.fingerprint/bayzzer-*
+  # Its speed is no matter, and optimising it would take minutes.
+  mkdir -p "$1/source/.cargo"
+  echo 'profile.release.package.bayzzer.opt-level = 0' >"$1/source/.cargo/config.toml"
+  quietly env --chdir "$1/source" CARGO_TARGET_DIR="$1/source/target" \
     "$1/source/scripts/install.sh" --prefix "$1/prefix" --afl bundled --svf no
   rm -rf "$1/source"
 }
