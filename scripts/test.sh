@@ -26,8 +26,8 @@ need_packages build-essential
   cargo test --quiet --locked --no-run
 } &
 trap wait EXIT
-tests/tool.sh all
 scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
+tests/tool.sh all
 wait $!
 
 say "The benchmark's lints and tests"
