@@ -21,6 +21,8 @@ pub(crate) struct Traced {
     pub stack: Vec<Address>,
     /// The inputs that allocated its blocks. None stands for any other origin, or an unknown one.
     pub inputs: BTreeSet<Option<usize>>,
+    /// Its blocks hang on a ring. In another run, another of that ring's stacks may stand for it.
+    pub is_ring: bool,
 }
 
 /// For a process of many inputs. No stack can be unwound past a bundle's call of the harness, so
@@ -86,7 +88,7 @@ fn traced_in(log: &str, owner: impl Fn(u64) -> Option<usize>) -> Vec<Traced> {
     let traced = |(number, inputs): (usize, _)| {
         let mut stack = stacks(leaks[number].report).next().unwrap_or_default();
         stack.pop();
-        Traced { stack, inputs }
+        Traced { stack, inputs, is_ring: !leaks[number].is_direct }
     };
     by_leak.into_iter().map(traced).collect()
 }

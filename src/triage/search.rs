@@ -83,12 +83,8 @@ impl Search<'_> {
             } else if count <= 1 || !runner.record.takes_many() || (self.give_up)() {
                 let leaks = || searches.seen_leaks.lock().len();
                 let (seen, verdict) = (leaks(), self.run_alone(input));
-                has_no_news = match &verdict {
-                    Ok(Verdict::Faulty(all)) => {
-                        all[0].category == Category::Leak && leaks() == seen
-                    }
-                    other => matches!(other, Ok(Verdict::Clean(_))),
-                };
+                has_no_news = matches!(verdict, Ok(Verdict::Clean(_)))
+                    || (is_leak(&verdict) && leaks() == seen);
                 suspects *= usize::from(has_no_news);
                 verdicts.push(verdict);
             } else {
@@ -122,7 +118,10 @@ impl Search<'_> {
             let tries = if self.has_exact_stacks { usize::MAX } else { 1 };
             let own = leak.inputs.iter().flatten().take(tries);
             for &at in own.take_while(|_| !self.has_seen(leak)) {
-                verdicts.entry(at).or_insert_with(|| self.run_alone(inputs[at]));
+                let verdict = verdicts.entry(at).or_insert_with(|| self.run_alone(inputs[at]));
+                if leak.is_ring && is_leak(verdict) {
+                    break;
+                }
             }
         }
         if !self.has_exact_stacks {
@@ -250,4 +249,8 @@ impl Examiner {
         let sightings: Vec<_> = sightings.collect();
         Ok(if sightings.is_empty() { Verdict::Clean(0) } else { Verdict::Faulty(sightings) })
     }
+}
+
+fn is_leak(verdict: &Result<Verdict>) -> bool {
+    matches!(verdict, Ok(Verdict::Faulty(all)) if all[0].category == Category::Leak)
 }

@@ -24,8 +24,12 @@ APART masked(void) {
   allocate(5);
 }
 
+// A report begins with the stack that has lost the most bytes. Of one ring
+// that is the first, and of many the second.
 APART ring(void) {
-  void *volatile *first = malloc(8), *volatile *second = malloc(8);
+  static int count;
+  void *volatile *first = malloc(16);
+  void *volatile *second = malloc(++count == 150 ? 1 << 16 : 8);
   *first = (void *)second;
   *second = (void *)first;
 }

@@ -45,6 +45,12 @@ fn each_leak_costs_about_one_process() {
 }
 
 #[test]
+fn a_ring_that_many_inputs_leak_is_not_run_alone_for_each() {
+    let starts = starts_to_find(Workspace::new().build("leaks.c", HARNESS), "or", false);
+    assert!(starts < 20, "{starts}");
+}
+
+#[test]
 fn without_frame_pointers_no_leak_hides_another() {
     let flags = format!("{HARNESS} -fomit-frame-pointer");
     let starts = starts_to_find(Workspace::new().build("leaks.c", &flags), "crmost", false);
