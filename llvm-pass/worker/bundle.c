@@ -36,7 +36,8 @@ static uint64_t keep_unfreed(uint64_t kept, uint64_t input) {
     if (*shadow_of(address) != FREED)
       blocks[kept++] = (struct bayzzer_kept_block){address, input};
   }
-  return noted = kept;
+  noted = kept;
+  return kept;
 }
 
 static void append_blocks(const char *path, uint64_t count) {
