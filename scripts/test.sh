@@ -17,18 +17,17 @@ find benches llvm-pass scripts src tests -name seeds -prune -o \
   xargs -0 clang-format-19 --dry-run --Werror
 find .ci/run benches scripts tests \( -name '*.sh' -o -name run \) -print0 | xargs -0 shellcheck -x
 
-# Setting up is much waiting for downloads, so Rust's checks and builds run beside it.
+# Setting up and the benchmark's tests leave the cores idle at times, which Rust's builds fill.
 say "Setting up, and running clippy"
 need_packages build-essential
 {
   cargo build --quiet --locked --release
-  cargo clippy --quiet --locked --all-targets -- -D warnings
-  cargo test --quiet --locked --no-run
+  nice cargo clippy --quiet --locked --all-targets -- -D warnings
+  nice cargo test --quiet --locked --no-run
 } &
 trap wait EXIT
 scripts/install.sh --prefix "$target/tmp/prefix" --afl bundled --svf yes >/dev/null
 tests/tool.sh all
-wait $!
 
 say "The benchmark's lints and tests"
 need_packages procps strace
@@ -42,6 +41,7 @@ need_packages procps strace
   "$venv/bin/mypy" --strict --cache-dir "$target/benchmark/mypy" .
   PATH=$target/tmp/prefix/bin:$PATH "$venv/bin/pytest" --quiet
 )
+wait $!
 
 say "Tests"
 # Many tests wait for a campaign's clock.

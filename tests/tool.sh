@@ -47,6 +47,9 @@ build-tools)
   ;;
 all)
   for name in asan-afl clang-14 newest-clang debian-afl build-tools; do "$0" "$name" >/dev/null; done
+  # Its build uses one core, and tests that need it would all wait.
+  need_llvm "$newest_llvm"
+  once "$(bundled_afl_build "$newest_llvm")" build_afl
   for script in "$root"/tests/tools/*.sh; do "$script" >/dev/null; done
   ;;
 *)
