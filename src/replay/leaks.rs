@@ -1,10 +1,17 @@
 //! Reads LeakSanitizer's report, and says which of many inputs has leaked where.
 
-use super::{Address, symptom::stacks, trace::Trace};
+use super::{
+    Address,
+    symptom::{pattern, stacks},
+    trace::Trace,
+};
+use once_cell::sync::Lazy;
+use regex::{Captures, Regex};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A leak is known again by this many frames: the allocator's, and its nearest callers'.
 pub(crate) const LEAK_FRAMES: usize = 6;
+static HEADING: Lazy<Regex> = Lazy::new(|| pattern(r"(Direct|Indirect) leak of (\d+) byte"));
 
 /// All blocks that one stack allocated, and that are lost in one way.
 pub(super) struct Leak<'a> {
@@ -31,15 +38,12 @@ pub(super) fn options_for_many() -> String {
     format!("report_objects=1:max_leaks=0:malloc_context_size={}", LEAK_FRAMES + 1)
 }
 
-fn all_in(log: &str) -> Vec<Leak<'_>> {
-    let mut parts = log.split(" leak of ");
-    let mut before = parts.next().unwrap_or_default();
-    let leak = |part| {
-        let is_direct = std::mem::replace(&mut before, part).ends_with("\nDirect");
-        let (bytes, report) = part.split_once(' ').unwrap_or_default();
-        Leak { is_direct, bytes, report }
+fn all_in<'a>(log: &'a str) -> Vec<Leak<'a>> {
+    let leak = |(heading, report): (Captures<'a>, _)| {
+        let (_, [kind, bytes]) = heading.extract();
+        Leak { is_direct: kind == "Direct", bytes, report }
     };
-    parts.map(leak).collect()
+    HEADING.captures_iter(log).zip(HEADING.split(log).skip(1)).map(leak).collect()
 }
 
 /// Indirect leaks follow from the direct ones, unless they form a ring.
@@ -60,7 +64,7 @@ pub(super) fn of_one_input(log: &str) -> Vec<Leak<'_>> {
 pub(super) fn of_many_inputs(trace: &Trace) -> Option<Vec<Traced>> {
     let logs = || trace.other_logs.iter().chain([&trace.log]);
     let is_cut = |log: &String| {
-        log.contains("Too many leaks!") || (log.contains(" leak of ") && !log.contains("SUMMARY: "))
+        log.contains("Too many leaks!") || (HEADING.is_match(log) && !log.contains("SUMMARY: "))
     };
     if logs().any(is_cut) {
         return None;

@@ -73,6 +73,14 @@ fn a_released_binarys_leaks_are_found_too() {
 }
 
 #[test]
+fn a_programs_name_is_not_taken_for_a_part_of_the_report() {
+    let workspace = Workspace::new();
+    workspace.build("leaks.c", HARNESS).write("input", "r");
+    let script = "mv target 'a leak of ours'; STARTS=starts bayzzer replay ./a*ours input --json";
+    assert_eq!(workspace.shell(script).json()["leaks"][0]["frames"][1]["function"], "rare");
+}
+
+#[test]
 fn optimised_code_has_whole_stacks_of_a_block() {
     let workspace = Workspace::new();
     let source = "#define APART __attribute__((noinline, disable_tail_calls)) void
